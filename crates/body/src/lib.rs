@@ -1,0 +1,1 @@
+//! Function bodies with their debug records, shared by both of Candor's forms of code.

@@ -1,0 +1,1 @@
+//! An optimising compiler back end whose debugger never lies.

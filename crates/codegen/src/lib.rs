@@ -1,0 +1,1 @@
+//! The back-end passes that all of Candor's targets share.

@@ -1,0 +1,1 @@
+//! Turns Candor's debug records into lines and locations.

@@ -1,0 +1,1 @@
+//! Writes ELF, DWARF and unwind tables for Candor.

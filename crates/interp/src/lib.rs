@@ -1,0 +1,1 @@
+//! Runs Candor's IR and yields the trace of stops and values.

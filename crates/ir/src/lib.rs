@@ -1,0 +1,1 @@
+//! Candor's IR: modules, operations, their rules and their text.

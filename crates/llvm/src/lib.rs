@@ -1,0 +1,1 @@
+//! Reads textual LLVM IR into Candor's IR.

@@ -1,0 +1,1 @@
+//! Candor's machine IR: operations, their rules and their text.

@@ -1,0 +1,1 @@
+//! Candor's x86-64 target.
