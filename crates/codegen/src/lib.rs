@@ -1,1 +1,5 @@
-//! The back-end passes that all of Candor's targets share.
+//! The passes from IR to allocated machine code that every target shares.
+
+mod target;
+
+pub use target::{Context, Target};

@@ -1,1 +1,5 @@
-//! Turns Candor's debug records into lines and locations.
+//! Turns a function's records into what a debugger needs: lines, scopes, and where each variable is at each address.
+
+mod description;
+
+pub use description::*;

@@ -1,1 +1,40 @@
-//! Candor's IR: modules, operations, their rules and their text.
+//! Candor's IR: functions in SSA form over scalars and vectors, and the module around them.
+//!
+//! An instruction and its result share one [`Value`]. There are no pointer or aggregate types: an address is an
+//! integer, and an aggregate is its fields.
+
+mod function;
+mod ghosts;
+mod module;
+mod op;
+mod signature;
+mod types;
+
+pub use body::source;
+pub use body::{Block, Edge, Loc, Slot, Symbol, Value};
+pub use function::{Args, Code, Detail, Function, Inst, SlotData};
+pub use ghosts::Ghosts;
+pub use module::*;
+pub use op::*;
+pub use signature::*;
+pub use types::{Bits, Scalar, Type};
+
+/// Why an input is refused.
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub struct Error {
+    /// The line of the input text, from 1, if the cause has one.
+    pub line: Option<u32>,
+    /// The file and line of the C source, if they are known.
+    pub source: Option<(String, u32)>,
+    pub message: String,
+}
+
+impl Error {
+    pub fn new(message: impl Into<String>) -> Self {
+        Error { line: None, source: None, message: message.into() }
+    }
+
+    pub fn at_line(line: u32, message: impl Into<String>) -> Self {
+        Error { line: Some(line), ..Error::new(message) }
+    }
+}

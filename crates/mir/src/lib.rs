@@ -1,1 +1,15 @@
-//! Candor's machine IR: operations, their rules and their text.
+//! Machine IR: one form from the generic operations that translation makes down to allocated target instructions.
+//!
+//! A register operand says both *which value* it is and *where* that value is. Passes change the place and never the
+//! value, so the allocator can be checked and variables can be found in the final code.
+
+mod encoded;
+mod function;
+mod inst;
+mod machine;
+
+pub use body::{Block, Edge, Loc, Slot, Symbol, Value};
+pub use encoded::*;
+pub use function::*;
+pub use inst::*;
+pub use machine::*;

@@ -1,0 +1,213 @@
+//! The source program as a debugger sees it: files, scopes, variables and types.
+
+use crate::{Symbol, entities};
+use cranelift_entity::PrimaryMap;
+
+entities! {
+    /// A source position, in one function's table.
+    Loc "loc";
+    File "file";
+    /// A function or a lexical block.
+    Scope "scope";
+    /// A parameter or an automatic variable.
+    Variable "var";
+    Label "label";
+    SourceType "type";
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Position {
+    pub file: File,
+    /// Zero for code that belongs to no line.
+    pub line: u32,
+    pub column: u32,
+    pub scope: Scope,
+    /// The outermost scope around `scope`.
+    pub function: Scope,
+    /// The call that this code was inlined at. Each inlined instance has a `Loc` of its own.
+    pub inlined_at: Option<Loc>,
+}
+
+#[derive(Clone, Default, PartialEq, Debug)]
+pub struct Source {
+    /// Absent from a module that was made without debug information.
+    pub unit: Option<Unit>,
+    pub files: PrimaryMap<File, FileData>,
+    pub scopes: PrimaryMap<Scope, ScopeData>,
+    pub variables: PrimaryMap<Variable, VariableData>,
+    pub labels: PrimaryMap<Label, Declaration>,
+    pub types: PrimaryMap<SourceType, TypeData>,
+    pub globals: Vec<Global>,
+    pub macros: Vec<Macro>,
+}
+
+#[derive(Clone, PartialEq, Debug)]
+pub struct Unit {
+    pub file: File,
+    pub producer: String,
+    /// A `DW_LANG_` code.
+    pub language: u16,
+    pub dwarf_version: u16,
+    /// False when only line tables were asked for.
+    pub has_variables: bool,
+    /// Types to describe even if nothing refers to them.
+    pub retained_types: Vec<SourceType>,
+}
+
+#[derive(Clone, PartialEq, Debug)]
+pub struct FileData {
+    /// Paths are bytes, as the file system has them.
+    pub name: Vec<u8>,
+    pub directory: Vec<u8>,
+    pub md5: Option<[u8; 16]>,
+}
+
+/// What is named, and where.
+#[derive(Clone, Default, PartialEq, Debug)]
+pub struct Declaration {
+    /// Empty for something anonymous.
+    pub name: String,
+    pub file: Option<File>,
+    pub line: u32,
+    /// The function or block that it is declared in; `None` at file level, and for members.
+    pub scope: Option<Scope>,
+}
+
+#[derive(Clone, PartialEq, Debug)]
+pub struct ScopeData {
+    /// Its `scope` is the parent, which only a function lacks.
+    pub declaration: Declaration,
+    pub function: Option<Subprogram>,
+    /// Parameters in order, then the other variables in order of declaration.
+    pub variables: Vec<Variable>,
+    pub labels: Vec<Label>,
+    /// It declares a variable, a static or a label. Other blocks get no entry in DWARF, so to a debugger their lines
+    /// belong to the block around them.
+    pub is_visible: bool,
+}
+
+#[derive(Clone, PartialEq, Debug)]
+pub struct Subprogram {
+    pub linkage_name: Option<String>,
+    /// A [`TypeKind::Function`].
+    pub ty: Option<SourceType>,
+    /// The line of the opening brace.
+    pub body_line: u32,
+    pub is_external: bool,
+    pub is_artificial: bool,
+    pub never_returns: bool,
+}
+
+#[derive(Clone, PartialEq, Debug)]
+pub struct VariableData {
+    pub declaration: Declaration,
+    pub ty: Option<SourceType>,
+    /// Its position among the parameters, from 1.
+    pub parameter: Option<u32>,
+    pub is_artificial: bool,
+}
+
+/// A variable with static or thread storage, at file level or inside a function.
+#[derive(Clone, PartialEq, Debug)]
+pub struct Global {
+    pub declaration: Declaration,
+    pub ty: Option<SourceType>,
+    pub is_external: bool,
+    pub storage: Storage,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Storage {
+    /// At this many bytes past a symbol.
+    At(Symbol, u64),
+    Constant(u64),
+    Unavailable,
+}
+
+#[derive(Clone, PartialEq, Debug)]
+pub struct TypeData {
+    pub declaration: Declaration,
+    /// In bytes. `None` where it is that of the type referred to, or unknown.
+    pub size: Option<u64>,
+    /// In bytes, if the source asks for one.
+    pub align: Option<u32>,
+    pub kind: TypeKind,
+}
+
+/// Where a type is optional, `None` is `void`.
+#[derive(Clone, PartialEq, Debug)]
+pub enum TypeKind {
+    /// With a `DW_ATE_` code.
+    Base(u8),
+    /// A pointer, typedef or qualifier, by its `DW_TAG_` code.
+    Derived(u16, Option<SourceType>),
+    /// `members` is `None` if the type is only declared.
+    Record {
+        is_union: bool,
+        members: Option<Vec<Member>>,
+    },
+    Enum {
+        base: Option<SourceType>,
+        is_unsigned: bool,
+        values: Option<Vec<(String, i128)>>,
+    },
+    Array {
+        element: Option<SourceType>,
+        counts: Vec<Count>,
+        is_vector: bool,
+    },
+    Function {
+        result: Option<SourceType>,
+        parameters: Vec<SourceType>,
+        is_variadic: bool,
+        is_prototyped: bool,
+    },
+}
+
+#[derive(Clone, PartialEq, Debug)]
+pub struct Member {
+    pub declaration: Declaration,
+    pub ty: Option<SourceType>,
+    pub bit_offset: u64,
+    /// The width of a bit-field.
+    pub bit_size: Option<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Count {
+    Unknown,
+    Fixed(u64),
+    /// The artificial variable that holds the length of a variable-length array.
+    Variable(Variable),
+}
+
+/// One event of preprocessing, in order.
+#[derive(Clone, PartialEq, Debug)]
+pub enum Macro {
+    Define { line: u32, text: Vec<u8> },
+    Undefine { line: u32, name: Vec<u8> },
+    EnterFile { line: u32, file: File },
+    LeaveFile,
+}
+
+impl Source {
+    /// A scope and those around it, innermost first.
+    pub fn enclosing(&self, scope: Scope) -> impl Iterator<Item = Scope> + '_ {
+        std::iter::successors(Some(scope), |&scope| self.scopes[scope].declaration.scope)
+    }
+
+    /// The innermost scope around this one that a debugger sees.
+    pub fn visible(&self, scope: Scope) -> Scope {
+        let seen = |&scope: &Scope| self.scopes[scope].is_visible || self.scopes[scope].function.is_some();
+        self.enclosing(scope).find(seen).unwrap_or(scope)
+    }
+
+    /// In bytes, looking through typedefs and qualifiers. The walk is bounded since input may hold a cycle.
+    pub fn size_of(&self, ty: SourceType) -> Option<u64> {
+        let referred = |&ty: &SourceType| match self.types[ty].kind {
+            TypeKind::Derived(_, base) | TypeKind::Enum { base, .. } => base,
+            _ => None,
+        };
+        std::iter::successors(Some(ty), referred).take(self.types.len()).find_map(|ty| self.types[ty].size)
+    }
+}

@@ -1,0 +1,18 @@
+//! The contract between the shared passes and a target. Each pass states its own part in a trait beside it.
+
+use mir::Machine;
+
+pub trait Target: Sync {
+    fn machine(&self) -> &'static Machine;
+}
+
+/// What a pass over machine IR may consult besides its function.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub unit: &'a ir::Unit,
+    pub target: &'a dyn Target,
+    /// False at `-O0`, and for a function that is not to be optimised.
+    pub optimise: bool,
+    /// Small code matters more than fast code.
+    pub for_size: bool,
+}

@@ -1,0 +1,129 @@
+//! What a debugger is told about one compiled function. Offsets are from the start of its code, and registers are
+//! DWARF's numbers.
+
+use body::source::{File, Label, Scope, Variable};
+use body::{Position, Symbol};
+use ir::{Op, Type};
+use std::ops::Range;
+
+#[derive(Clone, PartialEq, Debug)]
+pub struct Description {
+    /// In rising order of offset, one at most for each.
+    pub rows: Vec<Row>,
+    /// The function itself is first, and every other region follows its parent.
+    pub regions: Vec<Region>,
+    pub calls: Vec<CallSite>,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct Row {
+    pub offset: u32,
+    pub file: File,
+    pub line: u32,
+    pub column: u32,
+    pub is_stop: bool,
+    pub ends_prologue: bool,
+}
+
+#[derive(Clone, PartialEq, Debug)]
+pub struct Region {
+    pub kind: RegionKind,
+    /// An index into [`Description::regions`].
+    pub parent: Option<usize>,
+    /// Rising, apart and not empty.
+    pub ranges: Vec<Range<u32>>,
+    /// Every variable of the scope in its order, each with where it is. No ranges means never available.
+    pub variables: Vec<(Variable, Whereabouts)>,
+    pub labels: Vec<(Label, Option<u32>)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum RegionKind {
+    Function(Scope),
+    Block(Scope),
+    /// A function, and the call that it was inlined at.
+    Inlined(Scope, Position),
+    /// Surrounds one copy of a duplicated stop. gdb gives a line one breakpoint in each block that declares
+    /// something.
+    Copy,
+}
+
+#[derive(Clone, PartialEq, Debug)]
+pub enum Whereabouts {
+    Always(Location),
+    /// Rising, apart and not empty.
+    Ranges(Vec<(Range<u32>, Location)>),
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub enum Location {
+    /// In the low bytes of a register.
+    Register(u16),
+    /// In memory, at this address.
+    Memory(Expr),
+    /// Nowhere, but this is its value.
+    Computed(Expr),
+    /// Parts from the lowest byte up, each with its size in bytes. One with no location was never written.
+    Parts(Vec<(u32, Option<Location>)>),
+}
+
+/// A computation for the debugger. It never faults.
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub struct Expr {
+    pub ty: Type,
+    pub term: Term,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub enum Term {
+    /// Only this may be wider than 64 bits.
+    Constant(u128),
+    /// The low bits of a register. The bits above them hold anything.
+    Register(u16),
+    /// What `Register` was when the function was entered.
+    Entry(u16),
+    /// The canonical frame address plus an offset.
+    Frame(i64),
+    Address(Symbol, i64),
+    /// What the frame holds at this address.
+    Load(Box<Expr>),
+    /// An operation for which [`can_compute`] holds.
+    Apply(Op, Vec<Expr>),
+}
+
+/// Whether gdb and lldb can both compute `op` with this result type, given arguments of at most 64 bits. `last` is
+/// the last argument, if that is a constant.
+pub fn can_compute(op: Op, ty: Type, last: Option<u128>) -> bool {
+    use ir::Binary::*;
+    use ir::Conversion::*;
+    if ty.is_vector() || ty.bits() > 64 {
+        return false;
+    }
+    match op {
+        Op::Offset | Op::Compare(_) | Op::Select | Op::Convert(Truncate | ZeroExtend | SignExtend | Bitcast) => true,
+        Op::Binary(Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr) => true,
+        // DWARF divides signed 64-bit numbers, and the lowest of them over -1 crashes gdb. A divisor that is not
+        // constant is not zero, since the source has divided by it.
+        Op::Binary(UDiv | URem) => ty.bits() < 64 && last != Some(0),
+        Op::Binary(SDiv | SRem) => last.map_or(ty.bits() < 64, |divisor| divisor != 0 && ty.signed(divisor) != -1),
+        _ => false,
+    }
+}
+
+#[derive(Clone, PartialEq, Debug)]
+pub struct CallSite {
+    /// The innermost region around the call.
+    pub region: usize,
+    pub extent: Range<u32>,
+    pub is_tail: bool,
+    pub callee: Callee,
+    /// Argument registers, each with its value as the callee's caller can still compute it.
+    pub arguments: Vec<(u16, Expr)>,
+}
+
+#[derive(Clone, PartialEq, Debug)]
+pub enum Callee {
+    Direct(Symbol),
+    Computed(Expr),
+    Unknown,
+}

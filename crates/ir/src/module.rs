@@ -1,0 +1,188 @@
+//! A translation unit: its symbols, and the data and functions that define them.
+
+use crate::source::Source;
+use crate::{Function, Symbol, Type};
+use body::entities;
+use cranelift_entity::PrimaryMap;
+use std::ops::Deref;
+
+entities! {
+    /// What type-based alias analysis knows about an access.
+    AliasTag "tag";
+    AliasType "alias";
+}
+
+#[derive(Clone, PartialEq, Eq, Copy, Debug)]
+pub enum Arch {
+    X64,
+    Aarch64,
+    Hexagon,
+}
+
+impl Arch {
+    pub fn pointer(self) -> Type {
+        if self == Arch::Hexagon { Type::I32 } else { Type::I64 }
+    }
+}
+
+/// Where the code may be loaded.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Relocatable {
+    Static,
+    Executable,
+    Library,
+}
+
+#[derive(Clone)]
+pub struct Module {
+    pub unit: Unit,
+    pub functions: Vec<Function>,
+}
+
+/// All of a module but its functions. They share it while they compile in parallel.
+#[derive(Clone, PartialEq, Debug)]
+pub struct Unit {
+    pub source_name: String,
+    pub arch: Arch,
+    pub relocatable: Relocatable,
+    pub symbols: PrimaryMap<Symbol, SymbolData>,
+    /// Functions to run before and after `main`, each with its priority.
+    pub constructors: Vec<(u32, Symbol)>,
+    pub destructors: Vec<(u32, Symbol)>,
+    /// File-scope assembly.
+    pub asm: String,
+    pub aliasing: Aliasing,
+    pub source: Source,
+}
+
+impl Deref for Module {
+    type Target = Unit;
+
+    fn deref(&self) -> &Unit {
+        &self.unit
+    }
+}
+
+#[derive(Clone, PartialEq, Debug)]
+pub struct SymbolData {
+    pub name: String,
+    pub kind: SymbolKind,
+    pub linkage: Linkage,
+    pub visibility: Visibility,
+    /// It is defined in the program or library that this module is linked into, and nothing can interpose it.
+    pub is_local: bool,
+    pub thread_local: Option<ThreadModel>,
+    pub section: Option<String>,
+    /// In bytes.
+    pub align: u32,
+    /// It must be emitted, whether or not anything refers to it.
+    pub is_used: bool,
+    /// The program never compares its address, so equal constants may be merged.
+    pub is_mergeable: bool,
+}
+
+#[derive(Clone, PartialEq, Debug)]
+pub enum SymbolKind {
+    /// It is defined if the module has a function for it.
+    Function,
+    /// `contents` is `None` if it is only declared.
+    Data { size: u64, is_constant: bool, contents: Option<Contents> },
+    /// Another name for a symbol plus an offset.
+    Alias(Symbol, i64),
+    /// A function that the loader chooses by calling this resolver.
+    Indirect(Symbol),
+    /// A block of this function.
+    Label(Symbol),
+}
+
+#[derive(Clone, PartialEq, Debug, Default)]
+pub struct Contents {
+    /// The rest, up to the symbol's size, is zero.
+    pub bytes: Vec<u8>,
+    /// In order of offset. The bytes under them are zero.
+    pub references: Vec<Reference>,
+}
+
+/// `target + addend - minus`, stored in data.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct Reference {
+    pub offset: u64,
+    /// In bytes.
+    pub size: u8,
+    pub target: Symbol,
+    pub addend: i64,
+    pub minus: Option<Symbol>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Linkage {
+    /// Absent from the symbol table.
+    Private,
+    Internal,
+    External,
+    /// Another definition may win; and if it is only declared, its address may be null.
+    Weak,
+    Common,
+    /// The body is there to be inlined, and is not emitted.
+    AvailableExternally,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Visibility {
+    Default,
+    Hidden,
+    Protected,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+pub enum ThreadModel {
+    GeneralDynamic,
+    LocalDynamic,
+    InitialExec,
+    LocalExec,
+}
+
+impl SymbolData {
+    /// A function from another module or a library.
+    pub fn external_function(name: &str) -> SymbolData {
+        SymbolData {
+            name: name.to_owned(),
+            kind: SymbolKind::Function,
+            linkage: Linkage::External,
+            visibility: Visibility::Default,
+            is_local: false,
+            thread_local: None,
+            section: None,
+            align: 1,
+            is_used: false,
+            is_mergeable: false,
+        }
+    }
+
+    /// No other module can name it.
+    pub fn is_internal(&self) -> bool {
+        matches!(self.linkage, Linkage::Private | Linkage::Internal)
+    }
+
+    /// The definition that this module has is the one that the program gets.
+    pub fn is_final(&self) -> bool {
+        !matches!(self.linkage, Linkage::Weak | Linkage::Common)
+    }
+}
+
+/// The tables of type-based alias analysis, with struct paths.
+#[derive(Clone, PartialEq, Debug, Default)]
+pub struct Aliasing {
+    /// Each type's fields, by rising offset. A scalar has one at offset 0, the more general type that may alias it;
+    /// the root has none.
+    pub types: PrimaryMap<AliasType, Vec<(u64, AliasType)>>,
+    pub tags: PrimaryMap<AliasTag, AliasTagData>,
+}
+
+/// An access of type `access`, at `offset` in an object of type `base`.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct AliasTagData {
+    pub base: AliasType,
+    pub access: AliasType,
+    pub offset: u64,
+}

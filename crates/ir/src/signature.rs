@@ -1,0 +1,111 @@
+//! How functions and inline assembly take and give values.
+
+use crate::Type;
+
+#[derive(Clone, PartialEq, Eq, Hash, Debug, Default)]
+pub struct Signature {
+    /// At a call, one for each argument, the variadic ones included.
+    pub params: Vec<Param>,
+    pub results: Vec<Param>,
+    /// For a variadic function, how many parameters come before the `...`.
+    pub fixed: Option<u32>,
+    /// At a call, those of the call together with those that the callee is declared with.
+    pub attributes: Attributes,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Param {
+    pub ty: Type,
+    pub passing: Passing,
+    /// On the first of the fields or parts that one source value became. They all go in registers, or none does.
+    pub group: Option<Group>,
+    /// C's `restrict`.
+    pub no_alias: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Group {
+    pub count: u16,
+    /// In bytes.
+    pub align: u16,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Passing {
+    Plain,
+    /// Whoever gives the value extends it to at least 32 bits.
+    SignExtended,
+    ZeroExtended,
+    /// An address. The callee gets a copy of the memory there.
+    ByValue {
+        size: u32,
+        align: u32,
+    },
+    /// The address that the result is written to.
+    StructReturn,
+}
+
+impl Param {
+    pub fn plain(ty: Type) -> Param {
+        Param { ty, passing: Passing::Plain, group: None, no_alias: false }
+    }
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
+    pub struct Attributes: u32 {
+        const ALWAYS_INLINE = 1;
+        const NO_INLINE = 1 << 1;
+        const INLINE_HINT = 1 << 2;
+        const NO_OPTIMISE = 1 << 3;
+        const OPTIMISE_SIZE = 1 << 4;
+        const COLD = 1 << 5;
+        const NO_RETURN = 1 << 6;
+        const RETURNS_TWICE = 1 << 7;
+        /// It returns, given time.
+        const WILL_RETURN = 1 << 8;
+        const NO_READS = 1 << 9;
+        const NO_WRITES = 1 << 10;
+        /// It is not the library function that its name suggests.
+        const NO_BUILTIN = 1 << 11;
+        const NO_TAIL_CALLS = 1 << 12;
+        const FRAME_POINTER = 1 << 13;
+        /// A frame pointer, unless the function makes no calls.
+        const FRAME_POINTER_IF_CALLS = 1 << 14;
+        const NO_RED_ZONE = 1 << 15;
+        /// The three levels of `-fstack-protector`.
+        const PROTECT_BUFFERS = 1 << 16;
+        const PROTECT_STRONG = 1 << 17;
+        const PROTECT_ALWAYS = 1 << 18;
+        const PROBE_STACK = 1 << 19;
+        /// Indirect branches must land on marked instructions.
+        const MARK_BRANCH_TARGETS = 1 << 20;
+        const SIGN_RETURN_ADDRESS = 1 << 21;
+        const NO_JUMP_TABLES = 1 << 22;
+    }
+}
+
+/// Inline assembly. Operands are numbered as in the template: outputs, then inputs.
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub struct Asm {
+    /// As LLVM writes it, with `$0` and `${0:k}` for operands.
+    pub template: String,
+    pub operands: Vec<AsmOperand>,
+    /// Register names, `memory` and `cc`.
+    pub clobbers: Vec<String>,
+    pub is_volatile: bool,
+}
+
+/// Each output that is not indirect gives the next result. Every other operand takes the next argument.
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub struct AsmOperand {
+    /// Letters such as `rm`, a register such as `{ax}`, or the number of the output whose place it shares.
+    pub constraint: String,
+    pub is_output: bool,
+    /// Written before the inputs are all read.
+    pub is_early: bool,
+    /// The argument is the operand's address.
+    pub is_indirect: bool,
+    /// Of the operand, not of its address. `Void` if that is an aggregate.
+    pub ty: Type,
+}

@@ -1,0 +1,103 @@
+//! A function in machine IR.
+
+use crate::{Bank, Block, Class, Inst, Register, Slot, Symbol, Units, Value};
+use body::Body;
+use body::source::Scope;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use ir::{Ghosts, Signature, SlotData, Type};
+
+pub type Code = body::Code<Inst>;
+
+/// What a virtual register may become. It narrows from a type to a bank to a class.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Constraint {
+    Type,
+    Bank(Bank),
+    Class(Class),
+}
+
+/// A value sits in the low bits of its register. The bits above it are undefined.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct ValueData {
+    pub ty: Type,
+    pub constraint: Constraint,
+}
+
+/// Where a slot is, for as long as the function's body runs.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum SlotAddress {
+    /// From the canonical frame address: the stack pointer before the call.
+    Frame(i64),
+    /// From a register, in a frame that is aligned at run time.
+    Register(Register, i64),
+}
+
+#[derive(Clone, Default, PartialEq, Debug)]
+pub struct Frame {
+    /// Selection places the caller's arguments, and frame layout the rest. An unused slot has no address.
+    pub addresses: SecondaryMap<Slot, Option<SlotAddress>>,
+    /// The most bytes that any call passes on the stack, at the stack pointer.
+    pub outgoing: u64,
+    /// The stack pointer moves while the body runs.
+    pub is_dynamic: bool,
+    pub has_frame_pointer: bool,
+    /// The callee-saved registers that the function writes.
+    pub saved: Units,
+    /// From the stack pointer after the prologue to the canonical frame address.
+    pub size: u64,
+}
+
+#[derive(Clone)]
+pub struct Function {
+    pub symbol: Symbol,
+    pub signature: Signature,
+    pub body: Body<Inst>,
+    /// The IR's values keep their numbers. New ones follow them.
+    pub values: PrimaryMap<Value, ValueData>,
+    pub slots: PrimaryMap<Slot, SlotData>,
+    pub frame: Frame,
+    /// The names of the library functions that legalisation and selection call.
+    pub routines: Vec<String>,
+    /// The base-2 logarithm of the alignment that a block asks for.
+    pub alignments: SecondaryMap<Block, u8>,
+    pub ghosts: Ghosts,
+    pub scope: Option<Scope>,
+    pub is_anchored: bool,
+}
+
+impl Function {
+    pub fn add_value(&mut self, ty: Type, constraint: Constraint) -> Value {
+        self.values.push(ValueData { ty, constraint })
+    }
+
+    pub fn routine(&mut self, name: &str) -> u32 {
+        let index = self.routines.iter().position(|known| known == name).unwrap_or(self.routines.len());
+        if index == self.routines.len() {
+            self.routines.push(name.to_owned());
+        }
+        index as u32
+    }
+
+    /// Declares that the code no longer computes `value`, but its `parts`, lowest first: each a value, and the type
+    /// of the bits that it gives. With one part, that is just an equal value.
+    ///
+    /// Deleting a definition or widening its register needs no declaration.
+    pub fn split_value(&mut self, value: Value, parts: &[(Value, Type)]) {
+        let Some(ty) = self.ghosts.get(value).map(|definition| definition.ty) else { return };
+        for &(part, ty) in parts {
+            if self.ghosts.get(part).is_none() {
+                self.ghosts.define(part, ir::Inst::new(ir::Op::Unknown, ty, &[]));
+            }
+        }
+        let op = if parts.len() == 1 { ir::Op::Copy } else { ir::Op::Concat };
+        let parts: ir::Args = parts.iter().map(|part| part.0).collect();
+        self.ghosts.define(value, ir::Inst::new(op, ty, &parts));
+    }
+
+    /// Declares that `value` is the address of a slot.
+    pub fn equate_with_slot(&mut self, value: Value, slot: Slot) {
+        if self.ghosts.get(value).is_some() {
+            self.ghosts.define(value, ir::Inst::new(ir::Op::Slot(slot), self.values[value].ty, &[]));
+        }
+    }
+}

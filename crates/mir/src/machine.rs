@@ -1,0 +1,61 @@
+//! A target's registers and opcodes as plain tables: what is needed to print, check and describe its code.
+
+use ir::Arch;
+
+/// An index into [`Machine::registers`].
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub struct Register(pub u8);
+
+/// An index into [`Machine::banks`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Bank(pub u8);
+
+/// An index into [`Machine::classes`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Class(pub u8);
+
+/// An index into [`Machine::opcodes`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Opcode(pub u16);
+
+/// A set of register units, one bit each. Two registers overlap if they share a unit.
+pub type Units = u64;
+
+pub struct RegisterInfo {
+    pub name: &'static str,
+    pub dwarf: u16,
+    pub units: Units,
+    pub bank: Bank,
+}
+
+pub struct ClassInfo {
+    pub name: &'static str,
+    pub bank: Bank,
+    /// The registers that may be allocated, best first.
+    pub registers: &'static [Register],
+}
+
+pub struct Machine {
+    pub arch: Arch,
+    pub registers: &'static [RegisterInfo],
+    pub banks: &'static [&'static str],
+    pub classes: &'static [ClassInfo],
+    pub opcodes: &'static [&'static str],
+    pub callee_saved: Units,
+    pub stack_pointer: Register,
+    pub frame_pointer: Register,
+}
+
+impl Machine {
+    pub fn register(&self, register: Register) -> &RegisterInfo {
+        &self.registers[usize::from(register.0)]
+    }
+
+    pub fn class(&self, class: Class) -> &ClassInfo {
+        &self.classes[usize::from(class.0)]
+    }
+
+    pub fn is_callee_saved(&self, register: Register) -> bool {
+        self.register(register).units & !self.callee_saved == 0
+    }
+}
