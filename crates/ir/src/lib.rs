@@ -3,6 +3,7 @@
 //! An instruction and its result share one [`Value`]. There are no pointer or aggregate types: an address is an
 //! integer, and an aggregate is its fields.
 
+pub mod eval;
 mod function;
 mod ghosts;
 mod module;
