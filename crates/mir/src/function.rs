@@ -41,6 +41,8 @@ pub struct Frame {
     /// The stack pointer moves while the body runs.
     pub is_dynamic: bool,
     pub has_frame_pointer: bool,
+    /// The registers that address the frame, and so may not be allocated. Selection sets them.
+    pub reserved: Units,
     /// The callee-saved registers that the function writes.
     pub saved: Units,
     /// From the stack pointer after the prologue to the canonical frame address.

@@ -1,1 +1,12 @@
 //! Candor's x86-64 target.
+
+pub mod registers;
+
+/// Baseline x86-64, with the System V ABI.
+pub struct X64;
+
+impl codegen::Target for X64 {
+    fn machine(&self) -> &'static mir::Machine {
+        &registers::MACHINE
+    }
+}
