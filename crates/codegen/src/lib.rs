@@ -1,5 +1,7 @@
 //! The passes from IR to allocated machine code that every target shares.
 
+mod allocation;
 mod target;
 
+pub use allocation::Allocation;
 pub use target::{Context, Target};

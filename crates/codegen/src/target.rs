@@ -2,7 +2,7 @@
 
 use mir::Machine;
 
-pub trait Target: Sync {
+pub trait Target: crate::Allocation + Sync {
     fn machine(&self) -> &'static Machine;
 }
 

@@ -1,6 +1,6 @@
 //! A function in machine IR.
 
-use crate::{Bank, Block, Class, Inst, Register, Slot, Symbol, Units, Value};
+use crate::{Bank, Block, Class, Inst, Reg, Register, Slot, Symbol, Units, Value};
 use body::Body;
 use body::source::Scope;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
@@ -70,6 +70,12 @@ pub struct Function {
 impl Function {
     pub fn add_value(&mut self, ty: Type, constraint: Constraint) -> Value {
         self.values.push(ValueData { ty, constraint })
+    }
+
+    /// How many bytes a copy moves: those of the narrower value. A copy that names none moves a whole register.
+    pub fn copy_bytes(&self, to: Reg, from: Reg) -> u32 {
+        let bytes = [to.value, from.value].into_iter().flatten().map(|value| self.values[value].ty.bytes());
+        bytes.min().unwrap_or(u32::MAX)
     }
 
     pub fn routine(&mut self, name: &str) -> u32 {
