@@ -2,6 +2,8 @@
 
 mod allocation;
 mod target;
+mod translate;
 
 pub use allocation::Allocation;
 pub use target::{Context, Target};
+pub use translate::translate;

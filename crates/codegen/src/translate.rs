@@ -1,0 +1,105 @@
+//! Turns IR into generic machine IR, one instruction for one.
+//!
+//! Values, blocks, edges and slots keep their numbers, so records need no more than a new instruction to lie before.
+
+use body::{Body, Cfg};
+use cranelift_entity::{EntitySet, SecondaryMap};
+use ir::{Detail, Op, Type, Value};
+use mir::{Constraint, Operand, ValueData};
+use smallvec::SmallVec;
+
+/// The entry block starts with every parameter in order, and then the other leaves that the code uses.
+pub fn translate(mut function: ir::Function) -> mir::Function {
+    remove_unreachable(&mut function.body);
+    let params: Vec<Value> = (0..function.signature.params.len()).map(|index| function.param(index)).collect();
+    let ghosts = function.ghosts;
+    let Body { code: old, records } = function.body;
+    let values = (0..old.inst_limit() as u32).map(Value::from_u32);
+    let mut new = mir::Function {
+        symbol: function.symbol,
+        signature: function.signature,
+        body: Body::default(),
+        values: values.map(|value| ValueData { ty: old[value].ty, constraint: Constraint::Type }).collect(),
+        slots: function.slots,
+        frame: mir::Frame::default(),
+        routines: Vec::new(),
+        alignments: SecondaryMap::new(),
+        ghosts,
+        scope: function.scope,
+        is_anchored: function.is_anchored,
+    };
+    let mut code = mir::Code::over(Cfg::clone(&old));
+    let mut defined = EntitySet::with_capacity(old.inst_limit());
+    let arguments = old.all_insts().flat_map(|inst| old[inst].args.iter().copied());
+    for leaf in params.into_iter().chain(arguments).filter(|&value| old[value].op.is_leaf()) {
+        if defined.insert(leaf) {
+            code.append(old.entry(), mir::Inst::new(mir::Op::Generic(old[leaf].op), &[Operand::def(leaf)]));
+        }
+    }
+    let mut moved = Vec::with_capacity(old.inst_limit());
+    for block in old.blocks() {
+        let mut placed = moved.len();
+        for inst in old.insts(block) {
+            moved.push((inst, None));
+            if !matches!(old[inst].op, Op::Result(_)) {
+                let translated = code.append(block, instruction(&old, inst, &mut new));
+                moved[placed..].iter_mut().for_each(|pair| pair.1 = Some(translated));
+                placed = moved.len();
+            }
+        }
+    }
+    let records = records.rekey(moved.into_iter().filter_map(|(old, new)| Some((old, new?))));
+    new.body = Body { code, records };
+    new
+}
+
+fn instruction(code: &ir::Code, value: Value, function: &mut mir::Function) -> mir::Inst {
+    let ir::Inst { op, ty, flags, args, detail, loc } = &code[value];
+    let mut operands: SmallVec<_> = match (ty, detail.as_deref()) {
+        (Type::Void, Some(Detail::Call(signature))) => {
+            results(code, value, signature.results.iter().map(|result| result.ty), function)
+        }
+        (Type::Void, Some(Detail::Asm(asm))) => {
+            let outputs = asm.operands.iter().filter(|operand| operand.is_output && !operand.is_indirect);
+            results(code, value, outputs.map(|output| output.ty), function)
+        }
+        (Type::Void, _) => SmallVec::new(),
+        _ => smallvec::smallvec![Operand::def(value)],
+    };
+    operands.extend(args.iter().copied().map(Operand::using));
+    let inst = mir::Inst::new(mir::Op::Generic(*op), &[]);
+    mir::Inst { operands, flags: *flags, detail: detail.clone(), loc: *loc, ..inst }
+}
+
+/// The definitions of a call with several results. One that the code does not take gets a new value.
+fn results(
+    code: &ir::Code,
+    call: Value,
+    types: impl Iterator<Item = Type>,
+    function: &mut mir::Function,
+) -> SmallVec<[Operand; 3]> {
+    let following = std::iter::successors(code.next(call), |&inst| code.next(inst));
+    let taken = following.take_while(|&inst| matches!(code[inst].op, Op::Result(_)));
+    let definition = |(ty, index)| {
+        let result = taken.clone().find(|&inst| code[inst].op == Op::Result(index));
+        Operand::def(result.unwrap_or_else(|| function.add_value(ty, Constraint::Type)))
+    };
+    types.zip(0..).map(definition).collect()
+}
+
+/// Later passes rely on definitions dominating uses, which holds only in code that can run. A block whose address
+/// is taken stays, empty, so that its symbol has a place.
+fn remove_unreachable(body: &mut Body<ir::Inst>) {
+    let reachable: EntitySet<_> = body.code.reverse_postorder().into_iter().fold(EntitySet::new(), |mut set, block| {
+        set.insert(block);
+        set
+    });
+    let dead: Vec<_> = body.code.blocks().filter(|&block| !reachable.contains(block)).collect();
+    let labels: Vec<_> = dead.iter().filter_map(|&block| body.code.label(block)).collect();
+    body.remove_blocks(&dead);
+    for label in labels {
+        let block = body.code.append_block();
+        body.code.set_label(block, Some(label));
+        body.code.append(block, ir::Inst::new(Op::Unreachable, Type::Void, &[]));
+    }
+}
