@@ -36,6 +36,16 @@ pub struct PieceData {
     pub indirect: bool,
 }
 
+impl PieceData {
+    pub fn overlaps(&self, other: &PieceData) -> bool {
+        let reaches =
+            |low: &PieceData, high: &PieceData| low.size == 0 || high.offset < low.offset.saturating_add(low.size);
+        (self.variable, self.inlined_at) == (other.variable, other.inlined_at)
+            && reaches(self, other)
+            && reaches(other, self)
+    }
+}
+
 /// The source arrives at a line.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Stop {

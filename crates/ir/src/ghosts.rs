@@ -4,7 +4,7 @@
 //! over the values as they are when the record runs. SSA form makes that the same as at the deleted instruction:
 //! an operand cannot run again between an instruction and a point that the instruction dominates.
 
-use crate::{Inst, Value};
+use crate::{Binary, Conversion, Function, Inst, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// In the IR a deleted instruction stays in the code's arena, and this holds only the ghosts that never were
@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub struct Ghosts {
     definitions: FxHashMap<Value, Inst>,
     count: u32,
-    /// For an instruction that was sunk: the copy that computes it later.
+    /// For the copy that an instruction was sunk to: the ghost that it left.
     pub twins: FxHashMap<Value, Value>,
     /// Values that the input binds before their definition.
     pub early: FxHashSet<Value>,
@@ -40,5 +40,56 @@ impl Ghosts {
         let mut values: Vec<Value> = self.definitions.keys().copied().collect();
         values.sort_unstable();
         values
+    }
+}
+
+impl Function {
+    /// The ghosts that machine IR needs: the definition of every value that a record leads to, and of the
+    /// instructions from whose results one of those can be worked out backwards.
+    pub fn described_ghosts(&self) -> Ghosts {
+        let mut ghosts = Ghosts { early: self.ghosts.early.clone(), count: self.ghosts.count, ..Ghosts::default() };
+        for record in self.body.placed_records() {
+            let name = if let body::Record::Assign(name, _) = record { Some(name) } else { None };
+            record.value().into_iter().chain(name).for_each(|value| self.copy_definitions(value, &mut ghosts));
+        }
+        if ghosts.definitions.is_empty() {
+            return ghosts;
+        }
+        for value in self.body.code.all_insts() {
+            let inst = &self.body.code[value];
+            let twin = self.ghosts.twins.get(&value).filter(|&&ghost| ghosts.get(ghost).is_some());
+            ghosts.twins.extend(twin.map(|&ghost| (value, ghost)));
+            if twin.is_some() || (inst.is_invertible() && inst.args.iter().any(|&arg| self.is_wanted(arg, &ghosts))) {
+                self.copy_definitions(value, &mut ghosts);
+            }
+        }
+        ghosts
+    }
+
+    fn is_wanted(&self, value: Value, ghosts: &Ghosts) -> bool {
+        let op = self.definition(value).op;
+        (!op.is_leaf() || matches!(op, Op::Param(_))) && ghosts.get(value).is_some()
+    }
+
+    fn copy_definitions(&self, value: Value, ghosts: &mut Ghosts) {
+        let mut stack = smallvec::SmallVec::<[Value; 8]>::from_slice(&[value]);
+        while let Some(value) = stack.pop() {
+            if ghosts.get(value).is_none() {
+                let Inst { op, ty, ref args, .. } = *self.definition(value);
+                let is_known = (op.is_pure() && op != Op::Shuffle) || op.is_leaf() || op == Op::Assigned;
+                let definition = if is_known { Inst::new(op, ty, args) } else { Inst::new(Op::Unknown, ty, &[]) };
+                stack.extend_from_slice(&definition.args);
+                ghosts.define(value, definition);
+            }
+        }
+    }
+}
+
+impl Inst {
+    /// Any one argument can be computed from the result and the other arguments.
+    pub fn is_invertible(&self) -> bool {
+        use {Binary::*, Conversion::*};
+        self.ty.is_int()
+            && matches!(self.op, Op::Binary(Add | Sub | Xor) | Op::Offset | Op::Convert(ZeroExtend | SignExtend))
     }
 }

@@ -3,6 +3,8 @@
 //! An instruction and its result share one [`Value`]. There are no pointer or aggregate types: an address is an
 //! integer, and an aggregate is its fields.
 
+mod anchor;
+mod editor;
 pub mod eval;
 mod function;
 mod ghosts;
@@ -13,6 +15,7 @@ mod types;
 
 pub use body::source;
 pub use body::{Block, Edge, Loc, Slot, Symbol, Value};
+pub use editor::{BackEdges, Callee, Cloned, Editor};
 pub use function::{Args, Code, Detail, Function, Inst, SlotData};
 pub use ghosts::Ghosts;
 pub use module::*;

@@ -1,0 +1,51 @@
+//! What the levels that show everything add to a function before any pass sees it.
+
+use crate::{Function, Inst, Op, Passing, SlotData, Type, Value};
+use body::{Record, Site};
+
+impl Function {
+    /// Gives each stop an anchor. From here on, promoting a slot leaves `keep`s.
+    pub fn anchor_stops(&mut self) {
+        self.is_anchored = true;
+        for inst in self.body.code.all_insts().collect::<Vec<_>>() {
+            let site = Site::Before(inst);
+            if !self.body.records.at(site).any(|record| matches!(record, Record::Stop(_))) {
+                continue;
+            }
+            let list = self.body.records.take(site);
+            for record in self.body.records.read(&list).collect::<Vec<_>>() {
+                self.body.records.push(site, record);
+                if let Record::Stop(stop) = record {
+                    self.body
+                        .insert_before(inst, Inst { loc: Some(stop.loc), ..Inst::new(Op::Anchor, Type::Void, &[]) });
+                }
+            }
+        }
+    }
+
+    /// Keeps the addresses of variables that are in no slot: arrays of variable length, and the result that a function
+    /// builds in its caller's memory. This reads no record, so it does the same without debug information.
+    pub fn keep_addresses(&mut self) {
+        let code = &self.body.code;
+        let is_alloca = |&inst: &Value| matches!(code[inst].op, Op::Alloca(_));
+        let mut addresses: Vec<(Value, Option<Value>)> =
+            code.all_insts().filter(is_alloca).map(|inst| (inst, Some(inst))).collect();
+        if let Some(index) = self.signature.params.iter().position(|param| param.passing == Passing::StructReturn) {
+            addresses.push((self.param(index), None));
+        }
+        for (address, previous) in addresses {
+            let size = self.body.code[address].ty.bytes();
+            let slot = self.slots.push(SlotData::new(size.into(), size));
+            let keep = Inst::new(Op::Keep(slot, 0), Type::Void, &[address]);
+            match previous {
+                Some(previous) => self.body.insert_after(previous, keep),
+                None => self.body.insert_first(self.body.code.entry(), keep),
+            };
+        }
+    }
+
+    /// Puts every slot in the frame, so that a variable which is never used still has a place.
+    pub fn pin_slots(&mut self) {
+        self.slots.values_mut().for_each(|slot| slot.is_pinned = true);
+    }
+}
