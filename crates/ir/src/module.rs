@@ -159,6 +159,15 @@ impl SymbolData {
         }
     }
 
+    /// What assembly text calls it.
+    pub fn assembly_name(&self) -> String {
+        let prefix = if self.linkage == Linkage::Private { ".L" } else { "" };
+        let name = format!("{prefix}{}", self.name);
+        let is_plain = !name.starts_with(|c: char| c.is_ascii_digit())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '.');
+        if is_plain { name } else { format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\"")) }
+    }
+
     /// No other module can name it.
     pub fn is_internal(&self) -> bool {
         matches!(self.linkage, Linkage::Private | Linkage::Internal)
