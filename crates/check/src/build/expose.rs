@@ -1,0 +1,94 @@
+//! Edits the reference's unoptimised IR so that what C leaves undefined differs between its runs.
+//!
+//! Every stack slot is filled when it is allocated, and a variable again whenever its declaration is reached.
+//! `-ftrivial-auto-var-init` would not do: it skips variables whose initialiser has yet to run, and adds stops.
+//! The calls added here have no line.
+
+use std::fmt::Write;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The two arrangements of memory. A pointer that finds the same object in both has not strayed into a neighbour.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Layout {
+    Plain,
+    /// Gaps between the stack slots, and the globals in reverse order.
+    Shuffled,
+}
+
+/// An `alloca`.
+#[derive(Clone, Copy)]
+struct Slot<'a> {
+    name: &'a str,
+    ty: &'a str,
+    /// The number of elements, with its type.
+    count: Option<&'a str>,
+}
+
+pub fn expose(ir: &str, layout: Layout) -> String {
+    let locals: FxHashSet<&str> = ir.lines().filter_map(local_variable).collect();
+    let mut slots = FxHashMap::default();
+    let mut globals = Vec::new();
+    let mut out = String::with_capacity(ir.len() * 5 / 4);
+    for (number, line) in ir.lines().enumerate() {
+        let is_named_global =
+            line.strip_prefix('@').is_some_and(|name| !name.starts_with(|c: char| c.is_ascii_digit()));
+        if layout == Layout::Shuffled && is_named_global {
+            globals.push(line);
+            continue;
+        }
+        out.extend([line, "\n"]);
+        if line.starts_with("define ") {
+            slots.clear();
+        } else if let Some(slot) = Slot::parse(line) {
+            slots.insert(slot.name, slot);
+            slot.fill(number, &mut out);
+            if layout == Layout::Shuffled && slot.count.is_none() {
+                let _ = writeln!(out, "  %candor.gap.{number} = alloca [{} x i8]", 1 + number * 29 % 47);
+            }
+        } else if let Some((address, variable)) = declaration(line)
+            && let Some(slot) = slots.get(address).filter(|_| locals.contains(variable))
+        {
+            slot.fill(number, &mut out);
+        }
+    }
+    out.extend(globals.iter().rev().flat_map(|&line| [line, "\n"]));
+    out + "declare void @__candor_check_fill(i8*, i64, i64)\n"
+}
+
+/// The metadata name of a variable that has no value yet when it is declared.
+fn local_variable(line: &str) -> Option<&str> {
+    let (name, fields) = line.starts_with('!').then(|| line.split_once(" = !DILocalVariable("))??;
+    (!fields.contains("arg: ") && !fields.contains("DIFlagArtificial")).then_some(name)
+}
+
+/// The address and the variable of a plain declaration, written as a record or as an intrinsic call.
+fn declaration(line: &str) -> Option<(&str, &str)> {
+    let line = line.trim_start();
+    let operands = line.strip_prefix("#dbg_declare(").or_else(|| line.strip_prefix("call void @llvm.dbg.declare("))?;
+    let (before, _) = operands.split_once(" !DIExpression()")?;
+    let mut words = before.rsplit([' ', ',']).filter(|word| !["", "metadata"].contains(word));
+    let variable = words.next()?;
+    Some((words.next()?, variable))
+}
+
+impl<'a> Slot<'a> {
+    fn parse(line: &'a str) -> Option<Self> {
+        let (name, rest) = line.starts_with("  %").then(|| line.trim_start().split_once(" = alloca "))??;
+        let (operands, _) = rest.rsplit_once(", align ")?;
+        Some(match operands.rfind(", i64 ").filter(|_| operands.ends_with(|c: char| c.is_alphanumeric())) {
+            Some(comma) => Slot { name, ty: &operands[..comma], count: Some(&operands[comma + 2..]) },
+            None => Slot { name, ty: operands, count: None },
+        })
+    }
+
+    /// Pointer types are spelled in the old way, which every version of LLVM reads.
+    fn fill(self, number: usize, out: &mut String) {
+        let Slot { name, ty, count } = self;
+        let pointer = if ty == "ptr" { ty.to_owned() } else { format!("{ty}*") };
+        let size = format!("ptrtoint ({pointer} getelementptr ({ty}, {pointer} null, i32 1) to i64)");
+        let count = count.unwrap_or("i64 1");
+        let _ = writeln!(out, "  %candor.slot.{number} = bitcast {pointer} {name} to i8*");
+        let _ = writeln!(out, "  call void @__candor_check_fill(i8* %candor.slot.{number}, i64 {size}, {count})");
+    }
+}

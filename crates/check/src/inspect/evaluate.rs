@@ -1,0 +1,147 @@
+//! Answers what a DWARF expression asks of the stopped program. Whatever gdb cannot answer is `None`.
+
+use gimli::{EvaluationResult, Location, Operation, Piece, UnitOffset, Value, ValueType};
+
+use super::stack::Stack;
+use crate::dwarf::{Callee, Expression, Parameter, Reader};
+
+/// How deep expressions may lead into other expressions, as entry values do from caller to caller.
+const MAX_NESTING: usize = 64;
+
+pub type Pieces<'p> = Vec<Piece<Reader<'p>>>;
+
+/// The frame and the unit in which an expression has its meaning.
+#[derive(Clone, Copy)]
+struct Context {
+    physical: usize,
+    unit: usize,
+    nesting: usize,
+}
+
+impl<'p> Stack<'p, '_> {
+    pub fn locate(&self, physical: usize, unit: usize, expression: Expression<'p>) -> Option<Pieces<'p>> {
+        Some(self.evaluate(Context { physical, unit, nesting: 0 }, expression, None)?.result())
+    }
+
+    /// The number that an expression of the unwind tables computes.
+    pub fn number(&self, physical: usize, expression: Expression<'p>, initial: Option<u64>) -> Option<u64> {
+        let context = Context { physical, unit: self.physical[physical].unit, nesting: 0 };
+        self.scalar(context, expression, initial).map(bits)
+    }
+
+    fn scalar(&self, context: Context, expression: Expression<'p>, initial: Option<u64>) -> Option<Value> {
+        // A typed result is no address, and gimli accepts it only as a value.
+        let code = [expression.0.slice(), &[gimli::DW_OP_stack_value.0]].concat();
+        let as_value = gimli::Expression(Reader::new(&code, gimli::LittleEndian));
+        let result = |expression| Some(self.evaluate(context, expression, initial)?.as_result().first()?.location);
+        match result(as_value).or_else(|| result(expression))? {
+            Location::Value { value } => Some(value),
+            Location::Register { register } => Some(Value::Generic(self.register(context.physical, register)? as u64)),
+            _ => None,
+        }
+    }
+
+    fn evaluate<'e>(
+        &self,
+        context: Context,
+        expression: Expression<'e>,
+        initial: Option<u64>,
+    ) -> Option<gimli::Evaluation<Reader<'e>>> {
+        let context = Context { nesting: Some(context.nesting + 1).filter(|&depth| depth < MAX_NESTING)?, ..context };
+        let (unit, bias) = (self.program.unit(context.unit), self.debuggee.bias);
+        let value_type = |offset: UnitOffset| match offset.0 {
+            0 => Some(ValueType::Generic),
+            _ => ValueType::from_entry(&unit.entry(offset).ok()?).ok()?,
+        };
+        let mut evaluation = expression.evaluation(unit.encoding());
+        if let Some(initial) = initial {
+            evaluation.set_initial_value(initial);
+        }
+        let mut state = evaluation.evaluate().ok()?;
+        loop {
+            let next = match state {
+                EvaluationResult::Complete => return Some(evaluation),
+                EvaluationResult::RequiresMemory { address, size, base_type, .. } => {
+                    let bits = self.memory.number(address, size.into())?;
+                    evaluation.resume_with_memory(from_bits(value_type(base_type)?, bits)?)
+                }
+                EvaluationResult::RequiresRegister { register, base_type } => {
+                    let bits = self.register(context.physical, register)? as u64;
+                    evaluation.resume_with_register(from_bits(value_type(base_type)?, bits)?)
+                }
+                EvaluationResult::RequiresFrameBase => evaluation.resume_with_frame_base(self.frame_base(context)?),
+                EvaluationResult::RequiresCallFrameCfa => {
+                    evaluation.resume_with_call_frame_cfa(self.physical[context.physical].cfa?)
+                }
+                EvaluationResult::RequiresTls(offset) => {
+                    let block = self.debuggee.process.thread_pointer()?.wrapping_sub(self.program.thread_block);
+                    evaluation.resume_with_tls(block.wrapping_add(offset))
+                }
+                EvaluationResult::RequiresRelocatedAddress(address) => {
+                    evaluation.resume_with_relocated_address(address.wrapping_add(bias))
+                }
+                EvaluationResult::RequiresIndexedAddress { index, relocate } => {
+                    let address = unit.address(index).ok()?;
+                    evaluation.resume_with_indexed_address(address.wrapping_add(if relocate { bias } else { 0 }))
+                }
+                EvaluationResult::RequiresBaseType(offset) => evaluation.resume_with_base_type(value_type(offset)?),
+                EvaluationResult::RequiresEntryValue(gimli::Expression(mut code)) => {
+                    let register =
+                        match Operation::parse(&mut code, unit.encoding()).ok().filter(|_| code.is_empty())? {
+                            Operation::Register { register } => register,
+                            Operation::RegisterOffset { register, base_type, .. } if base_type.0 != 0 => register,
+                            _ => return None,
+                        };
+                    evaluation.resume_with_entry_value(self.argument(context, Parameter::Register(register))?)
+                }
+                EvaluationResult::RequiresParameterRef(offset) => {
+                    evaluation.resume_with_parameter_ref(bits(self.argument(context, Parameter::Entry(offset))?))
+                }
+                _ => return None,
+            };
+            state = next.ok()?;
+        }
+    }
+
+    fn frame_base(&self, context: Context) -> Option<u64> {
+        let frame = &self.physical[context.physical];
+        if let Some(&known) = frame.frame_base.get() {
+            return known;
+        }
+        let expression = frame.function.frame_base.expression_at(frame.address, frame.function.entry)?;
+        let base = self.scalar(Context { unit: frame.unit, ..context }, expression, None).map(bits);
+        *frame.frame_base.get_or_init(|| base)
+    }
+
+    /// What the caller says it passed, provided that its call is known to have led straight here.
+    fn argument(&self, context: Context, parameter: Parameter) -> Option<Value> {
+        let function = self.physical[context.physical].function;
+        let physical = context.physical + 1;
+        let call = self.program.index.calls.get(&(self.physical.get(physical)?.address + 1))?;
+        let caller = Context { physical, unit: call.unit, ..context };
+        let callee = match call.callee {
+            Callee::Computed(target) => bits(self.scalar(caller, target, None)?).wrapping_sub(self.debuggee.bias),
+            fixed => self.program.address_of(fixed)?,
+        };
+        if callee != function.entry || self.program.may_tail_call_itself(function) {
+            return None;
+        }
+        let (_, value) = call.arguments.iter().find(|(passed, _)| *passed == parameter)?;
+        self.scalar(caller, *value, None)
+    }
+}
+
+fn from_bits(value_type: ValueType, bits: u64) -> Option<Value> {
+    match value_type {
+        ValueType::Generic => Some(Value::Generic(bits)),
+        _ => Value::parse(value_type, Reader::new(&bits.to_le_bytes(), gimli::LittleEndian)).ok(),
+    }
+}
+
+pub fn bits(value: Value) -> u64 {
+    match value {
+        Value::F32(float) => float.to_bits().into(),
+        Value::F64(float) => float.to_bits(),
+        integer => integer.to_u64(u64::MAX).unwrap_or_default(),
+    }
+}

@@ -1,0 +1,122 @@
+//! Compares one hit of the tested build with one hit of the reference, variable by variable.
+
+use crate::dwarf::{Cell, CellKind, Shape, Variable};
+use crate::inspect::{Cells, Frame, Hit, Referent, Value};
+
+pub enum Verdict<'p> {
+    Right,
+    Wrong(Difference<'p>),
+    Unavailable,
+}
+
+/// The first part of a variable that is wrong.
+pub enum Difference<'p> {
+    Cell { behind_pointer: bool, expected: (&'p Cell, u64), shown: (&'p Cell, u64) },
+    Referent { expected: Referent<'p>, shown: Referent<'p> },
+}
+
+/// The verdict on each determinate variable, with the depth of its frame.
+pub fn compare<'p>(truth: &Hit<'p>, shown: &Hit<'p>) -> impl Iterator<Item = (usize, &'p Variable<'p>, Verdict<'p>)> {
+    truth.frames.iter().enumerate().flat_map(move |(depth, frame)| {
+        let counterpart = counterpart(truth, depth, shown);
+        frame.variables.iter().map(move |(variable, value)| {
+            let found = counterpart.and_then(|frame| frame.find(variable));
+            (depth, *variable, found.map_or(Verdict::Unavailable, |found| compare_values((variable, value), found)))
+        })
+    })
+}
+
+/// The tested frame that stands for a frame of the reference. Tail calls remove frames, so positions do not match.
+fn counterpart<'h, 'p>(truth: &Hit<'p>, depth: usize, shown: &'h Hit<'p>) -> Option<&'h Frame<'p>> {
+    let frame = &truth.frames[depth];
+    if depth == 0 {
+        return shown.frames.first().filter(|shown| shown.function == frame.function);
+    }
+    let inner = truth.frames[..depth].iter().filter(|inner| inner.function == frame.function).count();
+    let candidate = shown.frames.iter().filter(|shown| shown.function == frame.function).nth(inner)?;
+    ((candidate.line, candidate.activations) == (frame.line, frame.activations)).then_some(candidate)
+}
+
+/// Whether the two hits were reached through different calls.
+pub fn callers_differ(truth: &Hit, shown: &Hit) -> bool {
+    let mut callers = truth.frames.iter().skip(1);
+    let mut nearest = shown.frames.iter().skip(1).take(3);
+    !nearest.all(|shown| callers.any(|caller| caller.site() == shown.site()))
+}
+
+fn compare_values<'p>(
+    (variable, truth): (&'p Variable<'p>, &Value<'p>),
+    (counterpart, shown): (&'p Variable<'p>, &Value<'p>),
+) -> Verdict<'p> {
+    let own = compare_cells((&variable.shape, &truth.own), (&counterpart.shape, &shown.own), false);
+    if !matches!(own, Verdict::Right) {
+        return own;
+    }
+    if let (Some(expected @ Referent::Global { .. }), Some(shown @ Referent::Global { .. })) =
+        (truth.referent, shown.referent)
+        && expected != shown
+    {
+        return Verdict::Wrong(Difference::Referent { expected, shown });
+    }
+    match (&variable.shape.pointee, &counterpart.shape.pointee) {
+        (Some(expected), Some(found)) => compare_cells((expected, &truth.pointee), (found, &shown.pointee), true),
+        _ => Verdict::Right,
+    }
+}
+
+fn compare_cells<'p>(
+    (shape, truth): (&'p Shape, &Cells),
+    (shown_shape, shown): (&'p Shape, &Cells),
+    behind_pointer: bool,
+) -> Verdict<'p> {
+    if truth.known != 0 && shape.cells.len() != shown_shape.cells.len() {
+        return Verdict::Unavailable;
+    }
+    let both = truth.known & shown.known;
+    for (position, (&true_word, &word)) in truth.words.iter().zip(&shown.words).enumerate() {
+        let (expected, shown) = ((&shape.cells[position], true_word), (&shown_shape.cells[position], word));
+        let is_negative = |(cell, word): (&Cell, u64)| cell.kind == CellKind::Signed && (word as i64) < 0;
+        if both >> position & 1 == 1 && (true_word != word || is_negative(expected) != is_negative(shown)) {
+            return Verdict::Wrong(Difference::Cell { behind_pointer, expected, shown });
+        }
+    }
+    if both == truth.known { Verdict::Right } else { Verdict::Unavailable }
+}
+
+impl Difference<'_> {
+    /// The C expression that is wrong, what it should be, and what the debugger shows.
+    pub fn describe(&self, name: &str) -> [String; 3] {
+        match *self {
+            Difference::Cell { behind_pointer, expected, shown } => {
+                let path = &expected.0.path;
+                let expression = match path.strip_prefix('.') {
+                    _ if !behind_pointer => format!("{name}{path}"),
+                    Some(member) => format!("{name}->{member}"),
+                    None if path.starts_with('[') => format!("(*{name}){path}"),
+                    None => format!("*{name}{path}"),
+                };
+                [expression, print(expected), print(shown)]
+            }
+            Difference::Referent { expected, shown } => [name.to_owned(), address(expected), address(shown)],
+        }
+    }
+}
+
+fn print((cell, word): (&Cell, u64)) -> String {
+    match cell.kind {
+        CellKind::Signed => (word as i64).to_string(),
+        CellKind::Unsigned => word.to_string(),
+        CellKind::Float if cell.bits == 32 => format!("{:?}", f32::from_bits(word as u32)),
+        CellKind::Float if cell.bits == 64 => format!("{:?}", f64::from_bits(word)),
+        CellKind::Float | CellKind::Bits => format!("{word:#x}"),
+        CellKind::Pointer => if word == 0 { "NULL" } else { "not NULL" }.to_owned(),
+    }
+}
+
+fn address(referent: Referent) -> String {
+    match referent {
+        Referent::Global { name, offset: 0 } => format!("&{name}"),
+        Referent::Global { name, offset } => format!("&{name} + {offset} bytes"),
+        _ => "another address".to_owned(),
+    }
+}

@@ -1,0 +1,141 @@
+//! The report as one self-contained page: the source, with a column of verdicts for each compiler.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::{LineReport, Report, plural, short_path};
+
+/// Lines further than this from any that ran are folded away.
+const CONTEXT: u32 = 6;
+
+/// For each line of a file, each compiler's report on it.
+type File<'r> = BTreeMap<u32, Vec<Option<&'r LineReport>>>;
+
+/// A line's colour, from the best to the worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Grade {
+    Right,
+    Unavailable,
+    Missed,
+    Wrong,
+}
+
+impl Grade {
+    fn of(line: &LineReport) -> Grade {
+        match () {
+            () if line.counts.wrong > 0 => Grade::Wrong,
+            () if line.missed_hits + line.false_stops > 0 => Grade::Missed,
+            () if line.counts.unavailable > 0 => Grade::Unavailable,
+            () => Grade::Right,
+        }
+    }
+
+    fn name(self) -> &'static str {
+        ["right", "unavailable", "missed", "wrong"][self as usize]
+    }
+}
+
+impl Report {
+    pub fn html(&self) -> String {
+        let mut files: BTreeMap<&str, File> = BTreeMap::new();
+        for (column, compiler) in self.compilers.iter().enumerate() {
+            for line in &compiler.lines {
+                let row = files.entry(&line.file).or_default().entry(line.line);
+                row.or_insert_with(|| vec![None; self.compilers.len()])[column] = Some(line);
+            }
+        }
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    title { "candor check" }
+                    style { (PreEscaped(include_str!("page.css"))) }
+                }
+                body {
+                    h1 { "What the debugger shows" }
+                    p { "Each variable at each hit of each line, compared with an unoptimised build." }
+                    (self.totals())
+                    @for note in self.notes() { p { "Note: " (note) "." } }
+                    @for (file, lines) in &files { (self.listing(file, lines, files.len() == 1)) }
+                }
+            }
+        };
+        page.into_string()
+    }
+
+    fn totals(&self) -> Markup {
+        html! {
+            table.totals {
+                tr {
+                    th { "Compiler" }
+                    @for (verdict, _, _) in super::Counts::default().rows() { th class=(verdict) { (verdict) } }
+                    th { "false stops" }
+                }
+                @for compiler in &self.compilers {
+                    tr {
+                        td { code { (compiler.compiler) } }
+                        @for (_, count, share) in compiler.counts.rows() { td { (share) " " small { (count) } } }
+                        td { (compiler.false_stops) }
+                    }
+                    @if let Some(misbehaviour) = &compiler.misbehaviour {
+                        tr { td.wrong colspan="6" { "Wrong code: " (misbehaviour) } }
+                    }
+                }
+            }
+        }
+    }
+
+    fn listing(&self, file: &str, lines: &File, is_alone: bool) -> Markup {
+        let wrong = lines.values().filter(|row| worst(row) == Some(Grade::Wrong)).count();
+        let last = self.sources.file(file).len() as u32;
+        let around = |&line: &u32| line.saturating_sub(CONTEXT).max(1)..=(line + CONTEXT).min(last).max(line);
+        let listed: BTreeSet<u32> = lines.keys().flat_map(around).collect();
+        let unreached = vec![None; self.compilers.len()];
+        html! {
+            details.file open[is_alone || wrong > 0] {
+                summary {
+                    code { (short_path(file)) } " "
+                    small { (plural(lines.len(), "line")) " ran, " (wrong) " with a wrong value" }
+                }
+                table.source {
+                    tr { th.number {} th.text { "Source" } @for compiler in &self.compilers { th { (compiler.compiler) } } }
+                    @for &number in &listed {
+                        @let row = lines.get(&number).unwrap_or(&unreached);
+                        tr.gap[number > 1 && !listed.contains(&(number - 1))] {
+                            td.number { (number) }
+                            td class={ "text " (worst(row).map_or("", Grade::name)) } { (self.sources.line(file, number)) }
+                            @for line in row { @if let Some(line) = line { (cell(line)) } @else { td {} } }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn worst(row: &[Option<&LineReport>]) -> Option<Grade> {
+    row.iter().flatten().map(|line| Grade::of(line)).max()
+}
+
+/// A verdict in a few words, which opens to give the rest.
+fn cell(line: &LineReport) -> Markup {
+    let grade = Grade::of(line);
+    let headline = match line.findings.first() {
+        Some(finding) => format!("wrong: {} is {}, not {}", finding.expression, finding.shown, finding.expected),
+        None => line.shortfalls().next().unwrap_or_else(|| format!("right at {}", plural(line.hits, "hit"))),
+    };
+    html! {
+        td class=(grade.name()) {
+            @if grade == Grade::Right { (headline) } @else {
+                details {
+                    summary { (headline) }
+                    @for finding in &line.findings { p { (finding) } }
+                    @for shortfall in line.shortfalls() { p { (shortfall) } }
+                }
+            }
+        }
+    }
+}
