@@ -184,6 +184,12 @@ impl Cfg {
         self.blocks[block].outgoing.swap(first, second);
     }
 
+    /// Puts all the edges into a block that has no phis in this order.
+    pub fn order_incoming(&mut self, block: Block, edges: &[Edge]) {
+        self.blocks[block].incoming.clear();
+        edges.iter().for_each(|&edge| self.attach_target(edge, block));
+    }
+
     /// Leads `edge` to `middle`, and a new edge from there takes its place among its old target's inputs.
     pub(crate) fn divert(&mut self, edge: Edge, middle: Block) -> Edge {
         let EdgeData { to, input, .. } = self.edges[edge];

@@ -6,11 +6,13 @@
 mod anchor;
 mod editor;
 pub mod eval;
+pub mod form;
 mod function;
 mod ghosts;
 mod module;
 mod op;
 mod signature;
+pub mod text;
 mod types;
 
 pub use body::source;

@@ -4,9 +4,11 @@
 //! value, so the allocator can be checked and variables can be found in the final code.
 
 mod encoded;
+mod form;
 mod function;
 mod inst;
 mod machine;
+pub mod text;
 
 pub use body::{Block, Edge, Loc, Slot, Symbol, Value};
 pub use encoded::*;
