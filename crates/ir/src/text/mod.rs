@@ -4,18 +4,18 @@
 //! agree. A field that has its default value is left out.
 
 mod code;
-mod read_function;
-mod print_function;
 mod parser;
+mod print_function;
 mod printer;
+mod read_function;
 mod syntax;
 mod tables;
 mod unit;
 
-pub use print_function::{FormWriter, print_function};
-pub use read_function::{FormReader, read_function};
 pub use parser::{Lines, Parsed, Parser};
+pub use print_function::{FormWriter, print_function};
 pub use printer::Printer;
+pub use read_function::{FormReader, read_function};
 pub use syntax::{Fields, Text, is_spelling};
 pub use unit::{print_unit, read_unit};
 

@@ -118,7 +118,8 @@ fn print_ghosts(out: &mut Printer, writer: &impl FormWriter) {
     let mut reached = BTreeSet::new();
     while let Some(value) = pending.pop() {
         if reached.insert(value) {
-            pending.extend(function.meaning(value).filter(|_| writer.is_ghost(value)).iter().flat_map(|inst| &inst.args));
+            pending
+                .extend(function.meaning(value).filter(|_| writer.is_ghost(value)).iter().flat_map(|inst| &inst.args));
         }
     }
     for value in reached {

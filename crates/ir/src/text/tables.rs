@@ -3,8 +3,8 @@
 use super::syntax::variants;
 use super::{Parsed, Parser, Printer, Text, is_spelling};
 use crate::source::{
-    Count, Declaration, File, FileData, Global, Label, Macro, Member, Scope, ScopeData, SourceType, Storage, Subprogram,
-    TypeData, TypeKind, Unit as SourceUnit, Variable, VariableData,
+    Count, Declaration, File, FileData, Global, Label, Macro, Member, Scope, ScopeData, SourceType, Storage,
+    Subprogram, TypeData, TypeKind, Unit as SourceUnit, Variable, VariableData,
 };
 use crate::*;
 use body::{Home, Likelihood, Piece, PieceData, Position, Stop};
@@ -93,7 +93,11 @@ impl Text for Type {
 
 impl Text for Bits {
     fn print(&self, out: &mut Printer) {
-        if self.get() <= u32::MAX.into() { out.raw(self.get()) } else { out.raw(format_args!("{:#x}", self.get())) };
+        if self.get() <= u32::MAX.into() {
+            out.raw(self.get())
+        } else {
+            out.raw(format_args!("{:#x}", self.get()))
+        };
     }
 
     fn parse(input: &mut Parser) -> Parsed<Self> {

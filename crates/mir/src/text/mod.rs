@@ -68,7 +68,9 @@ pub fn parse<'a>(
     machine_for: impl Fn(Arch) -> Option<&'a Machine>,
 ) -> Parsed<(Unit, Vec<Function>, Lines)> {
     read_unit(text, KEYWORD, |input, arch| match machine_for(arch) {
-        Some(machine) => read_function(input, |symbol, signature, values| Reader::new(symbol, signature, values, machine)),
+        Some(machine) => {
+            read_function(input, |symbol, signature, values| Reader::new(symbol, signature, values, machine))
+        }
         None => input.fail(format_args!("there is no back end for {arch:?}")),
     })
 }

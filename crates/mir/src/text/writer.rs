@@ -1,7 +1,9 @@
 //! Prints machine instructions and frames.
 
 use super::{Extras, KEYWORD, Mask};
-use crate::{Constraint, Frame, Function, InstId, Machine, Op, Operand, Place, Reg, Register, Role, SlotAddress, Value};
+use crate::{
+    Constraint, Frame, Function, InstId, Machine, Op, Operand, Place, Reg, Register, Role, SlotAddress, Value,
+};
 use ir::Type;
 use ir::text::{Fields, FormWriter, Printer, Text};
 use std::collections::BTreeSet;
@@ -53,7 +55,9 @@ impl Writer<'_> {
             Operand::Imm(number) => out.raw(number),
             Operand::Slot(slot, offset) => out.put(&slot).offset(offset.into()),
             Operand::Symbol(symbol, offset) => out.symbol(symbol).offset(offset),
-            Operand::Routine(index) => out.raw('&').name(self.function.routines.get(index as usize).map_or("?", |name| name)),
+            Operand::Routine(index) => {
+                out.raw('&').name(self.function.routines.get(index as usize).map_or("?", |name| name))
+            }
             Operand::None => out.raw('_'),
         };
     }
