@@ -4,6 +4,7 @@
 //! integer, and an aggregate is its fields.
 
 mod anchor;
+pub mod debugify;
 mod editor;
 pub mod eval;
 pub mod form;
@@ -14,6 +15,7 @@ mod op;
 mod signature;
 pub mod text;
 mod types;
+pub mod verify;
 
 pub use body::source;
 pub use body::{Block, Edge, Loc, Slot, Symbol, Value};

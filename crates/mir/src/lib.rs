@@ -9,9 +9,11 @@ mod function;
 mod inst;
 mod machine;
 pub mod text;
+mod verify;
 
 pub use body::{Block, Edge, Loc, Slot, Symbol, Value};
 pub use encoded::*;
 pub use function::*;
 pub use inst::*;
 pub use machine::*;
+pub use verify::verify;

@@ -51,7 +51,10 @@ impl Writer<'_> {
 
     fn operand(&self, out: &mut Printer, operand: Operand, usual: Role) {
         match operand {
-            Operand::Reg(reg) => return self.reg(out, reg, usual),
+            Operand::Reg(reg) => {
+                self.reg(out, reg, usual);
+                out
+            }
             Operand::Imm(number) => out.raw(number),
             Operand::Slot(slot, offset) => out.put(&slot).offset(offset.into()),
             Operand::Symbol(symbol, offset) => out.symbol(symbol).offset(offset),

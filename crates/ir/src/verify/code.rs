@@ -1,0 +1,89 @@
+//! Checks a function in the IR.
+
+use super::rules::{Shape, results};
+use super::{Checker, Report};
+use crate::form::Form;
+use crate::{Function, Inst, Op, Type, Unit, Value, text};
+use smallvec::SmallVec;
+
+pub fn function(unit: &Unit, function: &Function) -> Report {
+    Checker::run(unit, function, &|inst| text::inst_text(unit, function, inst), |checker| {
+        for inst in function.body.code.all_insts() {
+            if let Err(problem) = checker.check_inst(inst) {
+                checker.error(inst, problem);
+            }
+        }
+        if checker.is_sound() {
+            checker.check_records(Checker::before);
+        }
+    })
+}
+
+impl Checker<'_, Function> {
+    fn check_inst(&self, inst: Value) -> Result<(), String> {
+        let (Function { body, signature, .. }, pointer) = (self.function, self.unit.arch.pointer());
+        let (code, Inst { op, ty, args, detail, .. }) = (&body.code, &body.code[inst]);
+        let point = self.before(inst).expect("the instruction is in a block");
+        if let Some(arg) = args.iter().find(|&&arg| self.function.meaning(arg).is_none() || self.function.is_ghost(arg))
+        {
+            return Err(format!("it uses {arg}, which no code computes"));
+        }
+        if op.is_leaf() {
+            return Err("a leaf cannot be in a block".into());
+        }
+        let types: SmallVec<[Type; 8]> = args.iter().map(|&arg| code[arg].ty).collect();
+        let (incoming, outgoing) = (code.incoming(point.block), code.outgoing(point.block).len());
+        let shape =
+            Shape { op: *op, ty: *ty, args: &types, detail: detail.as_deref(), incoming: incoming.len(), outgoing };
+        shape.check_counts()?;
+        shape.check_types(pointer, &signature.results)?;
+        for (index, &arg) in args.iter().enumerate() {
+            let read_at = if *op == Op::Phi { self.on_edge(incoming[index]) } else { point };
+            match self.before(arg) {
+                Some(definition) if self.reaches(definition, read_at) => {}
+                Some(_) => return Err(format!("the definition of {arg} does not dominate it")),
+                None if self.is_sound_leaf(&code[arg]) => {}
+                None => return Err(format!("argument {index} is a leaf of the wrong type, or names nothing")),
+            }
+        }
+        self.check_context(inst, &types).map_err(String::from)
+    }
+
+    fn is_sound_leaf(&self, &Inst { op, ty, .. }: &Inst) -> bool {
+        let shape = Shape { op, ty, args: &[], detail: None, incoming: 0, outgoing: 0 };
+        shape.check_types(self.unit.arch.pointer(), &[]).is_ok()
+            && match op {
+                Op::Param(index) => self.parts.signature.params.get(index as usize).is_some_and(|param| param.ty == ty),
+                Op::Slot(slot) => self.parts.slots.is_valid(slot),
+                Op::Address(symbol, _) => self.unit.symbols.get(symbol).is_some_and(|data| data.thread_local.is_none()),
+                _ => true,
+            }
+    }
+
+    /// The rules that tie an instruction to what is around it.
+    fn check_context(&self, inst: Value, types: &[Type]) -> Result<(), &'static str> {
+        let code = &self.function.body.code;
+        let (holds, problem) = match code[inst].op {
+            Op::Result(index) => {
+                let call = code[inst].args[0];
+                let is_sibling =
+                    |other: Value| matches!(code[other].op, Op::Result(_)) && code[other].args[..] == [call];
+                let follows = code.previous(inst).is_some_and(|previous| previous == call || is_sibling(previous));
+                let given = results(code[call].detail.as_deref()).get(index as usize).copied();
+                (follows && given == Some(code[inst].ty), "it must follow a call that has such a result")
+            }
+            Op::Keep(slot, offset) => {
+                let end = u64::from(offset) + u64::from(types[0].bytes());
+                (self.parts.slots.get(slot).is_some_and(|slot| end <= slot.size), "it writes outside its slot")
+            }
+            Op::VaStart => (self.parts.signature.fixed.is_some(), "the function is not variadic"),
+            Op::IndirectJump => {
+                let mut targets = code.block_of(inst).into_iter().flat_map(|block| code.successors(block));
+                let is_landing = |target| code.label(target).is_some() && code.incoming(target).len() == 1;
+                (targets.all(is_landing), "each edge must be the only one into a labelled block")
+            }
+            _ => return Ok(()),
+        };
+        if holds { Ok(()) } else { Err(problem) }
+    }
+}
