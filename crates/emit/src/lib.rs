@@ -1,5 +1,18 @@
 //! Writes compiled functions and their unit's data as an ELF object or as assembly, with unwind tables and DWARF.
+//!
+//! Both forms are printed from one [`Image`] of sections, symbols and relocations, so they cannot disagree.
 
+mod arch;
+mod assembly;
+mod chunk;
+mod dwarf;
+mod elf;
+mod image;
+mod layout;
+mod reach;
+mod unwind;
+
+use image::Image;
 use ir::{Error, Symbol, Unit};
 
 /// A function that is ready to be written.
@@ -19,11 +32,23 @@ pub struct Options {
 }
 
 /// A relocatable ELF object. Functions are laid out in the order given.
-pub fn object(_unit: &Unit, _functions: &[Compiled], _options: Options) -> Result<Vec<u8>, Error> {
-    Err(Error::new("objects cannot be written yet"))
+pub fn object(unit: &Unit, functions: &[Compiled], options: Options) -> Result<Vec<u8>, Error> {
+    if !unit.asm.trim().is_empty() {
+        return Err(Error::new("file-scope assembly needs an assembler: write assembly instead of an object"));
+    }
+    elf::write(unit, &image(unit, functions, options)?)
 }
 
 /// Text for the GNU assembler. Each function needs its [`listing`](mir::Encoded::listing).
-pub fn assembly(_unit: &Unit, _functions: &[Compiled], _options: Options) -> Result<Vec<u8>, Error> {
-    Err(Error::new("assembly cannot be written yet"))
+pub fn assembly(unit: &Unit, functions: &[Compiled], options: Options) -> Result<Vec<u8>, Error> {
+    assembly::write(unit, functions, &image(unit, functions, options)?)
+}
+
+fn image(unit: &Unit, functions: &[Compiled], options: Options) -> Result<Image, Error> {
+    let mut image = layout::lay_out(unit, functions, options)?;
+    unwind::add(&mut image, functions)?;
+    if options.debug_info {
+        dwarf::add(&mut image, unit, functions);
+    }
+    Ok(image)
 }

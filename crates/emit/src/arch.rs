@@ -1,0 +1,104 @@
+//! All that the object writer knows about each architecture.
+
+use ir::Arch;
+use object::elf;
+
+/// What a relocation in data computes.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Formula {
+    Absolute,
+    /// The target less the address of the field.
+    Relative,
+    /// The target's offset in its module's thread-local block.
+    ThreadOffset,
+}
+
+pub struct Facts {
+    pub architecture: object::Architecture,
+    pub header_flags: u32,
+    pub address_size: u8,
+    /// Each with its size in bytes and its ELF type.
+    relocations: &'static [(Formula, u8, u32)],
+    /// Fills the gaps between functions.
+    pub padding: u8,
+    /// Starts a comment in assembly.
+    pub comment: &'static str,
+    /// DWARF's numbers.
+    pub stack_pointer: u16,
+    pub return_address: u16,
+    /// How many bytes a call instruction pushes.
+    pub pushed_by_call: i32,
+}
+
+const X64: Facts = Facts {
+    architecture: object::Architecture::X86_64,
+    header_flags: 0,
+    address_size: 8,
+    relocations: &[
+        (Formula::Absolute, 8, elf::R_X86_64_64.0),
+        (Formula::Absolute, 4, elf::R_X86_64_32.0),
+        (Formula::Absolute, 2, elf::R_X86_64_16.0),
+        (Formula::Absolute, 1, elf::R_X86_64_8.0),
+        (Formula::Relative, 8, elf::R_X86_64_PC64.0),
+        (Formula::Relative, 4, elf::R_X86_64_PC32.0),
+        (Formula::ThreadOffset, 8, elf::R_X86_64_DTPOFF64.0),
+    ],
+    padding: 0xcc,
+    comment: "#",
+    stack_pointer: 7,
+    return_address: 16,
+    pushed_by_call: 8,
+};
+
+/// GNU ld has no relocation for a thread-local's offset in debug information.
+const AARCH64: Facts = Facts {
+    architecture: object::Architecture::Aarch64,
+    header_flags: 0,
+    address_size: 8,
+    relocations: &[
+        (Formula::Absolute, 8, elf::R_AARCH64_ABS64.0),
+        (Formula::Absolute, 4, elf::R_AARCH64_ABS32.0),
+        (Formula::Absolute, 2, elf::R_AARCH64_ABS16.0),
+        (Formula::Relative, 8, elf::R_AARCH64_PREL64.0),
+        (Formula::Relative, 4, elf::R_AARCH64_PREL32.0),
+    ],
+    padding: 0,
+    comment: "//",
+    stack_pointer: 31,
+    return_address: 30,
+    pushed_by_call: 0,
+};
+
+const EF_HEXAGON_MACH_V67: u32 = 0x67;
+const R_HEX_32_PCREL: u32 = 31;
+
+const HEXAGON: Facts = Facts {
+    architecture: object::Architecture::Hexagon,
+    header_flags: EF_HEXAGON_MACH_V67,
+    address_size: 4,
+    relocations: &[(Formula::Absolute, 4, elf::R_HEX_32.0), (Formula::Relative, 4, R_HEX_32_PCREL)],
+    padding: 0,
+    comment: "//",
+    stack_pointer: 29,
+    return_address: 31,
+    pushed_by_call: 0,
+};
+
+impl Facts {
+    pub fn of(arch: Arch) -> &'static Facts {
+        match arch {
+            Arch::X64 => &X64,
+            Arch::Aarch64 => &AARCH64,
+            Arch::Hexagon => &HEXAGON,
+        }
+    }
+
+    pub fn relocation(&self, formula: Formula, size: u8) -> Option<u32> {
+        self.relocations.iter().find(|entry| (entry.0, entry.1) == (formula, size)).map(|entry| entry.2)
+    }
+
+    /// The formula and size of an ELF relocation type for data.
+    pub fn meaning(&self, kind: u32) -> Option<(Formula, u8)> {
+        self.relocations.iter().find(|entry| entry.2 == kind).map(|entry| (entry.0, entry.1))
+    }
+}

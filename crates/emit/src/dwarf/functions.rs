@@ -1,0 +1,297 @@
+//! Entries for functions: their blocks, inlined calls, variables, labels and call sites.
+//!
+//! An abstract function has only its parameters, and each instance describes the rest itself. Given an abstract
+//! block that an instance lacks, gdb would move its variables to the block around it, where they hide others.
+
+use super::tree::{Instance, Key, Tree};
+use super::types::{self, Shared, Surroundings};
+use super::{Context, Part, expression, globals, lines};
+use crate::Compiled;
+use crate::chunk::Chunk;
+use crate::image::Place;
+use body::Symbol;
+use body::source::{Scope, SourceType, TypeKind, Variable, VariableData};
+use debug::{CallSite, Callee, Description, Expr, Location, Region, RegionKind, Whereabouts};
+use gimli::constants::*;
+use ir::SymbolData;
+
+pub fn describe<'a>(context: &Context<'a>, function: &Compiled, description: &Description, start: Place) -> Part<'a> {
+    let (regions, size) = (&description.regions, function.encoded.code.len() as u32);
+    let mut children = vec![Vec::new(); regions.len()];
+    for (index, region) in regions.iter().enumerate().filter(|(_, region)| !region.ranges.is_empty()) {
+        region.parent.into_iter().for_each(|parent| children[parent].push(index));
+    }
+    let mut calls = vec![Vec::new(); regions.len()];
+    description.calls.iter().for_each(|call| calls[call.region].push(call));
+
+    let part = Part { lines: lines::sequence(context, &description.rows, start, size), ..Part::default() };
+    let mut writer = Writer { context, symbol: function.symbol, regions, start, size, part, scratch: Chunk::default() };
+    // `None` closes a region.
+    let mut pending = vec![Some(0)];
+    while let Some(step) = pending.pop() {
+        let Some(index) = step else {
+            writer.part.tree.end();
+            continue;
+        };
+        writer.open(&regions[index]);
+        writer.declarations(index);
+        if context.has_variables {
+            calls[index].iter().for_each(|call| writer.call(call));
+        }
+        pending.push(None);
+        pending.extend(children[index].iter().rev().copied().map(Some));
+    }
+    writer.part
+}
+
+struct Writer<'a, 'b> {
+    context: &'b Context<'a>,
+    symbol: Symbol,
+    regions: &'b [Region],
+    start: Place,
+    size: u32,
+    part: Part<'a>,
+    scratch: Chunk,
+}
+
+impl<'a, 'b> Writer<'a, 'b> {
+    fn open(&mut self, region: &Region) {
+        let (context, tree) = (self.context, &mut self.part.tree);
+        match region.kind {
+            RegionKind::Function(scope) => {
+                tree.define(Key::Function(self.symbol));
+                tree.begin(DW_TAG_subprogram);
+                if context.is_inlined[scope] {
+                    tree.reference(DW_AT_abstract_origin, Key::Abstract(scope));
+                } else {
+                    heading(context, tree, scope);
+                }
+                tree.extent(context.facts, self.start, self.size);
+                tree.expression(DW_AT_frame_base, &Chunk { bytes: vec![DW_OP_call_frame_cfa.0], fixups: Vec::new() });
+                // Without it gdb cannot rule out tail calls, and resolves no entry value.
+                tree.flag(context.by_version(DW_AT_GNU_all_call_sites, DW_AT_call_all_calls), context.has_variables);
+                return;
+            }
+            RegionKind::Inlined(scope, call) => {
+                tree.begin(DW_TAG_inlined_subroutine);
+                tree.reference(DW_AT_abstract_origin, Key::Abstract(scope));
+                tree.number(DW_AT_call_file, context.files.number(call.file));
+                tree.number(DW_AT_call_line, call.line);
+                tree.number(DW_AT_call_column, call.column);
+            }
+            RegionKind::Block(_) | RegionKind::Copy => tree.begin(DW_TAG_lexical_block),
+        }
+        match &region.ranges[..] {
+            [range] => tree.extent(context.facts, self.start.plus(range.start), range.end - range.start),
+            ranges => tree.ranges(DW_AT_ranges, self.part.lists.ranges(context, self.start, ranges)),
+        }
+    }
+
+    fn declarations(&mut self, index: usize) {
+        let (context, region) = (self.context, &self.regions[index]);
+        let scope = match region.kind {
+            RegionKind::Function(scope) | RegionKind::Block(scope) | RegionKind::Inlined(scope, _) => scope,
+            RegionKind::Copy => return self.mark_copy(region),
+        };
+        if !context.has_variables {
+            return;
+        }
+        let instance = (self.symbol, index as u32);
+        let mut local = Local { context, regions: self.regions, instance, wanted: Vec::new() };
+        for (variable, whereabouts) in &region.variables {
+            self.variable(*variable, whereabouts, &mut local);
+        }
+        let tree = &mut self.part.tree;
+        types::write_ellipsis(tree, !context.is_inlined[scope] && is_variadic(context, scope));
+        for global in context.statics.get(&scope).into_iter().flatten() {
+            globals::variable(context, tree, global);
+        }
+        // gdb would list a label with no address among the local variables.
+        for (label, offset) in region.labels.iter().filter_map(|&(label, offset)| Some((label, offset?))) {
+            tree.begin(DW_TAG_label);
+            context.declaration(tree, &context.source.labels[label]);
+            tree.address(context.facts, DW_AT_low_pc, self.start.plus(offset));
+            tree.end();
+        }
+        for &ty in context.local_types.get(&scope).into_iter().flatten() {
+            if let key @ Key::Type(_) = local.ty(ty) {
+                tree.define(key);
+                types::write(context, tree, ty, &mut Shared);
+            }
+        }
+        while let Some(ty) = local.wanted.pop() {
+            let key = Key::VariableType(instance, ty);
+            if !tree.defines(key) {
+                tree.define(key);
+                types::write(context, tree, ty, &mut local);
+            }
+        }
+    }
+
+    /// gdb ignores a block that declares nothing. A label is a declaration that `info locals` does not show.
+    fn mark_copy(&mut self, region: &Region) {
+        let tree = &mut self.part.tree;
+        tree.begin(DW_TAG_label);
+        tree.string(DW_AT_name, b"__copy");
+        tree.flag(DW_AT_artificial, true);
+        tree.address(self.context.facts, DW_AT_low_pc, self.start.plus(region.ranges[0].start));
+        tree.end();
+    }
+
+    fn variable(&mut self, variable: Variable, whereabouts: &Whereabouts, local: &mut Local) {
+        let (context, tree) = (self.context, &mut self.part.tree);
+        let data = &context.source.variables[variable];
+        if data.is_artificial {
+            tree.define(Key::Variable(local.instance, variable));
+        }
+        let is_abstract =
+            |scope| context.is_inlined[scope] && abstract_parameters(context, scope).any(|it| it == variable);
+        if data.parameter.is_some() && data.declaration.scope.is_some_and(is_abstract) {
+            tree.begin(DW_TAG_formal_parameter);
+            tree.reference(DW_AT_abstract_origin, Key::AbstractParameter(variable));
+            // The abstract entry lacks the lengths.
+            types::refer(tree, data.ty.filter(|&ty| context.is_variable[ty]), local);
+        } else {
+            begin_variable(context, tree, data, local);
+        }
+        match whereabouts {
+            Whereabouts::Always(location) => {
+                if expression::location(context, location, &mut self.scratch).is_some() {
+                    tree.expression(DW_AT_location, &self.scratch);
+                }
+            }
+            Whereabouts::Ranges(ranges) => {
+                if let Some(list) = self.part.lists.locations(context, self.start, ranges, &mut self.scratch) {
+                    tree.locations(DW_AT_location, list);
+                }
+            }
+        }
+        tree.end();
+    }
+
+    fn call(&mut self, call: &CallSite) {
+        let (context, tree) = (self.context, &mut self.part.tree);
+        tree.begin(context.by_version(DW_TAG_GNU_call_site, DW_TAG_call_site));
+        // gdb wants this even of a call that does not return here.
+        let after = context.by_version(DW_AT_low_pc, DW_AT_call_return_pc);
+        tree.address(context.facts, after, self.start.plus(call.extent.end));
+        tree.flag(context.by_version(DW_AT_GNU_tail_call, DW_AT_call_tail_call), call.is_tail);
+        match &call.callee {
+            &Callee::Direct(symbol) => {
+                tree.reference(context.by_version(DW_AT_abstract_origin, DW_AT_call_origin), Key::Function(symbol))
+            }
+            Callee::Computed(target) => {
+                if expression::value(context, target, &mut self.scratch).is_some() {
+                    tree.expression(context.by_version(DW_AT_GNU_call_site_target, DW_AT_call_target), &self.scratch);
+                }
+            }
+            Callee::Unknown => {}
+        }
+        for (register, value) in &call.arguments {
+            self.argument(*register, value);
+        }
+        self.part.tree.end();
+    }
+
+    fn argument(&mut self, register: u16, value: &Expr) -> Option<()> {
+        let (context, tree) = (self.context, &mut self.part.tree);
+        expression::value(context, value, &mut self.scratch)?;
+        tree.begin(context.by_version(DW_TAG_GNU_call_site_parameter, DW_TAG_call_site_parameter));
+        tree.expression(context.by_version(DW_AT_GNU_call_site_value, DW_AT_call_value), &self.scratch);
+        expression::location(context, &Location::Register(register), &mut self.scratch);
+        tree.expression(DW_AT_location, &self.scratch);
+        tree.end();
+        Some(())
+    }
+}
+
+/// One region, as its variable-length types see it.
+struct Local<'a, 'b> {
+    context: &'b Context<'a>,
+    regions: &'b [Region],
+    instance: Instance,
+    /// Types that need an entry in this region.
+    wanted: Vec<SourceType>,
+}
+
+impl Surroundings for Local<'_, '_> {
+    fn ty(&mut self, ty: SourceType) -> Key {
+        if !self.context.is_variable[ty] {
+            return Key::Type(ty);
+        }
+        self.wanted.push(ty);
+        Key::VariableType(self.instance, ty)
+    }
+
+    fn count(&self, variable: Variable) -> Option<Key> {
+        let (function, region) = self.instance;
+        let mut around = std::iter::successors(Some(region as usize), |&index| self.regions[index].parent);
+        let holder = around.find(|&index| self.regions[index].variables.iter().any(|entry| entry.0 == variable))?;
+        let is_named = self.context.source.variables[variable].is_artificial;
+        is_named.then_some(Key::Variable((function, holder as u32), variable))
+    }
+}
+
+pub fn write_abstract<'a>(context: &Context<'a>, tree: &mut Tree<'a>, scope: Scope) {
+    tree.begin(DW_TAG_subprogram);
+    heading(context, tree, scope);
+    tree.number(DW_AT_inline, DW_INL_inlined.0);
+    for variable in abstract_parameters(context, scope) {
+        tree.define(Key::AbstractParameter(variable));
+        begin_variable(context, tree, &context.source.variables[variable], &mut Shared);
+        tree.end();
+    }
+    types::write_ellipsis(tree, is_variadic(context, scope));
+    tree.end();
+}
+
+/// A function that is called but not described here. Debuggers look it up by name.
+pub fn declare<'a>(tree: &mut Tree<'a>, function: &'a SymbolData) {
+    tree.begin(DW_TAG_subprogram);
+    tree.string(DW_AT_name, function.name.as_bytes());
+    tree.flag(DW_AT_external, !function.is_internal());
+    tree.flag(DW_AT_declaration, true);
+    tree.end();
+}
+
+fn abstract_parameters(context: &Context, scope: Scope) -> impl Iterator<Item = Variable> {
+    let variables = context.source.scopes[scope].variables.iter().copied();
+    variables.take_while(|&variable| context.has_variables && context.source.variables[variable].parameter.is_some())
+}
+
+fn heading<'a>(context: &Context<'a>, tree: &mut Tree<'a>, scope: Scope) {
+    let data = &context.source.scopes[scope];
+    context.declaration(tree, &data.declaration);
+    let Some(function) = &data.function else { return };
+    if let Some(name) = &function.linkage_name {
+        tree.string(DW_AT_linkage_name, name.as_bytes());
+    }
+    tree.flag(DW_AT_external, function.is_external);
+    tree.flag(DW_AT_artificial, function.is_artificial);
+    tree.flag(DW_AT_noreturn, function.never_returns);
+    if let Some(&TypeKind::Function { result, is_prototyped, .. }) = function_type(context, scope) {
+        tree.flag(DW_AT_prototyped, is_prototyped);
+        types::refer(tree, result, &mut Shared);
+    }
+}
+
+fn function_type<'a>(context: &Context<'a>, scope: Scope) -> Option<&'a TypeKind> {
+    let ty = context.source.scopes[scope].function.as_ref()?.ty.filter(|_| context.has_variables)?;
+    Some(&context.source.types[ty].kind)
+}
+
+fn is_variadic(context: &Context, scope: Scope) -> bool {
+    matches!(function_type(context, scope), Some(TypeKind::Function { is_variadic: true, .. }))
+}
+
+fn begin_variable<'a>(
+    context: &Context<'a>,
+    tree: &mut Tree<'a>,
+    data: &'a VariableData,
+    surroundings: &mut impl Surroundings,
+) {
+    tree.begin(if data.parameter.is_some() { DW_TAG_formal_parameter } else { DW_TAG_variable });
+    context.declaration(tree, &data.declaration);
+    tree.flag(DW_AT_artificial, data.is_artificial);
+    types::refer(tree, data.ty, surroundings);
+}

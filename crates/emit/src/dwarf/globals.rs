@@ -1,0 +1,75 @@
+//! Entries for variables with static or thread storage.
+
+use super::tree::Tree;
+use super::{Context, types};
+use crate::arch::Formula;
+use crate::chunk::{Chunk, Target};
+use crate::image::Definition;
+use body::Symbol;
+use body::source::{Global, Storage};
+use gimli::constants::*;
+use ir::SymbolKind;
+
+/// The most bytes of a dropped variable that are worth keeping for the debugger alone.
+const LARGEST_COPY: u64 = 1 << 16;
+
+pub fn variable<'a>(context: &Context<'a>, tree: &mut Tree<'a>, global: &'a Global) {
+    // String literals have no name to be asked for by.
+    if global.declaration.name.is_empty() || !context.has_variables {
+        return;
+    }
+    tree.begin(DW_TAG_variable);
+    context.declaration(tree, &global.declaration);
+    types::refer(tree, global.ty, &mut types::Shared);
+    tree.flag(DW_AT_external, global.is_external);
+    match global.storage {
+        Storage::At(symbol, offset) if context.image.definitions[symbol] == Definition::Absent => {
+            if let Some(bytes) = initial_value(context, symbol).filter(|_| offset == 0) {
+                tree.block(DW_AT_const_value, &bytes);
+            }
+        }
+        Storage::At(symbol, offset) => {
+            if let Some(address) = address(context, symbol, offset as i64) {
+                tree.expression(DW_AT_location, &address);
+            }
+        }
+        Storage::Constant(bits) => match global.ty.and_then(|ty| context.source.size_of(ty)) {
+            Some(size @ 1..=8) => tree.block(DW_AT_const_value, &bits.to_le_bytes()[..size as usize]),
+            // Whether the bits above are zeros or signs is not known.
+            _ if bits as i64 >= 0 => tree.number(DW_AT_const_value, bits),
+            _ => {}
+        },
+        Storage::Unavailable => {}
+    }
+    tree.end();
+}
+
+/// No code reaches a dropped variable, so it has this value for ever.
+fn initial_value(context: &Context, symbol: Symbol) -> Option<Vec<u8>> {
+    let data = &context.unit.symbols[symbol];
+    let SymbolKind::Data { size: size @ 1..=LARGEST_COPY, contents: Some(contents), .. } = &data.kind else {
+        return None;
+    };
+    (data.is_internal() && contents.references.is_empty()).then(|| {
+        let mut bytes = contents.bytes.clone();
+        bytes.resize(*size as usize, 0);
+        bytes
+    })
+}
+
+fn address(context: &Context, symbol: Symbol, offset: i64) -> Option<Chunk> {
+    let (facts, mut expression) = (context.facts, Chunk::default());
+    if context.image.definitions[symbol] == Definition::Undefined {
+        return None;
+    }
+    if context.unit.symbols[symbol].thread_local.is_some() {
+        let size = facts.address_size;
+        expression.byte(if size == 4 { DW_OP_const4u.0 } else { DW_OP_const8u.0 });
+        expression.relocated(facts.relocation(Formula::ThreadOffset, size)?, size, Target::Symbol(symbol), offset);
+        expression.byte(context.by_version(DW_OP_GNU_push_tls_address, DW_OP_form_tls_address).0);
+    } else {
+        expression.byte(DW_OP_addr.0);
+        expression.pointer(facts, Target::Symbol(symbol), offset);
+    }
+    Some(expression)
+}

@@ -1,0 +1,216 @@
+//! Writes DWARF 5, or 4 if the unit asks for it.
+//!
+//! Each function's entries, lists and lines are made in parallel, as bytes that name what they refer to by [`Key`].
+//! What remains is to join them, and to add the types and declarations that turn out to be wanted.
+
+mod expression;
+mod functions;
+mod globals;
+mod lines;
+mod lists;
+mod macros;
+mod tree;
+mod types;
+
+use crate::Compiled;
+use crate::arch::Facts;
+use crate::chunk::Chunk;
+use crate::image::{Class, Image, Place};
+use body::source::{self, Declaration, Global, Scope, Source, SourceType};
+use cranelift_entity::SecondaryMap;
+use debug::RegionKind;
+use gimli::constants::*;
+use lines::Files;
+use lists::Lists;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use tree::{Key, Tree};
+
+/// What the writers of all functions share.
+struct Context<'a> {
+    unit: &'a ir::Unit,
+    source: &'a Source,
+    image: &'a Image,
+    facts: &'static Facts,
+    version: u16,
+    has_variables: bool,
+    files: Files<'a>,
+    is_inlined: SecondaryMap<Scope, bool>,
+    /// Whether a type is or leads to a variable-length array.
+    is_variable: SecondaryMap<SourceType, bool>,
+    statics: FxHashMap<Scope, Vec<&'a Global>>,
+    local_types: FxHashMap<Scope, Vec<SourceType>>,
+}
+
+/// The debug information of a function, or of several that were joined.
+#[derive(Default)]
+struct Part<'a> {
+    tree: Tree<'a>,
+    lists: Lists,
+    lines: Chunk,
+}
+
+pub fn add(image: &mut Image, unit: &ir::Unit, functions: &[Compiled]) {
+    let Some(header) = &unit.source.unit else { return };
+    let version = if header.dwarf_version == 4 { 4 } else { 5 };
+    let names = match version {
+        4 => [".debug_loc", ".debug_ranges", ".debug_macinfo"],
+        _ => [".debug_loclists", ".debug_rnglists", ".debug_macro"],
+    };
+    let [info, abbreviations, lines, address_ranges, locations, ranges] =
+        [".debug_info", ".debug_abbrev", ".debug_line", ".debug_aranges", names[0], names[1]]
+            .map(|name| image.section(name, Class::UNLOADED));
+    let strings = image.section(".debug_str", Class::UNLOADED_STRINGS);
+    let macros = (!unit.source.macros.is_empty()).then(|| image.section(names[2], Class::UNLOADED));
+
+    let context = &Context::new(image, unit, header, version, functions);
+    let described: Vec<_> = functions
+        .iter()
+        .filter_map(|function| Some((function, function.description.as_ref()?, image.place_of(function.symbol)?)))
+        .collect();
+    let parts: Vec<Part> = described
+        .par_iter()
+        .map(|&(function, description, start)| functions::describe(context, function, description, start))
+        .collect();
+    let code: Vec<_> = described.iter().map(|entry| (entry.2, entry.0.encoded.code.len() as u64)).collect();
+
+    let mut whole = Part { lists: Lists::with_headers(context), ..Part::default() };
+    open_unit(context, &mut whole, header, &code, Place::start_of(abbreviations));
+    whole.tree.section_offset(context.facts, DW_AT_stmt_list, Place::start_of(lines));
+    if let Some(macros) = macros {
+        let attribute = if version == 4 { DW_AT_macro_info } else { DW_AT_macros };
+        whole.tree.section_offset(context.facts, attribute, Place::start_of(macros));
+    }
+    for global in unit.source.globals.iter().filter(|global| global.declaration.scope.is_none()) {
+        globals::variable(context, &mut whole.tree, global);
+    }
+    for part in parts {
+        let bases = whole.lists.append(&part.lists);
+        whole.tree.append(part.tree, bases);
+        whole.lines.append(&part.lines);
+    }
+    define_what_is_wanted(context, &mut whole.tree, &header.retained_types);
+    whole.tree.end();
+
+    let mut written = whole.tree.finish(context.facts, strings, locations, ranges);
+    set_length(&mut written.entries);
+    let lists = whole.lists.finish(context);
+    let mut contents = vec![
+        (info, written.entries),
+        (abbreviations, written.abbreviations),
+        (strings, written.strings),
+        (lines, lines::table(context, &whole.lines)),
+        (address_ranges, lists::address_ranges(context, Place::start_of(info), &code)),
+        (locations, lists.locations),
+        (ranges, lists.ranges),
+    ];
+    contents.extend(macros.map(|section| (section, macros::table(context, Place::start_of(lines)))));
+    for (section, chunk) in contents {
+        image.sections[section].contents = chunk;
+    }
+}
+
+fn open_unit<'a>(
+    context: &Context<'a>,
+    whole: &mut Part<'a>,
+    header: &'a source::Unit,
+    code: &[(Place, u64)],
+    abbreviations: Place,
+) {
+    let (facts, tree) = (context.facts, &mut whole.tree);
+    let bytes = tree.header();
+    start_table(bytes, context.version);
+    if context.version == 4 {
+        bytes.section_offset(facts, abbreviations);
+        bytes.byte(facts.address_size);
+    } else {
+        bytes.extend(&[DW_UT_compile.0, facts.address_size]);
+        bytes.section_offset(facts, abbreviations);
+    }
+    let file = &context.source.files[header.file];
+    tree.begin(DW_TAG_compile_unit);
+    // Debuggers decide by the front end's name which of its habits to allow for.
+    tree.inline_string(DW_AT_producer, &format!("{}, Candor {}", header.producer, env!("CARGO_PKG_VERSION")));
+    tree.number(DW_AT_language, header.language);
+    tree.string(DW_AT_name, &file.name);
+    tree.string(DW_AT_comp_dir, &file.directory);
+    if !code.is_empty() {
+        tree.null_address(facts, DW_AT_low_pc);
+        tree.ranges(DW_AT_ranges, whole.lists.unit_ranges(context, code));
+    }
+}
+
+/// Writes each entry that is referred to but missing, and then those that these refer to.
+fn define_what_is_wanted<'a>(context: &Context<'a>, tree: &mut Tree<'a>, retained: &[SourceType]) {
+    let mut retained = retained.iter().map(|&ty| Key::Type(ty));
+    while let Some(key) = tree.next_missing().or_else(|| retained.find(|&key| !tree.defines(key))) {
+        tree.define(key);
+        match key {
+            Key::Type(ty) => types::write(context, tree, ty, &mut types::Shared),
+            Key::Abstract(scope) => functions::write_abstract(context, tree, scope),
+            Key::Function(symbol) => functions::declare(tree, &context.unit.symbols[symbol]),
+            _ => unreachable!("{key:?} is defined with the entry that it belongs to"),
+        }
+    }
+}
+
+impl<'a> Context<'a> {
+    fn new(image: &'a Image, unit: &'a ir::Unit, header: &source::Unit, version: u16, functions: &[Compiled]) -> Self {
+        let source = &unit.source;
+        let mut is_inlined = SecondaryMap::new();
+        for region in functions.iter().flat_map(|function| &function.description).flat_map(|it| &it.regions) {
+            if let RegionKind::Inlined(scope, _) = region.kind {
+                is_inlined[scope] = true;
+            }
+        }
+        let (mut statics, mut local_types) = (FxHashMap::<_, Vec<_>>::default(), FxHashMap::<_, Vec<_>>::default());
+        for global in &source.globals {
+            if let Some(scope) = global.declaration.scope {
+                statics.entry(source.visible(scope)).or_default().push(global);
+            }
+        }
+        for (ty, data) in &source.types {
+            if let Some(scope) = data.declaration.scope {
+                local_types.entry(source.visible(scope)).or_default().push(ty);
+            }
+        }
+        Context {
+            unit,
+            source,
+            image,
+            facts: image.facts,
+            version,
+            has_variables: header.has_variables,
+            files: Files::new(source, header.file, version),
+            is_inlined,
+            is_variable: types::find_variable(source),
+            statics,
+            local_types,
+        }
+    }
+
+    /// DWARF 4 has what version 5 standardised as GNU extensions.
+    fn by_version<T>(&self, gnu: T, standard: T) -> T {
+        if self.version == 4 { gnu } else { standard }
+    }
+
+    fn declaration(&self, tree: &mut Tree<'a>, declaration: &'a Declaration) {
+        if !declaration.name.is_empty() {
+            tree.string(DW_AT_name, declaration.name.as_bytes());
+        }
+        if let Some(file) = declaration.file.filter(|_| declaration.line != 0) {
+            tree.number(DW_AT_decl_file, self.files.number(file));
+            tree.number(DW_AT_decl_line, declaration.line);
+        }
+    }
+}
+
+/// Most tables start with their length, which [`set_length`] fills in, and a version.
+fn start_table(table: &mut Chunk, version: u16) {
+    table.integer(0, 4);
+    table.integer(version.into(), 2);
+}
+
+fn set_length(table: &mut Chunk) {
+    table.patch(0, table.len() - 4, 4);
+}

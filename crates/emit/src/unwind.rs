@@ -1,0 +1,91 @@
+//! Writes `.eh_frame`, by which debuggers, profilers and the C library find each frame's caller.
+
+use crate::Compiled;
+use crate::arch::Formula;
+use crate::chunk::{Chunk, Fixup, Target};
+use crate::image::{Class, Image, SectionId};
+use cranelift_entity::EntityRef;
+use gimli::write::{
+    Address, CallFrameInstruction, CommonInformationEntry, EhFrame, EndianVec, FrameDescriptionEntry, FrameTable,
+    RelocateWriter, Relocation, RelocationTarget,
+};
+use gimli::{Encoding, Format, LittleEndian, Register};
+use ir::Error;
+use mir::Unwind;
+
+/// Saved registers lie at multiples of this from the canonical frame address.
+const DATA_ALIGNMENT: i8 = -4;
+
+pub fn add(image: &mut Image, functions: &[Compiled]) -> Result<(), Error> {
+    let facts = image.facts;
+    let encoding = Encoding { format: Format::Dwarf32, version: 1, address_size: facts.address_size };
+    let mut common = CommonInformationEntry::new(encoding, 1, DATA_ALIGNMENT, Register(facts.return_address));
+    common.fde_address_encoding = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;
+    common.add_instruction(CallFrameInstruction::Cfa(Register(facts.stack_pointer), facts.pushed_by_call));
+    if facts.pushed_by_call != 0 {
+        common.add_instruction(CallFrameInstruction::Offset(Register(facts.return_address), -facts.pushed_by_call));
+    }
+
+    let mut table = FrameTable::default();
+    let common = table.add_cie(common);
+    for function in functions {
+        if let Some(place) = image.place_of(function.symbol) {
+            let start = Address::Symbol { symbol: place.section.index(), addend: place.offset as i64 };
+            table.add_fde(common, entry(start, &function.encoded, facts.stack_pointer));
+        }
+    }
+    if table.fde_count() == 0 {
+        return Ok(());
+    }
+
+    let kind = facts.relocation(Formula::Relative, 4).expect("every architecture has 32-bit relative relocations");
+    let mut writer = EhFrame(Writer { bytes: EndianVec::new(LittleEndian), fixups: Vec::new(), kind });
+    table.write_eh_frame(&mut writer).map_err(|error| Error::new(format!("cannot write unwind tables: {error}")))?;
+    let section = image.section(".eh_frame", Class::CONSTANT);
+    let chunk = Chunk { bytes: writer.0.bytes.into_vec(), fixups: writer.0.fixups };
+    image.append(section, facts.address_size.into(), &chunk);
+    Ok(())
+}
+
+fn entry(start: Address, encoded: &mir::Encoded, stack_pointer: u16) -> FrameDescriptionEntry {
+    let size = encoded.code.len() as u32;
+    let mut entry = FrameDescriptionEntry::new(start, size);
+    let mut base = stack_pointer;
+    for &(offset, step) in encoded.unwind.iter().filter(|(offset, _)| *offset < size) {
+        let instruction = match step {
+            Unwind::Frame(register, distance) if register == base => CallFrameInstruction::CfaOffset(distance as i32),
+            Unwind::Frame(register, distance) => {
+                base = register;
+                CallFrameInstruction::Cfa(Register(register), distance as i32)
+            }
+            Unwind::Saved(register, distance) => CallFrameInstruction::Offset(Register(register), distance as i32),
+            Unwind::Restored(register) => CallFrameInstruction::Restore(Register(register)),
+        };
+        entry.add_instruction(offset, instruction);
+    }
+    entry
+}
+
+struct Writer {
+    bytes: EndianVec<LittleEndian>,
+    fixups: Vec<Fixup>,
+    kind: u32,
+}
+
+impl RelocateWriter for Writer {
+    type Writer = EndianVec<LittleEndian>;
+
+    fn writer(&self) -> &Self::Writer {
+        &self.bytes
+    }
+
+    fn writer_mut(&mut self) -> &mut Self::Writer {
+        &mut self.bytes
+    }
+
+    fn relocate(&mut self, Relocation { offset, target, addend, .. }: Relocation) {
+        let RelocationTarget::Symbol(section) = target else { unreachable!("unwind tables refer only to code") };
+        let target = Target::Section(SectionId::new(section));
+        self.fixups.push(Fixup { offset: offset as u64, kind: self.kind, target, addend });
+    }
+}
