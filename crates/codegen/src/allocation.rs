@@ -1,13 +1,8 @@
 //! What the passes from two-address form to block layout ask of a target.
 
-use mir::{Function, Inst, Units};
+use mir::{Function, Inst};
 
 pub trait Allocation {
-    /// The registers that this function keeps from allocation, such as a frame pointer that it needs.
-    fn reserved(&self, _function: &Function) -> Units {
-        0
-    }
-
     /// Two operands, both uses, that may change places with no other change to the instruction.
     fn commuting(&self, _inst: &Inst) -> Option<(usize, usize)> {
         None

@@ -1,0 +1,68 @@
+//! The global register allocator.
+//!
+//! Each virtual register starts as one *interval*: its live range and its uses. Intervals take registers in order of
+//! size, and one that finds none free evicts others that are used less densely. Failing that it is divided: around a
+//! loop, then around what occupies the best register, then by block, and at last into single uses with the rest on the
+//! stack. The code is left alone until every interval has a place; then moves are added wherever neighbours differ.
+
+mod assign;
+mod intervals;
+mod moves;
+mod occupancy;
+mod region;
+mod rewrite;
+mod slots;
+mod split;
+
+use super::liveness::Liveness;
+use crate::Context;
+use assign::Priority;
+use body::{Dominators, Frequencies, Loops};
+use fixedbitset::FixedBitSet;
+use intervals::{IntervalId, Intervals};
+use mir::{Function, Machine, Units};
+use occupancy::Occupancy;
+use std::collections::BinaryHeap;
+
+pub fn allocate(function: &mut Function, context: &Context) -> Result<(), ir::Error> {
+    let code = &function.body.code;
+    let machine = context.target.machine();
+    let dominators = Dominators::new(code);
+    let loops = Loops::new(code, &dominators);
+    let frequencies = Frequencies::new(code, &dominators, &loops);
+    let mut liveness = Liveness::new(function);
+    let mut allocator = Allocator {
+        function,
+        context,
+        machine,
+        intervals: Intervals::new(function, &mut liveness, &frequencies),
+        occupancy: Occupancy::new(function, machine, &liveness.numbering),
+        has_memory_operand: FixedBitSet::with_capacity(liveness.numbering.len() as usize),
+        liveness,
+        loops,
+        frequencies,
+        queue: BinaryHeap::new(),
+        saved: 0,
+    };
+    allocator.assign_all()?;
+    let Allocator { intervals, liveness, frequencies, .. } = allocator;
+    rewrite::rewrite(function, machine, &intervals, &liveness.numbering, &frequencies);
+    super::remove_idle_copies(function);
+    Ok(())
+}
+
+struct Allocator<'a> {
+    function: &'a Function,
+    context: &'a Context<'a>,
+    machine: &'a Machine,
+    liveness: Liveness,
+    loops: Loops,
+    frequencies: Frequencies,
+    intervals: Intervals,
+    occupancy: Occupancy,
+    queue: BinaryHeap<(Priority, IntervalId)>,
+    /// The callee-saved registers that are paid for already.
+    saved: Units,
+    /// By index: the instructions that have been given a slot as an operand. None takes two.
+    has_memory_operand: FixedBitSet,
+}

@@ -1,0 +1,129 @@
+//! What occupies each register unit at each point: an interval, or the code's own fixed registers and clobbers.
+
+use super::intervals::IntervalId;
+use crate::registers::liveness::{Numbering, Point, Segment, early, gap, late, middle};
+use mir::{Function, Machine, Place, Role, Units};
+use std::collections::BTreeMap;
+
+/// One bit for each point.
+#[derive(Clone, Default)]
+struct Points(Vec<u64>);
+
+impl Points {
+    /// The first and last word of a segment, with the masks of its bits in them.
+    fn words(segment: Segment) -> ((usize, u64), (usize, u64)) {
+        let (first, last) = (segment.start, segment.end - 1);
+        ((first as usize / 64, u64::MAX << (first % 64)), (last as usize / 64, u64::MAX >> (63 - last % 64)))
+    }
+
+    fn any(&self, segment: Segment) -> bool {
+        let ((first, head), (last, tail)) = Self::words(segment);
+        if first == last {
+            return self.0[first] & head & tail != 0;
+        }
+        self.0[first] & head != 0 || self.0[last] & tail != 0 || self.0[first + 1..last].iter().any(|&word| word != 0)
+    }
+
+    fn set(&mut self, segment: Segment, is_set: bool) {
+        let ((first, head), (last, tail)) = Self::words(segment);
+        for at in first..=last {
+            let mask = if at == first { head } else { u64::MAX } & if at == last { tail } else { u64::MAX };
+            self.0[at] = if is_set { self.0[at] | mask } else { self.0[at] & !mask };
+        }
+    }
+}
+
+#[derive(Clone)]
+struct Unit {
+    fixed: Points,
+    busy: Points,
+    /// By start: the end of each segment, and its interval.
+    tenants: BTreeMap<Point, (Point, IntervalId)>,
+}
+
+pub struct Occupancy {
+    units: Vec<Unit>,
+}
+
+fn each(mut units: Units) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let unit = (units != 0).then(|| units.trailing_zeros() as usize);
+        units &= units.wrapping_sub(1);
+        unit
+    })
+}
+
+impl Occupancy {
+    pub fn new(function: &Function, machine: &Machine, numbering: &Numbering) -> Self {
+        let code = &function.body.code;
+        let all = machine.registers.iter().fold(0, |all: Units, register| all | register.units);
+        let count = (Units::BITS - all.leading_zeros()) as usize;
+        let mut fixed = vec![Points(vec![0; gap(numbering.len()).div_ceil(64) as usize]); count];
+        let mut occupy = |unit: usize, start, end| fixed[unit].set(Segment { start, end }, true);
+        let units = |place| if let Place::Register(register) = place { machine.register(register).units } else { 0 };
+        // A fixed register lives from a definition to the last use after it, within one block.
+        let mut needed_until = vec![0; count];
+        for block in code.blocks() {
+            let mut live: Units = 0;
+            for index in numbering.span(block).rev() {
+                let Some(inst) = numbering.inst(index).map(|inst| &code[inst]) else { continue };
+                for reg in inst.defs() {
+                    let start = if reg.role == Role::EarlyDef { early(index) } else { late(index) };
+                    for unit in each(units(reg.place)) {
+                        occupy(unit, start, if live >> unit & 1 == 1 { needed_until[unit] } else { gap(index + 1) });
+                    }
+                    live &= !units(reg.place);
+                }
+                each(inst.clobbers & all).for_each(|unit| occupy(unit, middle(index), late(index)));
+                for reg in inst.uses() {
+                    each(units(reg.place) & !live).for_each(|unit| needed_until[unit] = middle(index));
+                    live |= units(reg.place);
+                }
+            }
+            each(live).for_each(|unit| occupy(unit, numbering.start(block), needed_until[unit]));
+        }
+        let unit = |fixed: Points| Unit { busy: fixed.clone(), fixed, tenants: BTreeMap::new() };
+        Occupancy { units: fixed.into_iter().map(unit).collect() }
+    }
+
+    pub fn is_busy(&self, units: Units, segment: Segment) -> bool {
+        each(units).any(|unit| self.units[unit].busy.any(segment))
+    }
+
+    pub fn is_free(&self, units: Units, segments: &[Segment]) -> bool {
+        each(units).all(|unit| !segments.iter().any(|&segment| self.units[unit].busy.any(segment)))
+    }
+
+    /// Whether something that cannot be evicted is in the way.
+    pub fn is_fixed(&self, units: Units, segments: &[Segment]) -> bool {
+        each(units).any(|unit| segments.iter().any(|&segment| self.units[unit].fixed.any(segment)))
+    }
+
+    /// The intervals in the way, some of them more than once.
+    pub fn tenants(&self, units: Units, segments: &[Segment]) -> impl Iterator<Item = IntervalId> {
+        each(units).map(|unit| &self.units[unit]).flat_map(move |unit| {
+            segments.iter().filter(|&&segment| unit.busy.any(segment)).flat_map(|segment| {
+                let earlier = unit.tenants.range(..segment.end).rev().map(|entry| entry.1);
+                earlier.take_while(|tenant| tenant.0 > segment.start).map(|tenant| tenant.1)
+            })
+        })
+    }
+
+    pub fn occupy(&mut self, units: Units, segments: &[Segment], id: IntervalId) {
+        for unit in each(units) {
+            for &segment in segments {
+                self.units[unit].busy.set(segment, true);
+                self.units[unit].tenants.insert(segment.start, (segment.end, id));
+            }
+        }
+    }
+
+    pub fn vacate(&mut self, units: Units, segments: &[Segment]) {
+        for unit in each(units) {
+            for &segment in segments {
+                self.units[unit].busy.set(segment, false);
+                self.units[unit].tenants.remove(&segment.start);
+            }
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Spill slots. Registers of one size whose ranges do not meet share a slot.
+
+use crate::registers::liveness::{Point, Segment};
+use ir::{Attributes, Detail, SlotData, Type};
+use mir::{Function, Slot};
+use std::collections::BTreeMap;
+
+/// How many slots are tried for sharing, latest first, which bounds the time when very many are live.
+const SEARCH_LIMIT: usize = 64;
+
+struct SpillSlot {
+    slot: Slot,
+    size: u32,
+    /// The end of each segment in which it is taken, by its start.
+    taken: BTreeMap<Point, Point>,
+}
+
+pub struct Slots {
+    spills: Vec<SpillSlot>,
+    /// A second return from `setjmp` follows an edge that no range shows.
+    may_share: bool,
+}
+
+impl Slots {
+    pub fn new(function: &Function) -> Self {
+        let code = &function.body.code;
+        let returns_twice = |inst| {
+            matches!(code[inst].detail.as_deref(), Some(Detail::Call(call)) if call.attributes.contains(Attributes::RETURNS_TWICE))
+        };
+        Slots { spills: Vec::new(), may_share: !code.all_insts().any(returns_twice) }
+    }
+
+    /// A slot that is free in all these segments.
+    pub fn take(&mut self, function: &mut Function, ty: Type, segments: &[Segment]) -> Slot {
+        let size = size_of(ty);
+        let is_free = |spill: &SpillSlot| {
+            let meets = |segment: &Segment| spill.taken.range(..segment.end).next_back().is_some_and(|it| *it.1 > segment.start);
+            self.may_share && spill.size == size && !segments.iter().any(meets)
+        };
+        let first = self.spills.len().saturating_sub(SEARCH_LIMIT);
+        let at = (first..self.spills.len()).find(|&at| is_free(&self.spills[at])).unwrap_or_else(|| {
+            self.spills.push(SpillSlot { slot: add(function, ty), size, taken: BTreeMap::new() });
+            self.spills.len() - 1
+        });
+        self.spills[at].taken.extend(segments.iter().map(|segment| (segment.start, segment.end)));
+        self.spills[at].slot
+    }
+}
+
+/// A new slot that nothing shares.
+pub fn add(function: &mut Function, ty: Type) -> Slot {
+    function.slots.push(SlotData::new(size_of(ty).into(), size_of(ty)))
+}
+
+fn size_of(ty: Type) -> u32 {
+    ty.bytes().max(4).next_power_of_two()
+}

@@ -1,0 +1,178 @@
+//! Proves that in allocated code each use finds the value that it names.
+//!
+//! A use is a claim: this place holds this value. The claim is carried backwards along every path, from the
+//! destination of a copy to its source, until the value's definition settles it or something else overwrites the place.
+//! Nothing here is shared with the allocator.
+
+use super::{is_rematerialisable, is_undef};
+use cranelift_entity::SecondaryMap;
+use mir::{Block, Function, Inst, Machine, Place, Reg, Role, Value};
+use rustc_hash::FxHashSet;
+use std::collections::BTreeSet;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Claim {
+    value: Value,
+    place: Place,
+    /// How many of the value's bytes matter.
+    bytes: u32,
+    /// Of a constant, every definition gives the same bits.
+    is_constant: bool,
+}
+
+pub fn check_allocation(function: &Function, machine: &Machine) -> Result<(), String> {
+    let code = &function.body.code;
+    let mut constants = SecondaryMap::new();
+    for inst in code.all_insts() {
+        check_form(&code[inst]).map_err(|fault| format!("{inst}: {fault}"))?;
+        for value in code[inst].defs().filter_map(|reg| reg.value) {
+            constants[value] |= is_rematerialisable(&code[inst]);
+        }
+    }
+    let checker = Checker { function, machine, constants };
+    let order = code.reverse_postorder();
+    let mut ranks = SecondaryMap::<Block, Option<usize>>::new();
+    order.iter().enumerate().for_each(|(rank, &block)| ranks[block] = Some(rank));
+    let mut at_exit: Vec<Vec<Claim>> = vec![Vec::new(); order.len()];
+    let mut seen = FxHashSet::default();
+    let mut is_visited = vec![false; order.len()];
+    let mut pending: BTreeSet<usize> = (0..order.len()).collect();
+    while let Some(rank) = pending.pop_last() {
+        let (block, mut claims) = (order[rank], std::mem::take(&mut at_exit[rank]));
+        let is_first_visit = !std::mem::replace(&mut is_visited[rank], true);
+        for inst in code.insts_backwards(block) {
+            checker.step_back(&code[inst], &mut claims).map_err(|fault| format!("{inst} in {block}: {fault}"))?;
+            if is_first_visit {
+                checker.add_claims(&code[inst], &mut claims);
+            }
+        }
+        if let Some(claim) = claims.first().filter(|_| rank == 0) {
+            return Err(format!("nothing puts {} in {}", claim.value, checker.name(claim.place)));
+        }
+        for predecessor in code.predecessors(block).filter_map(|block| ranks[block]) {
+            for &claim in claims.iter().filter(|&&claim| seen.insert((predecessor, claim))) {
+                at_exit[predecessor].push(claim);
+                pending.insert(predecessor);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn check_form(inst: &Inst) -> Result<(), &'static str> {
+    for reg in inst.regs() {
+        if let Place::Virtual(_) = reg.place {
+            return Err("an operand has no register");
+        }
+        if let Role::Tied(result) = reg.role
+            && inst.operands[usize::from(result)].reg().is_none_or(|result| result.place != reg.place)
+        {
+            return Err("tied operands are in different places");
+        }
+    }
+    match inst.as_copy().map(|(to, from)| (to.place, from.place)) {
+        Some((Place::Stack(to), Place::Stack(from))) if to != from => Err("a copy goes from one slot to another"),
+        _ => Ok(()),
+    }
+}
+
+struct Checker<'a> {
+    function: &'a Function,
+    machine: &'a Machine,
+    constants: SecondaryMap<Value, bool>,
+}
+
+impl Checker<'_> {
+    /// A copy claims nothing unless it names a new value: what it moves is judged where that is used.
+    fn add_claims(&self, inst: &Inst, claims: &mut Vec<Claim>) {
+        if inst.op == mir::Op::Copy && inst.as_copy().is_some_and(|(to, from)| to.value == from.value) {
+            return;
+        }
+        for reg in inst.uses() {
+            let Some(value) = reg.value else { continue };
+            let whole = self.function.values[value].ty.bytes();
+            let bytes = inst.as_copy().map_or(whole, |(to, from)| self.function.copy_bytes(to, from));
+            let claim = Claim { value, place: reg.place, bytes, is_constant: self.constants[value] };
+            if !claims.contains(&claim) {
+                claims.push(claim);
+            }
+        }
+    }
+
+    /// Turns the claims that must hold after an instruction into those that must hold before it.
+    fn step_back(&self, inst: &Inst, claims: &mut Vec<Claim>) -> Result<(), String> {
+        self.check_operands_apart(inst)?;
+        let mut kept = 0;
+        for index in 0..claims.len() {
+            let claim = claims[index];
+            let before = match inst.as_copy() {
+                Some((to, from)) => self.before_copy(claim, to, from).map(Some),
+                None => self.before(claim, inst),
+            };
+            let fault = |cause| format!("{} is needed in {}, but {cause}", claim.value, self.name(claim.place));
+            if let Some(claim) = before.map_err(fault)? {
+                claims[kept] = claim;
+                kept += 1;
+            }
+        }
+        claims.truncate(kept);
+        Ok(())
+    }
+
+    fn before_copy(&self, mut claim: Claim, to: Reg, from: Reg) -> Result<Claim, &'static str> {
+        let bytes = self.function.copy_bytes(to, from);
+        if let Some(source) = from.value.filter(|&source| to.value == Some(claim.value) && source != claim.value) {
+            claim = Claim { value: source, bytes: claim.bytes.min(bytes), is_constant: self.constants[source], ..claim };
+        }
+        if to.place == from.place || !self.overlap(to.place, claim.place) {
+            return Ok(claim);
+        }
+        let fits = |place| !matches!(place, Place::Stack(slot) if self.function.slots[slot].size < bytes.into());
+        if to.place != claim.place || claim.bytes > bytes || !fits(to.place) {
+            return Err("only a part of it is copied there");
+        }
+        Ok(Claim { place: from.place, ..claim })
+    }
+
+    fn before(&self, claim: Claim, inst: &Inst) -> Result<Option<Claim>, &'static str> {
+        let defines = |reg: Reg| reg.value == Some(claim.value);
+        if inst.defs().any(|reg| defines(reg) && (reg.place == claim.place || is_undef(inst))) {
+            return Ok(None);
+        }
+        let is_clobbered = matches!(claim.place, Place::Register(at) if self.machine.register(at).units & inst.clobbers != 0);
+        if is_clobbered || !is_undef(inst) && inst.defs().any(|reg| self.overlap(reg.place, claim.place)) {
+            return Err("this overwrites it");
+        }
+        if inst.defs().any(defines) && !claim.is_constant {
+            return Err("this defines it elsewhere");
+        }
+        Ok(Some(claim))
+    }
+
+    /// Definitions share no place, nor does an early one with a use that is not tied to it.
+    fn check_operands_apart(&self, inst: &Inst) -> Result<(), String> {
+        for (index, result) in inst.regs().enumerate().filter(|(_, reg)| reg.is_def()) {
+            let excludes = |other: Reg| other.is_def() || result.role == Role::EarlyDef && other.role == Role::Use;
+            let mut others = inst.regs().enumerate().filter(|&(at, other)| at != index && excludes(other));
+            if others.any(|(_, other)| self.overlap(result.place, other.place)) {
+                return Err(format!("two operands share {}", self.name(result.place)));
+            }
+        }
+        Ok(())
+    }
+
+    fn overlap(&self, first: Place, second: Place) -> bool {
+        match (first, second) {
+            (Place::Register(a), Place::Register(b)) => self.machine.register(a).units & self.machine.register(b).units != 0,
+            _ => first == second,
+        }
+    }
+
+    fn name(&self, place: Place) -> String {
+        match place {
+            Place::Virtual(register) => register.to_string(),
+            Place::Register(register) => self.machine.register(register).name.to_owned(),
+            Place::Stack(slot) => slot.to_string(),
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! Joins the virtual registers on the two sides of a copy, so that the copy needs no code.
+//!
+//! Two registers can be joined unless they hold different values at some point. The copies that run most go first.
+//! A copy of a constant is not joined but replaced by the constant, which keeps both ranges short.
+
+use super::liveness::{Liveness, Point, Segment, index_at, is_gap};
+use super::{is_rematerialisable, rematerialised, remove_idle_copies, virtual_of};
+use crate::Context;
+use body::{Dominators, Frequencies, Loops};
+use cranelift_entity::EntityRef;
+use mir::{Class, Code, Constraint, Function, Machine, Operand, Place, Reg, Value};
+use std::collections::BTreeMap;
+
+pub fn coalesce(function: &mut Function, context: &Context) {
+    rematerialise_copies(function, context.target.machine());
+    let mut groups = Groups::new(function, context.target.machine());
+    let code = &function.body.code;
+    let dominators = Dominators::new(code);
+    let frequencies = Frequencies::new(code, &dominators, &Loops::new(code, &dominators));
+    let mut copies = Vec::new();
+    for &block in dominators.reverse_postorder() {
+        for (to, from) in code.insts(block).filter_map(|inst| code[inst].as_copy()) {
+            let (Some(to), Some(from)) = (virtual_of(to), virtual_of(from)) else { continue };
+            if !groups.join_equals(to, from) {
+                // What remains on an edge costs a jump as well.
+                let is_edge = code.incoming(block).len() == 1 && code.outgoing(block).len() == 1;
+                copies.push((frequencies.block(block) * if is_edge { 1.25 } else { 1.0 }, to, from));
+            }
+        }
+    }
+    copies.sort_by(|a, b| b.0.total_cmp(&a.0));
+    for (_, to, from) in copies {
+        groups.join(to, from);
+    }
+
+    let Groups { mut leaders, classes, .. } = groups;
+    for inst in function.body.code.all_insts().collect::<Vec<_>>() {
+        for reg in function.body.code[inst].regs_mut() {
+            let Some(register) = virtual_of(*reg) else { continue };
+            let leader = find(&mut leaders, register);
+            reg.place = Place::Virtual(leader);
+            function.values[leader].constraint = classes[leader.index()];
+        }
+    }
+    remove_idle_copies(function);
+}
+
+/// Computes a constant straight into the place that it was copied to, and deletes those that nothing reads any more.
+fn rematerialise_copies(function: &mut Function, machine: &Machine) {
+    let code = &function.body.code;
+    let mut constants = vec![None; function.values.len()];
+    let mut writes = vec![0u32; function.values.len()];
+    let insts: Vec<_> = code.all_insts().collect();
+    for &inst in &insts {
+        for register in code[inst].defs().filter_map(virtual_of) {
+            writes[register.index()] += 1;
+            constants[register.index()] = (writes[register.index()] == 1 && is_rematerialisable(&code[inst])).then_some(inst);
+        }
+    }
+    let mut is_read = vec![false; function.values.len()];
+    for inst in insts {
+        let constant = function.body.code[inst].as_copy().and_then(|(to, from)| {
+            let source = virtual_of(from)?;
+            let constant = constants[source.index()]?;
+            let allowed = machine.class(class_of(function.values[source].constraint)?).registers;
+            let fits = match to.place {
+                Place::Register(register) => allowed.contains(&register),
+                Place::Virtual(register) => {
+                    let wanted = machine.class(class_of(function.values[register].constraint)?).registers;
+                    wanted.iter().all(|register| allowed.contains(register))
+                }
+                Place::Stack(_) => false,
+            };
+            fits.then_some((constant, to, from))
+        });
+        if let Some((constant, to, from)) = constant {
+            let again = rematerialised(&function.body.code[constant], to.place);
+            function.body.insert_before(inst, again);
+            function.body.code[inst].operands[1] = Operand::Reg(Reg { place: to.place, ..from });
+        }
+        function.body.code[inst].uses().filter_map(virtual_of).for_each(|register| is_read[register.index()] = true);
+    }
+    for (constant, _) in constants.into_iter().zip(is_read).filter(|pair| !pair.1) {
+        constant.into_iter().for_each(|constant| function.body.remove(constant));
+    }
+}
+
+fn class_of(constraint: Constraint) -> Option<Class> {
+    match constraint {
+        Constraint::Class(class) => Some(class),
+        _ => None,
+    }
+}
+
+/// Where registers with the same contents may overlap.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Contents {
+    /// That of a register that is written only once, and of its equals.
+    Of(Value),
+    WrittenAt(Point),
+    /// What a register that is written several times holds when a block starts.
+    Merged(Value),
+}
+
+/// By start: the end of each segment, and what it holds.
+type Range = BTreeMap<Point, (Point, Contents)>;
+
+struct Groups<'a> {
+    function: &'a Function,
+    machine: &'a Machine,
+    liveness: Liveness,
+    leaders: Vec<Value>,
+    /// The rest are by leader.
+    classes: Vec<Constraint>,
+    ranges: Vec<Option<Range>>,
+    /// Registers that are written once, with the same bits, form a list that starts at `origins`.
+    origins: Vec<Value>,
+    next_equal: Vec<Option<Value>>,
+    /// By origin: the width of the widest of the equals.
+    widths: Vec<u32>,
+    is_written_once: Vec<bool>,
+}
+
+impl<'a> Groups<'a> {
+    fn new(function: &'a Function, machine: &'a Machine) -> Self {
+        let (values, liveness) = (&function.values, Liveness::new(function));
+        Groups {
+            function,
+            machine,
+            leaders: values.keys().collect(),
+            classes: values.values().map(|data| data.constraint).collect(),
+            ranges: vec![None; values.len()],
+            origins: values.keys().collect(),
+            next_equal: vec![None; values.len()],
+            widths: values.values().map(|data| data.ty.bytes()).collect(),
+            is_written_once: values.keys().map(|register| liveness.only_definition(register).is_some()).collect(),
+            liveness,
+        }
+    }
+
+    /// Registers that are each written once never differ, so no ranges are needed. Sources come before their copies.
+    fn join_equals(&mut self, to: Value, from: Value) -> bool {
+        let origin = self.origins[from.index()];
+        let are_equal = to != from && self.is_written_once[to.index()] && self.is_written_once[from.index()];
+        let Some(class) = self.common_class(to, origin).filter(|_| are_equal) else { return false };
+        self.classes[origin.index()] = class;
+        self.leaders[to.index()] = origin;
+        self.origins[to.index()] = origin;
+        self.next_equal[to.index()] = self.next_equal[origin.index()].replace(to);
+        self.widths[origin.index()] = self.widths[origin.index()].max(self.widths[to.index()]);
+        true
+    }
+
+    fn join(&mut self, to: Value, from: Value) {
+        let (first, second) = (find(&mut self.leaders, to), find(&mut self.leaders, from));
+        let Some(class) = self.common_class(first, second).filter(|_| first != second) else { return };
+        let mut pair = [first, second].map(|leader| (leader, self.take_range(leader)));
+        pair.sort_by_key(|side| side.1.len());
+        let [(lesser, small), (leader, mut large)] = pair;
+        let differs = |(&start, &(end, contents)): (&Point, &(Point, Contents))| {
+            let mut overlapping = large.range(..end).rev().map(|entry| entry.1).take_while(|other| other.0 > start);
+            overlapping.any(|other| other.1 != contents)
+        };
+        if small.iter().any(differs) {
+            self.ranges[lesser.index()] = Some(small);
+        } else {
+            small.into_iter().for_each(|(start, (end, contents))| insert(&mut large, Segment { start, end }, contents));
+            self.leaders[lesser.index()] = leader;
+            self.classes[leader.index()] = class;
+        }
+        self.ranges[leader.index()] = Some(large);
+    }
+
+    /// The narrower class, if the other includes it.
+    fn common_class(&self, first: Value, second: Value) -> Option<Constraint> {
+        let (first, second) = (class_of(self.classes[first.index()])?, class_of(self.classes[second.index()])?);
+        let within = |inner, outer| {
+            let outer = self.machine.class(outer).registers;
+            self.machine.class(inner).registers.iter().all(|register| outer.contains(register))
+        };
+        let class = if first == second || within(first, second) { Some(first) } else { within(second, first).then_some(second) };
+        class.map(Constraint::Class)
+    }
+
+    fn take_range(&mut self, leader: Value) -> Range {
+        if let Some(range) = self.ranges[leader.index()].take() {
+            return range;
+        }
+        let (code, mut range, mut segments) = (&self.function.body.code, Range::new(), Vec::new());
+        let mut next = Some(leader);
+        while let Some(register) = next {
+            self.liveness.segments(code, register, &mut segments);
+            for &segment in &segments {
+                insert(&mut range, segment, self.contents(code, register, segment));
+            }
+            next = self.next_equal[register.index()];
+        }
+        range
+    }
+
+    fn contents(&self, code: &Code, register: Value, segment: Segment) -> Contents {
+        if self.is_written_once[register.index()] {
+            return Contents::Of(self.origins[register.index()]);
+        }
+        if is_gap(segment.start) {
+            return Contents::Merged(register);
+        }
+        let copied = self.liveness.numbering.inst(index_at(segment.start)).and_then(|inst| {
+            let (to, from) = code[inst].as_copy()?;
+            let source = virtual_of(from).filter(|source| self.is_written_once[source.index()])?;
+            let origin = self.origins[source.index()];
+            (self.function.copy_bytes(to, from) >= self.widths[origin.index()]).then_some(origin)
+        });
+        copied.map_or(Contents::WrittenAt(segment.start), Contents::Of)
+    }
+}
+
+/// Adds a segment, which absorbs those that it overlaps.
+fn insert(range: &mut Range, mut segment: Segment, contents: Contents) {
+    while let Some((&start, &(end, _))) = range.range(..segment.end).next_back().filter(|last| last.1.0 > segment.start) {
+        range.remove(&start);
+        segment = Segment { start: start.min(segment.start), end: end.max(segment.end) };
+    }
+    range.insert(segment.start, (segment.end, contents));
+}
+
+fn find(leaders: &mut [Value], mut register: Value) -> Value {
+    while leaders[register.index()] != register {
+        leaders[register.index()] = leaders[leaders[register.index()].index()];
+        register = leaders[register.index()];
+    }
+    register
+}

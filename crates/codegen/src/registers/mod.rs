@@ -1,0 +1,59 @@
+//! From selected code in SSA form to code in which every operand has a register or a slot.
+//!
+//! The passes change the places of operands and never their values. A copy between two different values survives even
+//! when it has no code, since it says where its result is. A copy with one value on both sides only moves what is
+//! there.
+
+mod allocate;
+mod check;
+mod coalesce;
+mod liveness;
+mod phis;
+mod two_address;
+
+pub use allocate::allocate;
+pub use check::check_allocation;
+pub use coalesce::coalesce;
+pub use phis::eliminate_phis;
+pub use two_address::two_address;
+
+use mir::{Function, Inst, InstId, Op, Operand, Place, Reg, Role, Traits, Value};
+
+fn copy(to: (Option<Value>, Place), from: (Option<Value>, Place)) -> Inst {
+    let operand = |(value, place), role| Operand::Reg(Reg { value, place, role });
+    Inst::new(Op::Copy, &[operand(to, Role::Def), operand(from, Role::Use)])
+}
+
+/// The virtual register that an operand is in.
+fn virtual_of(reg: Reg) -> Option<Value> {
+    match reg.place {
+        Place::Virtual(register) => Some(register),
+        _ => None,
+    }
+}
+
+fn is_undef(inst: &Inst) -> bool {
+    inst.op == Op::Generic(ir::Op::Undef)
+}
+
+fn is_rematerialisable(inst: &Inst) -> bool {
+    inst.traits.contains(Traits::REMATERIALISABLE) || is_undef(inst)
+}
+
+/// The same definition again, somewhere else.
+fn rematerialised(original: &Inst, place: Place) -> Inst {
+    let mut inst = Inst { loc: None, ..original.clone() };
+    inst.regs_mut().for_each(|reg| reg.place = place);
+    inst
+}
+
+/// Removes the copies that neither move nor name anything.
+fn remove_idle_copies(function: &mut Function) {
+    let code = &function.body.code;
+    let is_idle = |inst: &InstId| {
+        code[*inst].as_copy().is_some_and(|(to, from)| to.place == from.place && to.value == from.value)
+    };
+    for inst in code.all_insts().filter(is_idle).collect::<Vec<_>>() {
+        function.body.remove(inst);
+    }
+}
