@@ -1,6 +1,7 @@
 //! What the passes from two-address form to block layout ask of a target.
 
-use mir::{Function, Inst};
+use crate::Context;
+use mir::{Function, Inst, Machine};
 
 pub trait Allocation {
     /// Two operands, both uses, that may change places with no other change to the instruction.
@@ -12,5 +13,19 @@ pub trait Allocation {
     /// registers. For a tied use, its definition is then in the same slot.
     fn may_be_in_memory(&self, _function: &Function, _inst: &Inst, _operand: usize) -> bool {
         false
+    }
+}
+
+/// The part of a [`Context`] that these passes need, so that they can be tried on a machine that selects nothing.
+#[derive(Clone, Copy)]
+pub(crate) struct Setting<'a> {
+    pub machine: &'a Machine,
+    pub target: &'a dyn Allocation,
+    pub optimise: bool,
+}
+
+impl<'a> From<&Context<'a>> for Setting<'a> {
+    fn from(context: &Context<'a>) -> Self {
+        Setting { machine: context.target.machine(), target: context.target, optimise: context.optimise }
     }
 }

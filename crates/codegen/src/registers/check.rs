@@ -122,7 +122,8 @@ impl Checker<'_> {
     fn before_copy(&self, mut claim: Claim, to: Reg, from: Reg) -> Result<Claim, &'static str> {
         let bytes = self.function.copy_bytes(to, from);
         if let Some(source) = from.value.filter(|&source| to.value == Some(claim.value) && source != claim.value) {
-            claim = Claim { value: source, bytes: claim.bytes.min(bytes), is_constant: self.constants[source], ..claim };
+            claim =
+                Claim { value: source, bytes: claim.bytes.min(bytes), is_constant: self.constants[source], ..claim };
         }
         if to.place == from.place || !self.overlap(to.place, claim.place) {
             return Ok(claim);
@@ -139,7 +140,8 @@ impl Checker<'_> {
         if inst.defs().any(|reg| defines(reg) && (reg.place == claim.place || is_undef(inst))) {
             return Ok(None);
         }
-        let is_clobbered = matches!(claim.place, Place::Register(at) if self.machine.register(at).units & inst.clobbers != 0);
+        let is_clobbered =
+            matches!(claim.place, Place::Register(at) if self.machine.register(at).units & inst.clobbers != 0);
         if is_clobbered || !is_undef(inst) && inst.defs().any(|reg| self.overlap(reg.place, claim.place)) {
             return Err("this overwrites it");
         }
@@ -163,7 +165,9 @@ impl Checker<'_> {
 
     fn overlap(&self, first: Place, second: Place) -> bool {
         match (first, second) {
-            (Place::Register(a), Place::Register(b)) => self.machine.register(a).units & self.machine.register(b).units != 0,
+            (Place::Register(a), Place::Register(b)) => {
+                self.machine.register(a).units & self.machine.register(b).units != 0
+            }
             _ => first == second,
         }
     }

@@ -5,15 +5,14 @@
 
 use super::liveness::{Liveness, Point, Segment, index_at, is_gap};
 use super::{is_rematerialisable, rematerialised, remove_idle_copies, virtual_of};
-use crate::Context;
 use body::{Dominators, Frequencies, Loops};
 use cranelift_entity::EntityRef;
 use mir::{Class, Code, Constraint, Function, Machine, Operand, Place, Reg, Value};
 use std::collections::BTreeMap;
 
-pub fn coalesce(function: &mut Function, context: &Context) {
-    rematerialise_copies(function, context.target.machine());
-    let mut groups = Groups::new(function, context.target.machine());
+pub fn run(function: &mut Function, machine: &Machine) {
+    rematerialise_copies(function, machine);
+    let mut groups = Groups::new(function, machine);
     let code = &function.body.code;
     let dominators = Dominators::new(code);
     let frequencies = Frequencies::new(code, &dominators, &Loops::new(code, &dominators));
@@ -54,7 +53,8 @@ fn rematerialise_copies(function: &mut Function, machine: &Machine) {
     for &inst in &insts {
         for register in code[inst].defs().filter_map(virtual_of) {
             writes[register.index()] += 1;
-            constants[register.index()] = (writes[register.index()] == 1 && is_rematerialisable(&code[inst])).then_some(inst);
+            constants[register.index()] =
+                (writes[register.index()] == 1 && is_rematerialisable(&code[inst])).then_some(inst);
         }
     }
     let mut is_read = vec![false; function.values.len()];
@@ -178,7 +178,11 @@ impl<'a> Groups<'a> {
             let outer = self.machine.class(outer).registers;
             self.machine.class(inner).registers.iter().all(|register| outer.contains(register))
         };
-        let class = if first == second || within(first, second) { Some(first) } else { within(second, first).then_some(second) };
+        let class = if first == second || within(first, second) {
+            Some(first)
+        } else {
+            within(second, first).then_some(second)
+        };
         class.map(Constraint::Class)
     }
 
@@ -217,7 +221,8 @@ impl<'a> Groups<'a> {
 
 /// Adds a segment, which absorbs those that it overlaps.
 fn insert(range: &mut Range, mut segment: Segment, contents: Contents) {
-    while let Some((&start, &(end, _))) = range.range(..segment.end).next_back().filter(|last| last.1.0 > segment.start) {
+    while let Some((&start, &(end, _))) = range.range(..segment.end).next_back().filter(|last| last.1.0 > segment.start)
+    {
         range.remove(&start);
         segment = Segment { start: start.min(segment.start), end: end.max(segment.end) };
     }

@@ -9,15 +9,31 @@ mod check;
 mod coalesce;
 mod liveness;
 mod phis;
+#[cfg(test)]
+mod tests;
 mod two_address;
 
-pub use allocate::allocate;
 pub use check::check_allocation;
-pub use coalesce::coalesce;
-pub use phis::eliminate_phis;
-pub use two_address::two_address;
 
+use crate::Context;
 use mir::{Function, Inst, InstId, Op, Operand, Place, Reg, Role, Traits, Value};
+
+pub fn eliminate_phis(function: &mut Function, _: &Context) {
+    phis::run(function);
+}
+
+pub fn two_address(function: &mut Function, context: &Context) {
+    two_address::run(function, context.into());
+}
+
+pub fn coalesce(function: &mut Function, context: &Context) {
+    coalesce::run(function, context.target.machine());
+}
+
+/// Fails if one instruction, such as inline assembly, needs more registers than there are.
+pub fn allocate(function: &mut Function, context: &Context) -> Result<(), ir::Error> {
+    allocate::run(function, context.into())
+}
 
 fn copy(to: (Option<Value>, Place), from: (Option<Value>, Place)) -> Inst {
     let operand = |(value, place), role| Operand::Reg(Reg { value, place, role });

@@ -4,10 +4,9 @@
 //! phi's value. The temporaries make the order of the copies irrelevant, and coalescing removes most of them.
 
 use super::copy;
-use crate::Context;
 use mir::{Block, Function, Inst, InstId, Op, Operand, Place, Reg};
 
-pub fn eliminate_phis(function: &mut Function, _: &Context) {
+pub fn run(function: &mut Function) {
     for block in function.body.code.blocks().collect::<Vec<_>>() {
         let phis: Vec<_> = function.body.code.phis(block).collect();
         if phis.is_empty() {

@@ -4,16 +4,16 @@
 
 use super::liveness::{Liveness, Segment, covers, middle};
 use super::{copy, virtual_of};
-use crate::Context;
+use crate::allocation::Setting;
 use mir::{Code, Function, Inst, Operand, Reg, Role, Value};
 use rustc_hash::FxHashMap;
 
 /// How many copies and tied instructions are followed to see where a result ends up.
 const CHAIN_LIMIT: usize = 8;
 
-pub fn two_address(function: &mut Function, context: &Context) {
-    if context.optimise {
-        commute(function, context);
+pub fn run(function: &mut Function, setting: Setting) {
+    if setting.optimise {
+        commute(function, setting);
     }
     let body = &mut function.body;
     for id in body.code.all_insts().collect::<Vec<_>>() {
@@ -36,14 +36,14 @@ fn tied_pair(inst: &Inst, operand: usize) -> Option<(Reg, Reg)> {
     Some((inst.operands[usize::from(result)].reg()?, used))
 }
 
-fn commute(function: &mut Function, context: &Context) {
+fn commute(function: &mut Function, setting: Setting) {
     let mut liveness = Liveness::new(function);
     let code = &mut function.body.code;
     let mut ranges = FxHashMap::<Value, Vec<Segment>>::default();
     for index in 0..liveness.numbering.len() {
         let Some(id) = liveness.numbering.inst(index) else { continue };
         let inst = &code[id];
-        let Some((first, second)) = context.target.commuting(inst) else { continue };
+        let Some((first, second)) = setting.target.commuting(inst) else { continue };
         let (tied, other) = if tied_pair(inst, first).is_some() { (first, second) } else { (second, first) };
         let Some(((result, overwritten), kept)) = tied_pair(inst, tied).zip(inst.operands[other].reg()) else {
             continue;

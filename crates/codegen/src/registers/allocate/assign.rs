@@ -52,7 +52,7 @@ impl Allocator<'_> {
                 Stage::Minimal => return Err(ir::Error::new("an instruction needs more registers than there are")),
             }
         }
-        if self.context.optimise {
+        if self.setting.optimise {
             self.follow_hints();
         }
         Ok(())
@@ -60,16 +60,16 @@ impl Allocator<'_> {
 
     /// Long intervals go first, since short ones fit between them. Those within a block go in the order of the code.
     pub fn enqueue(&mut self, id: IntervalId) {
-        let interval = &mut self.intervals.all[id];
+        let interval = &self.intervals.all[id];
         if !interval.needs_register() {
-            interval.is_spilled = true;
+            self.intervals.all[id].is_spilled = true;
             return;
         }
         let priority = match interval.stage {
             Stage::Minimal => (3, 0),
             Stage::Divide => (0, interval.length()),
-            Stage::Fresh if self.is_local(id) => (1, !self.intervals.all[id].hull().start),
-            Stage::Fresh => (2, self.intervals.all[id].length()),
+            Stage::Fresh if self.is_local(id) => (1, !interval.hull().start),
+            Stage::Fresh => (2, interval.length()),
         };
         self.queue.push((priority, id));
     }
@@ -85,18 +85,18 @@ impl Allocator<'_> {
     }
 
     pub fn units(&self, register: Register) -> Units {
-        self.machine.register(register).units
+        self.setting.machine.register(register).units
     }
 
     pub fn candidates(&self, id: IntervalId) -> impl Iterator<Item = Register> {
         let class = self.intervals.owner(self.intervals.all[id].owner).class;
-        let registers = self.machine.class(class).registers.iter().copied();
+        let registers = self.setting.machine.class(class).registers.iter().copied();
         registers.filter(|&register| self.units(register) & self.function.frame.reserved == 0)
     }
 
     /// What it costs to be the first to use a register.
     pub fn opening_cost(&self, register: Register) -> f32 {
-        if self.units(register) & self.machine.callee_saved & !self.saved == 0 { 0.0 } else { SAVE_COST }
+        if self.units(register) & self.setting.machine.callee_saved & !self.saved == 0 { 0.0 } else { SAVE_COST }
     }
 
     pub fn assign(&mut self, id: IntervalId, register: Register) {

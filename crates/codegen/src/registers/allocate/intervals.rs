@@ -211,7 +211,13 @@ impl Intervals {
         new
     }
 
-    pub fn borders(&self, id: IntervalId, code: &Code, numbering: &Numbering, frequencies: &Frequencies) -> Vec<Border> {
+    pub fn borders(
+        &self,
+        id: IntervalId,
+        code: &Code,
+        numbering: &Numbering,
+        frequencies: &Frequencies,
+    ) -> Vec<Border> {
         let Interval { owner, ref segments, .. } = self.all[id];
         let mut borders = Vec::new();
         if !self.is_divided(owner) {
@@ -219,7 +225,12 @@ impl Intervals {
         }
         let mut add = |inside, outside, frequency, is_entry| {
             if !covers(segments, outside) {
-                borders.extend(self.at(owner, outside).map(|neighbour| Border { inside, neighbour, frequency, is_entry }));
+                borders.extend(self.at(owner, outside).map(|neighbour| Border {
+                    inside,
+                    neighbour,
+                    frequency,
+                    is_entry,
+                }));
             }
         };
         for &segment in segments {
@@ -251,7 +262,16 @@ impl Intervals {
 
     fn add(&mut self, owner: Value, segments: Vec<Segment>, uses: Vec<Use>, depth: u8) -> IntervalId {
         let stage = Stage::Fresh;
-        let id = self.all.push(Interval { owner, segments, uses, register: None, is_spilled: false, stage, depth, weight: 0.0 });
+        let id = self.all.push(Interval {
+            owner,
+            segments,
+            uses,
+            register: None,
+            is_spilled: false,
+            stage,
+            depth,
+            weight: 0.0,
+        });
         self.weigh(id);
         id
     }

@@ -15,26 +15,25 @@ mod slots;
 mod split;
 
 use super::liveness::Liveness;
-use crate::Context;
+use crate::allocation::Setting;
 use assign::Priority;
 use body::{Dominators, Frequencies, Loops};
 use fixedbitset::FixedBitSet;
 use intervals::{IntervalId, Intervals};
-use mir::{Function, Machine, Units};
+use mir::{Function, Units};
 use occupancy::Occupancy;
 use std::collections::BinaryHeap;
 
-pub fn allocate(function: &mut Function, context: &Context) -> Result<(), ir::Error> {
+pub fn run(function: &mut Function, setting: Setting) -> Result<(), ir::Error> {
     let code = &function.body.code;
-    let machine = context.target.machine();
+    let machine = setting.machine;
     let dominators = Dominators::new(code);
     let loops = Loops::new(code, &dominators);
     let frequencies = Frequencies::new(code, &dominators, &loops);
     let mut liveness = Liveness::new(function);
     let mut allocator = Allocator {
         function,
-        context,
-        machine,
+        setting,
         intervals: Intervals::new(function, &mut liveness, &frequencies),
         occupancy: Occupancy::new(function, machine, &liveness.numbering),
         has_memory_operand: FixedBitSet::with_capacity(liveness.numbering.len() as usize),
@@ -53,8 +52,7 @@ pub fn allocate(function: &mut Function, context: &Context) -> Result<(), ir::Er
 
 struct Allocator<'a> {
     function: &'a Function,
-    context: &'a Context<'a>,
-    machine: &'a Machine,
+    setting: Setting<'a>,
     liveness: Liveness,
     loops: Loops,
     frequencies: Frequencies,

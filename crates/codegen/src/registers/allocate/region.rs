@@ -67,7 +67,8 @@ const SOURCE: u32 = u32::MAX - 1;
 impl Network {
     pub fn new(allocator: &Allocator, id: IntervalId) -> Self {
         let Allocator { intervals, frequencies, .. } = allocator;
-        let (code, numbering, interval) = (&allocator.function.body.code, &allocator.liveness.numbering, &intervals.all[id]);
+        let (code, numbering, interval) =
+            (&allocator.function.body.code, &allocator.liveness.numbering, &intervals.all[id]);
         let owner = intervals.owner(interval.owner);
         let (store, reload) = match owner {
             _ if owner.constant.is_some() => (0.01, MOVE_COST),
@@ -109,7 +110,9 @@ impl Network {
         for (block, to) in entries {
             for &edge in code.incoming(block) {
                 let source = code.source(edge);
-                let Ok(exit) = exits.binary_search_by_key(&numbering.span(source).start, |exit| exit.0) else { continue };
+                let Ok(exit) = exits.binary_search_by_key(&numbering.span(source).start, |exit| exit.0) else {
+                    continue;
+                };
                 let is_critical = code.incoming(block).len() > 1 && code.outgoing(source).len() > 1;
                 // Slightly more than within a block, so that a tie does not make a block of its own.
                 let jump = if is_critical { 0.5 } else { 0.02 };
@@ -121,7 +124,8 @@ impl Network {
         let mut wishes = Vec::new();
         let station_at = |stations: &[Station], index| stations.partition_point(|station| station.index < index);
         for border in intervals.borders(id, code, numbering, frequencies) {
-            let (station, neighbour) = (station_at(&stations, index_at(border.inside)), &intervals.all[border.neighbour]);
+            let (station, neighbour) =
+                (station_at(&stations, index_at(border.inside)), &intervals.all[border.neighbour]);
             let (if_stack_here, if_stack_there) = if border.is_entry { (store, reload) } else { (reload, store) };
             if let Some(register) = neighbour.register {
                 stations[station].gain += border.frequency * (if_stack_here - MOVE_COST);
@@ -216,7 +220,8 @@ impl Network {
     fn search(&self, flow: &mut Flow) {
         let is_source = |(station, excess): (&Station, &f32)| *excess > station.gain.abs() * TOLERANCE;
         flow.reached_by.clear();
-        flow.reached_by.extend(self.stations.iter().zip(&flow.excess).map(|it| if is_source(it) { SOURCE } else { UNREACHED }));
+        flow.reached_by
+            .extend(self.stations.iter().zip(&flow.excess).map(|it| if is_source(it) { SOURCE } else { UNREACHED }));
         flow.reached.clear();
         flow.reached.extend((0..self.stations.len() as u32).filter(|&at| flow.reached_by[at as usize] == SOURCE));
         let mut next = 0;

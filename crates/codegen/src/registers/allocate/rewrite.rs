@@ -57,7 +57,8 @@ pub fn rewrite(
     frequencies: &Frequencies,
 ) {
     let (slots, carriers, moves) = (Slots::new(function), FxHashMap::default(), BTreeMap::new());
-    let mut rewriter = Rewriter { function, intervals, numbering, frequencies, slots, carriers, moves, dropped: Vec::new() };
+    let mut rewriter =
+        Rewriter { function, intervals, numbering, frequencies, slots, carriers, moves, dropped: Vec::new() };
     intervals.owners().for_each(|(register, owner)| rewriter.rewrite_register(register, owner));
 
     let Rewriter { moves, dropped, .. } = rewriter;
@@ -99,7 +100,9 @@ impl Rewriter<'_> {
             let register = intervals.all[id].register;
             extend(&mut range, segment);
             match runs.last_mut() {
-                Some(last) if last.segment.end == segment.start && last.register == register => last.segment.end = segment.end,
+                Some(last) if last.segment.end == segment.start && last.register == register => {
+                    last.segment.end = segment.end
+                }
                 _ => runs.push(Run { segment, register }),
             }
         }
@@ -117,7 +120,10 @@ impl Rewriter<'_> {
                     Some(place) => self.place(used.index, register, place),
                     None => self.dropped.push(self.inst(used.index)),
                 }
-                if used.writes && interval.register.is_some() && !is_undef(&self.function.body.code[self.inst(used.index)]) {
+                if used.writes
+                    && interval.register.is_some()
+                    && !is_undef(&self.function.body.code[self.inst(used.index)])
+                {
                     writes.push(used.index);
                 }
             }
@@ -125,14 +131,21 @@ impl Rewriter<'_> {
         self.connect(owner, &runs, &writes, slot, constant);
     }
 
-    fn connect(&mut self, owner: &Owner, runs: &[Run], writes: &[u32], slot: Option<Place>, constant: Option<Rc<mir::Inst>>) {
+    fn connect(
+        &mut self,
+        owner: &Owner,
+        runs: &[Run],
+        writes: &[u32],
+        slot: Option<Place>,
+        constant: Option<Rc<mir::Inst>>,
+    ) {
         let crossings = self.crossings(runs);
         let is_dirty = dirty_runs(runs, &crossings, writes);
         let stores = |crossing: &Crossing| is_dirty[crossing.from] && runs[crossing.to].register.is_none();
         let on_leaving: f32 = crossings.iter().filter(|it| stores(it)).map(|crossing| crossing.frequency).sum();
         let on_writing: f32 = writes.iter().map(|&index| self.frequencies.block(self.numbering.block(index))).sum();
-        let is_stored_when_written =
-            on_writing <= on_leaving && !writes.iter().any(|&index| self.function.body.code[self.inst(index)].is_terminator());
+        let is_stored_when_written = on_writing <= on_leaving
+            && !writes.iter().any(|&index| self.function.body.code[self.inst(index)].is_terminator());
 
         // No record names a carrier, and so its copies define nothing that a debugger could mistake.
         let add_carrier = || self.function.add_value(owner.ty, Constraint::Class(owner.class));
@@ -149,7 +162,9 @@ impl Rewriter<'_> {
             let step = match (from, to) {
                 _ if from == to => None,
                 (Some(from), Some(to)) => Some((Source::Place(from), to)),
-                (Some(from), None) => slot.filter(|_| stores(crossing) && !is_stored_when_written).map(|slot| (Source::Place(from), slot)),
+                (Some(from), None) => {
+                    slot.filter(|_| stores(crossing) && !is_stored_when_written).map(|slot| (Source::Place(from), slot))
+                }
                 (None, _) => slot.map(Source::Place).or(constant.clone().map(Source::Constant)).zip(to),
             };
             if let Some((from, to)) = step {
@@ -170,7 +185,12 @@ impl Rewriter<'_> {
                 for &edge in code.incoming(block) {
                     let from = run_at(runs, numbering.end(code.source(edge)) - 1);
                     if from != to {
-                        crossings.push(Crossing { from, to, site: Site::Edge(edge), frequency: self.frequencies.edge(edge) });
+                        crossings.push(Crossing {
+                            from,
+                            to,
+                            site: Site::Edge(edge),
+                            frequency: self.frequencies.edge(edge),
+                        });
                     }
                 }
             }

@@ -24,9 +24,7 @@ pub struct Slots {
 impl Slots {
     pub fn new(function: &Function) -> Self {
         let code = &function.body.code;
-        let returns_twice = |inst| {
-            matches!(code[inst].detail.as_deref(), Some(Detail::Call(call)) if call.attributes.contains(Attributes::RETURNS_TWICE))
-        };
+        let returns_twice = |inst| matches!(code[inst].detail.as_deref(), Some(Detail::Call(call)) if call.attributes.contains(Attributes::RETURNS_TWICE));
         Slots { spills: Vec::new(), may_share: !code.all_insts().any(returns_twice) }
     }
 
@@ -34,7 +32,9 @@ impl Slots {
     pub fn take(&mut self, function: &mut Function, ty: Type, segments: &[Segment]) -> Slot {
         let size = size_of(ty);
         let is_free = |spill: &SpillSlot| {
-            let meets = |segment: &Segment| spill.taken.range(..segment.end).next_back().is_some_and(|it| *it.1 > segment.start);
+            let meets = |segment: &Segment| {
+                spill.taken.range(..segment.end).next_back().is_some_and(|it| *it.1 > segment.start)
+            };
             self.may_share && spill.size == size && !segments.iter().any(meets)
         };
         let first = self.spills.len().saturating_sub(SEARCH_LIMIT);

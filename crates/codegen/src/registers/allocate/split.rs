@@ -14,7 +14,7 @@ const DEPTH_LIMIT: u8 = 6;
 
 impl Allocator<'_> {
     pub fn split(&mut self, id: IntervalId) {
-        let is_searched = self.context.optimise && self.intervals.all[id].depth < DEPTH_LIMIT;
+        let is_searched = self.setting.optimise && self.intervals.all[id].depth < DEPTH_LIMIT;
         if !(is_searched && (self.split_loops(id) || self.split_region(id)) || self.split_blocks(id)) {
             self.spill(id);
         }
@@ -78,13 +78,15 @@ impl Allocator<'_> {
 
     /// Sets apart each run of uses within a block.
     fn split_blocks(&mut self, id: IntervalId) -> bool {
-        if self.is_local(id) || !self.context.optimise {
+        if self.is_local(id) || !self.setting.optimise {
             return false;
         }
         let numbering = &self.liveness.numbering;
-        let uses: Vec<_> = self.intervals.all[id].uses.iter().filter(|used| !used.is_free).map(|used| used.index).collect();
+        let uses: Vec<_> =
+            self.intervals.all[id].uses.iter().filter(|used| !used.is_free).map(|used| used.index).collect();
         let runs = uses.chunk_by(|&a, &b| numbering.block(a) == numbering.block(b)).filter(|run| run.len() > 1);
-        let regions: Vec<_> = runs.map(|run| vec![Segment { start: gap(run[0]), end: gap(run[run.len() - 1] + 1) }]).collect();
+        let regions: Vec<_> =
+            runs.map(|run| vec![Segment { start: gap(run[0]), end: gap(run[run.len() - 1] + 1) }]).collect();
         for part in self.intervals.divide(id, &regions) {
             self.intervals.all[part].depth = 0;
             self.enqueue(part);
@@ -128,7 +130,7 @@ impl Allocator<'_> {
         };
         (!used.writes || written >= Some(owner.ty.bytes()))
             && !inst.regs().any(|reg| matches!(reg.place, Place::Stack(_)))
-            && (inst.op == Op::Copy || self.context.target.may_be_in_memory(self.function, inst, operand))
+            && (inst.op == Op::Copy || self.setting.target.may_be_in_memory(self.function, inst, operand))
             && !self.has_memory_operand.put(used.index as usize)
     }
 }

@@ -1,0 +1,86 @@
+//! Allocates generated functions for a small machine, and judges the result by the checker and by running it.
+
+mod generate;
+mod machine;
+
+use super::{allocate, check_allocation, coalesce, phis, two_address};
+use crate::allocation::Setting;
+use generate::{empty_function, generate};
+use ir::Type;
+use machine::{MACHINE, MIX, OBSERVE, Toy, WORD, observe};
+use mir::{Constraint, Function, Inst, Operand, Place, Register, Traits};
+
+fn allocated(mut function: Function, optimise: bool) -> Result<Function, ir::Error> {
+    let setting = Setting { machine: &MACHINE, target: &Toy, optimise };
+    phis::run(&mut function);
+    two_address::run(&mut function, setting);
+    if optimise {
+        coalesce::run(&mut function, &MACHINE);
+    }
+    allocate::run(&mut function, setting)?;
+    Ok(function)
+}
+
+#[test]
+fn generated_functions_keep_their_meaning() {
+    for seed in 0..3000 {
+        let original = generate(seed, 1 + seed as usize % 24);
+        let function =
+            allocated(original.clone(), seed % 5 != 0).unwrap_or_else(|error| panic!("seed {seed}: {error:?}"));
+        assert_eq!(check_allocation(&function, &MACHINE), Ok(()), "seed {seed}");
+        for input in 0..2 {
+            assert!(observe(&function, input) == observe(&original, input), "seed {seed}");
+        }
+    }
+}
+
+/// Defines this many values, and then uses them all at once.
+fn using_at_once(count: i64) -> Function {
+    let mut function = empty_function();
+    let block = function.body.code.append_block();
+    let mut uses = Vec::new();
+    for number in 0..count {
+        let value = function.add_value(Type::I32, Constraint::Class(WORD));
+        function.body.code.append(block, Inst::new(MIX, &[Operand::def(value), Operand::Imm(number)]));
+        uses.push(Operand::using(value));
+    }
+    function.body.code.append(block, Inst::new(OBSERVE, &uses).with_traits(Traits::TERMINATOR));
+    function
+}
+
+#[test]
+fn the_checker_catches_swapped_registers() {
+    let mut function = allocated(using_at_once(2), true).unwrap();
+    assert_eq!(check_allocation(&function, &MACHINE), Ok(()));
+    let last = function.body.code.terminator(function.body.code.entry());
+    let mut regs: Vec<_> = function.body.code[last].regs_mut().collect();
+    (regs[0].place, regs[1].place) = (regs[1].place, regs[0].place);
+    let fault = check_allocation(&function, &MACHINE).unwrap_err();
+    assert_eq!(fault, "i1 in b0: v0 is needed in r1, but this overwrites it");
+}
+
+#[test]
+fn the_checker_catches_every_changed_register_that_changes_the_result() {
+    let mut caught = 0;
+    for seed in 0..1000 {
+        let original = generate(seed, 6);
+        let mut function = allocated(original.clone(), true).unwrap();
+        let insts: Vec<_> = function.body.code.all_insts().collect();
+        let mut regs = function.body.code[insts[seed as usize % insts.len()]].regs_mut();
+        let Some(reg) = regs.find(|reg| matches!(reg.place, Place::Register(Register(0..6)))) else { continue };
+        reg.place = Place::Register(Register((seed / 7 % 6) as u8));
+        drop(regs);
+        if observe(&function, 0) != observe(&original, 0) {
+            assert!(check_allocation(&function, &MACHINE).is_err(), "seed {seed}");
+            caught += 1;
+        }
+    }
+    assert!(caught > 200, "only {caught} changes mattered");
+}
+
+#[test]
+fn an_instruction_that_needs_too_many_registers_is_refused() {
+    assert!(allocated(using_at_once(6), true).is_ok());
+    let error = allocated(using_at_once(7), true).err().unwrap();
+    assert_eq!(error.message, "an instruction needs more registers than there are");
+}
