@@ -1,0 +1,69 @@
+//! The small questions that every pass asks of the code.
+
+use ir::{Attributes, Binary, Block, Code, Condition, Conversion, Op, Symbol, Type, Value};
+
+pub trait Inspect {
+    fn code(&self) -> &Code;
+
+    fn ty(&self, value: Value) -> Type {
+        self.code()[value].ty
+    }
+
+    /// The block of an instruction that is known to be in one.
+    fn home(&self, inst: Value) -> Block {
+        self.code().block_of(inst).expect("the instruction is in a block")
+    }
+
+    fn unsigned(&self, value: Value) -> Option<u128> {
+        self.code()[value].as_constant()
+    }
+
+    fn signed(&self, value: Value) -> Option<i128> {
+        self.unsigned(value).map(|bits| self.ty(value).signed(bits))
+    }
+
+    /// The arguments, if the value is the result of this operation.
+    fn operands(&self, value: Value, op: Binary) -> Option<(Value, Value)> {
+        let inst = &self.code()[value];
+        (inst.op == Op::Binary(op)).then(|| (inst.args[0], inst.args[1]))
+    }
+
+    /// As [`Inspect::operands`], when the second is a constant.
+    fn with_constant(&self, value: Value, op: Binary) -> Option<(Value, u128)> {
+        let (first, second) = self.operands(value, op)?;
+        Some((first, self.unsigned(second)?))
+    }
+
+    fn converted(&self, value: Value, conversion: Conversion) -> Option<Value> {
+        let inst = &self.code()[value];
+        (inst.op == Op::Convert(conversion)).then(|| inst.args[0])
+    }
+
+    fn comparison(&self, value: Value) -> Option<(Condition, Value, Value)> {
+        let inst = &self.code()[value];
+        let Op::Compare(condition) = inst.op else { return None };
+        Some((condition, inst.args[0], inst.args[1]))
+    }
+
+    /// The function that a call names directly.
+    fn callee(&self, call: Value) -> Option<Symbol> {
+        let code = self.code();
+        match (code[call].op == Op::Call).then(|| code[code[call].args[0]].op)? {
+            Op::Address(symbol, 0) => Some(symbol),
+            _ => None,
+        }
+    }
+
+    /// A `longjmp` may arrive here, along an edge that no analysis sees.
+    fn calls_setjmp(&self) -> bool {
+        let code = self.code();
+        let mut signatures = code.all_insts().filter_map(|inst| code[inst].signature());
+        signatures.any(|signature| signature.attributes.contains(Attributes::RETURNS_TWICE))
+    }
+}
+
+impl Inspect for Code {
+    fn code(&self) -> &Code {
+        self
+    }
+}

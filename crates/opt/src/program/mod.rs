@@ -1,0 +1,100 @@
+//! The module's functions as a whole: the order in which to optimise them, what is known of those that are done, and
+//! which are still needed in the end.
+
+mod call_graph;
+mod summary;
+
+use crate::Level;
+use crate::inspect::Inspect;
+use call_graph::{CallGraph, References, named_by, roots};
+use cranelift_entity::{EntitySet, SecondaryMap};
+use ir::{Attributes, Callee, Code, Function, Linkage, Op, Symbol, SymbolKind, Unit, Value};
+use summary::Summary;
+
+pub struct Program {
+    /// In the module's order. One that is being optimised is absent.
+    functions: Vec<Option<Function>>,
+    positions: SecondaryMap<Symbol, Option<usize>>,
+    references: SecondaryMap<Symbol, References>,
+    /// The batches that are yet to be handed out, the next one last.
+    batches: Vec<Vec<usize>>,
+    /// Of the finished functions that no other definition can replace.
+    summaries: SecondaryMap<Symbol, Option<Summary>>,
+}
+
+impl Program {
+    pub fn new(unit: &Unit, functions: Vec<Function>) -> Self {
+        let mut positions = SecondaryMap::new();
+        functions.iter().enumerate().for_each(|(position, function)| positions[function.symbol] = Some(position));
+        let graph = CallGraph::new(unit, &functions, &positions);
+        let batches = graph.batches(&functions).into_iter().rev().collect();
+        let functions = functions.into_iter().map(Some).collect();
+        Program { functions, positions, references: graph.references, batches, summaries: SecondaryMap::new() }
+    }
+
+    /// Takes out functions that may be optimised at the same time. Give them back with [`Program::finish`].
+    pub fn next_batch(&mut self) -> Option<Vec<Function>> {
+        Some(self.batches.pop()?.into_iter().filter_map(|position| self.functions[position].take()).collect())
+    }
+
+    pub fn finish(&mut self, unit: &Unit, batch: Vec<Function>) {
+        for function in batch {
+            let (symbol, attributes) = (function.symbol, function.signature.attributes);
+            if unit.symbols[symbol].is_final() || attributes.contains(Attributes::ALWAYS_INLINE) {
+                self.summaries[symbol] = Some(Summary::of(&function.body.code, self));
+            }
+            self.functions[self.positions[symbol].expect("it came from a batch")] = Some(function);
+        }
+    }
+
+    /// Takes out, in the module's order, the functions that must be emitted. The levels that show everything keep one
+    /// that was inlined everywhere, for a debugger to call.
+    pub fn take_needed(&mut self, unit: &Unit, level: Level) -> Vec<Function> {
+        let keeps_inlined = matches!(level, Level::None | Level::Debug);
+        let is_emitted = |symbol: Symbol| unit.symbols[symbol].linkage != Linkage::AvailableExternally;
+        let is_kept = |&symbol: &Symbol| match unit.symbols[symbol].kind {
+            SymbolKind::Function => keeps_inlined,
+            SymbolKind::Label(_) => false,
+            _ => true,
+        };
+        let mut pending: Vec<Symbol> = roots(unit).chain(unit.symbols.keys().filter(is_kept)).collect();
+        let mut needed = EntitySet::new();
+        while let Some(symbol) = pending.pop() {
+            if is_emitted(symbol) && needed.insert(symbol) {
+                pending.extend(named_by(unit, symbol));
+                let Some(code) = self.function(symbol).map(|function| &function.body.code) else { continue };
+                for &arg in code.all_insts().flat_map(|inst| &code[inst].args) {
+                    if let Op::Address(symbol, _) = code[arg].op {
+                        pending.push(symbol);
+                    }
+                }
+            }
+        }
+        self.functions.drain(..).flatten().filter(|function| needed.contains(function.symbol)).collect()
+    }
+
+    fn function(&self, symbol: Symbol) -> Option<&Function> {
+        self.functions.get(self.positions[symbol]?)?.as_ref()
+    }
+
+    pub(crate) fn defines(&self, symbol: Symbol) -> bool {
+        self.positions[symbol].is_some()
+    }
+
+    /// A finished function that can be inlined.
+    pub(crate) fn inlinable(&self, symbol: Symbol) -> Option<Callee<'_>> {
+        self.summaries[symbol].filter(|summary| summary.is_inlinable).and(self.function(symbol)).map(Callee::new)
+    }
+
+    /// How many calls the function had to begin with, if there is no other way to reach it.
+    pub(crate) fn callers(&self, symbol: Symbol) -> Option<u32> {
+        let References { calls, is_exposed } = self.references[symbol];
+        (!is_exposed).then_some(calls)
+    }
+
+    /// What is declared of a call, and what its callee's body shows.
+    pub(crate) fn attributes(&self, code: &Code, call: Value) -> Attributes {
+        let declared = code[call].signature().map_or(Attributes::empty(), |signature| signature.attributes);
+        declared | code.callee(call).and_then(|symbol| self.summaries[symbol]).unwrap_or_default().attributes
+    }
+}
