@@ -63,6 +63,8 @@ pub enum Record {
     Bind(Piece, Option<Value>),
     /// Gives a value to a name that has no single definition any more: a dead phi, or a duplicated instruction.
     Assign(Value, Option<Value>),
+    /// Where the copies of a duplicated instruction meet: the name has not changed, and this phi has its value.
+    Rejoin(Value, Value),
     /// The piece's home no longer holds it, until the next `keep`.
     Stale(Piece),
     /// The source passes a label, in the instance inlined at this call.
@@ -74,6 +76,7 @@ impl Record {
     pub fn value(self) -> Option<Value> {
         match self {
             Record::Bind(_, value) | Record::Assign(_, value) => value,
+            Record::Rejoin(_, value) => Some(value),
             _ => None,
         }
     }

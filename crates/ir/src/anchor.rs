@@ -35,7 +35,7 @@ impl Function {
         }
         for (address, previous) in addresses {
             let size = self.body.code[address].ty.bytes();
-            let slot = self.slots.push(SlotData::new(size.into(), size));
+            let slot = self.slots.push(SlotData { is_pinned: true, ..SlotData::new(size.into(), size) });
             let keep = Inst::new(Op::Keep(slot, 0), Type::Void, &[address]);
             match previous {
                 Some(previous) => self.body.insert_after(previous, keep),

@@ -5,6 +5,7 @@
 //! an operand cannot run again between an instruction and a point that the instruction dominates.
 
 use crate::{Binary, Conversion, Function, Inst, Op, Value};
+use body::Record;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// In the IR a deleted instruction stays in the code's arena, and this holds only the ghosts that never were
@@ -49,14 +50,18 @@ impl Function {
     pub fn described_ghosts(&self) -> Ghosts {
         let mut ghosts = Ghosts { early: self.ghosts.early.clone(), count: self.ghosts.count, ..Ghosts::default() };
         for record in self.body.placed_records() {
-            let name = if let body::Record::Assign(name, _) = record { Some(name) } else { None };
+            let name = if let Record::Assign(name, _) | Record::Rejoin(name, _) = record { Some(name) } else { None };
             record.value().into_iter().chain(name).for_each(|value| self.copy_definitions(value, &mut ghosts));
         }
-        if ghosts.definitions.is_empty() {
+        if self.scope.is_none() {
             return ghosts;
         }
         for value in self.body.code.all_insts() {
             let inst = &self.body.code[value];
+            if inst.op == Op::Call {
+                // The callee's parameters may be described by what this call passes.
+                inst.args.iter().for_each(|&arg| self.copy_definitions(arg, &mut ghosts));
+            }
             let twin = self.ghosts.twins.get(&value).filter(|&&ghost| ghosts.get(ghost).is_some());
             ghosts.twins.extend(twin.map(|&ghost| (value, ghost)));
             if twin.is_some() || (inst.is_invertible() && inst.args.iter().any(|&arg| self.is_wanted(arg, &ghosts))) {

@@ -50,9 +50,6 @@ impl Editor<'_> {
             self.function.body.records.copy(Site::Before(original), Site::Before(copy));
             values.insert(former, (original, self.count_uses(copy)));
         }
-        for &former in &former {
-            self.assign_former_name(former, values[&former]);
-        }
         let copy_of: FxHashMap<Value, Value> = values.values().copied().collect();
 
         // Each input is still the original's value. The repair below finds the right version.
@@ -76,7 +73,16 @@ impl Editor<'_> {
         }
 
         let mut ssa = Ssa::default();
-        originals.iter().for_each(|original| self.repair(*original, copy_of[original], &mut ssa));
+        for former in former {
+            let (original, copy) = values[&former];
+            let phis = self.repair(original, copy, &mut ssa);
+            // A binding that precedes the definition would see the other copy's value, so it gets none.
+            if self.is_described(former) && !self.function.ghosts.early.contains(&former) {
+                self.record_after(original, Record::Assign(former, Some(original)));
+                self.record_after(copy, Record::Assign(former, Some(copy)));
+                phis.into_iter().for_each(|phi| self.record_after(phi, Record::Rejoin(former, phi)));
+            }
+        }
         Cloned { blocks: blocks.iter().map(|block| copies[block]).collect(), values }
     }
 
@@ -93,20 +99,13 @@ impl Editor<'_> {
         new
     }
 
-    fn assign_former_name(&mut self, former: Value, (original, copy): (Value, Value)) {
-        // A binding that precedes the definition would see the other copy's value, so it gets none.
-        if !self.is_described(former) || self.function.ghosts.early.contains(&former) {
-            return;
-        }
-        for value in [original, copy] {
-            let site = Site::Before(self.following(value));
-            self.function.body.records.push_front(site, Record::Assign(former, Some(value)));
-            self.describe(value);
-        }
+    fn record_after(&mut self, value: Value, record: Record) {
+        self.function.body.records.push_front(Site::Before(self.following(value)), record);
+        self.describe(value);
     }
 
-    /// Gives each use of `original` whichever of the two definitions reaches it.
-    fn repair(&mut self, original: Value, copy: Value, ssa: &mut Ssa) {
+    /// Gives each use of `original` whichever of the two definitions reaches it. Returns the phis that this took.
+    fn repair(&mut self, original: Value, copy: Value, ssa: &mut Ssa) -> Vec<Value> {
         let definitions = [(self.block(original), original), (self.block(copy), copy)];
         let (mut distant, mut wanted) = (Vec::new(), Vec::new());
         for user in self.users(original) {
@@ -123,9 +122,11 @@ impl Editor<'_> {
                 }
             }
         }
-        if !wanted.is_empty() {
-            let (values, _) = ssa.build(self, self[original].ty, &definitions, &wanted);
-            distant.into_iter().zip(values).for_each(|((user, index), value)| self.replace_use(user, index, value));
+        if wanted.is_empty() {
+            return Vec::new();
         }
+        let (values, phis) = ssa.build(self, self[original].ty, &definitions, &wanted);
+        distant.into_iter().zip(values).for_each(|((user, index), value)| self.replace_use(user, index, value));
+        phis
     }
 }

@@ -141,7 +141,7 @@ impl Editor<'_> {
             |block| self.label(block).is_some() && self[self.first_after_phis(block)].op == Op::Unreachable;
         let dead: Vec<Block> = self
             .blocks()
-            .filter(|&block| !reachable.contains(block) && !(is_bare_label(block) && self.incoming(block).is_empty()))
+            .filter(|&block| !(reachable.contains(block) || (is_bare_label(block) && self.incoming(block).is_empty())))
             .collect();
         for &block in &dead {
             self.outgoing(block).to_vec().into_iter().rev().for_each(|edge| self.remove_edge(edge));
@@ -192,7 +192,7 @@ impl Editor<'_> {
                 Record::Bind(piece, _) => doubts.push(Record::Bind(piece, None)),
                 Record::Assign(name, _) => doubts.push(Record::Assign(name, None)),
                 Record::Stale(_) => doubts.push(record),
-                Record::Label(..) => {}
+                Record::Label(..) | Record::Rejoin(..) => {}
             }
         }
         doubts

@@ -258,6 +258,7 @@ impl Editor<'_> {
                 Record::Bind(instance.piece(piece), value)
             }
             Record::Assign(name, _) => Record::Assign(self.copy_described(instance, name), value),
+            Record::Rejoin(name, _) => Record::Rejoin(self.copy_described(instance, name), value?),
             Record::Stale(piece) => Record::Stale(instance.piece(piece)),
             Record::Label(label, inlined_at) => Record::Label(label, instance.loc(inlined_at)),
         })

@@ -121,7 +121,8 @@ impl Editor<'_> {
                     None => field.definitions.push((block, value)),
                 }
                 self.bind(field, value, self.next(inst).expect("a store is no terminator"));
-                if self.function.is_anchored {
+                let is_seen = !field.pieces.is_empty() || self.slots()[field.slot].is_pinned;
+                if self.function.is_anchored && is_seen {
                     self.rewrite(inst, Inst::new(Op::Keep(field.slot, field.offset), Type::Void, &[value]));
                 } else {
                     self.erase(inst);
