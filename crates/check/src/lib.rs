@@ -32,7 +32,6 @@ pub use args::Args;
 pub use report::{CompilerReport, Counts, Finding, LineReport, Report};
 
 use build::{Builder, Compiler};
-use dwarf::Program;
 use process::Ending;
 use session::{Built, Session};
 use source::Sources;
@@ -69,21 +68,13 @@ pub fn check(args: &Args, candor_cc: &Path, clang: &Path) -> Result<Report> {
 
     progress.set_message("building");
     let directory = tempfile::Builder::new().prefix("candor-check").tempdir()?;
-    let executables = Builder { args, target, clang, tested: &tested, directory: directory.path() }.build()?;
     let reference = Compiler { program: clang.into(), flags: vec!["-O0".into()] };
-    let references = executables.references.iter().map(|path| (&reference, path));
-    let builds = references.chain(tested.iter().zip(&executables.tested));
-    let images = builds.map(|(compiler, path)| Ok((compiler.title(), path, std::fs::read(path)?)));
-    let images = images.collect::<Result<Vec<_>>>()?;
-    let built = parallel::try_map(&Vec::from_iter(&images), |&(title, executable, image)| {
-        let program = Program::read(image, target).with_context(|| format!("reading the build by {title}"))?;
-        Ok(Built { title: title.clone(), executable, program })
-    })?;
-
-    let (references, tested) = built.split_at(executables.references.len());
+    let builder = Builder { args, target, reference, tested, directory: directory.path() };
+    let (tested, references) = (builder.build()?, builder.link_references(0)?);
+    let (tested, references) = (&Built::read(&tested, target)?, &Built::read(&references, target)?);
     let sources = Sources::read(references[0].program.lines.places());
-    let watches = Watch::all(&references[0].program, &sources);
-    let verdicts = Session { args, references, tested, watches: &watches, progress: &progress }.check()?;
+    let watches = &Watch::all(&references[0].program, &sources);
+    let verdicts = Session { args, builder: &builder, references, tested, watches, progress: &progress }.check()?;
     let failure = verdicts.reference.map(|outcome| outcome.ending).filter(|&ending| ending != Ending::Exited(0));
     Ok(Report {
         compilers: verdicts.compilers,

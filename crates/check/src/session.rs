@@ -4,16 +4,16 @@
 //! then look wrong cost more: further runs of the reference try to unsettle their truth, and what survives is
 //! followed through many more hits, in case the tested build merely stopped at others.
 
-use std::path::Path;
-
 use anyhow::{Context, Result};
 use indicatif::ProgressBar;
 
 use crate::Args;
+use crate::build::{Builder, Executable};
 use crate::dwarf::Program;
 use crate::judge::{is_suspect, judge_closely, judge_in_order};
 use crate::parallel::try_map;
 use crate::report::{CompilerReport, LineReport};
+use crate::target::Target;
 use crate::trace::{Outcome, Probe, Run, Stream, Trace};
 use crate::watch::Watch;
 
@@ -24,13 +24,25 @@ const DEEP_HITS: usize = 500_000;
 const DEEP_FACTOR: (usize, usize) = (10, 100);
 
 pub struct Built<'p> {
-    pub title: String,
-    pub executable: &'p Path,
+    executable: &'p Executable,
     pub program: Program<'p>,
+}
+
+impl<'p> Built<'p> {
+    pub fn read(executables: &'p [Executable], target: &'static Target) -> Result<Vec<Self>> {
+        try_map(executables, |executable| {
+            let program = Program::read(&executable.image, target);
+            Ok(Built {
+                executable,
+                program: program.with_context(|| format!("reading the build by {}", executable.title))?,
+            })
+        })
+    }
 }
 
 pub struct Session<'p> {
     pub args: &'p Args,
+    pub builder: &'p Builder<'p>,
     pub references: &'p [Built<'p>],
     pub tested: &'p [Built<'p>],
     pub watches: &'p [Watch],
@@ -51,7 +63,8 @@ impl<'p> Session<'p> {
     pub fn check(&self) -> Result<Verdicts> {
         let everywhere: Vec<&Watch> = self.watches.iter().collect();
         self.progress.set_message("running the reference");
-        let (mut truths, outcome) = self.run_references(0, true, |program| self.probes(program, &everywhere))?;
+        let (mut truths, outcome) =
+            self.run_references(self.references, 0, true, |program| self.probes(program, &everywhere))?;
         self.progress.set_message("running the tested builds");
         let traces =
             try_map(self.tested, |built| self.run(built, None, true, &self.probes(&built.program, &everywhere)))?;
@@ -63,7 +76,9 @@ impl<'p> Session<'p> {
             }
             self.progress.set_message(format!("confirming {} suspect lines", suspects.len()));
             let watches = self.watches_at(&suspects);
-            let (again, _) = self.run_references(round, false, |program| self.probes(program, &watches))?;
+            let executables = self.builder.link_references(round)?;
+            let references = &Built::read(&executables, self.builder.target)?;
+            let (again, _) = self.run_references(references, round, false, |program| self.probes(program, &watches))?;
             for (&line, again) in suspects.iter().zip(again) {
                 truths[line] = truths[line].take().zip(again).and_then(|(truth, again)| truth.common(&again));
             }
@@ -79,7 +94,7 @@ impl<'p> Session<'p> {
                 Some(closely.unwrap_or_else(|| judge_in_order(watch, truth, &trace.streams[line])))
             });
             let misbehaviour = outcome.as_ref().zip(trace.outcome.as_ref()).and_then(misbehaviour);
-            CompilerReport::new(built.title.clone(), lines, misbehaviour)
+            CompilerReport::new(built.executable.title.clone(), lines, misbehaviour)
         });
         let unsteady_lines = truths.iter().filter(|truth| truth.is_none()).count();
         Ok(Verdicts { compilers: compilers.collect(), unsteady_lines, reference: outcome })
@@ -108,7 +123,7 @@ impl<'p> Session<'p> {
         let stops: Vec<usize> = watches.iter().map(|w| 1 + w.other_stops(&self.references[0].program).len()).collect();
         let (least, most) = (hits.saturating_mul(DEEP_FACTOR.0), hits.saturating_mul(DEEP_FACTOR.1));
         let depth = (DEEP_HITS / stops.iter().sum::<usize>()).clamp(least, most);
-        let (deep, _) = self.run_references(0, false, |program| {
+        let (deep, _) = self.run_references(self.references, 0, false, |program| {
             let each_line = watches.iter().zip(&stops).flat_map(|(watch, &stops)| {
                 let others = watch.other_stops(program).into_iter().map(|stop| vec![stop]);
                 let all =
@@ -159,14 +174,15 @@ impl<'p> Session<'p> {
     }
 
     /// Runs each layout of the reference once, and keeps what they agree on.
-    fn run_references(
+    fn run_references<'r>(
         &self,
+        references: &'r [Built<'r>],
         round: usize,
         to_the_end: bool,
         probes: impl Fn(&Program) -> Vec<Probe<'p>> + Sync,
-    ) -> Result<(Truths<'p>, Option<Outcome>)> {
+    ) -> Result<(Truths<'r>, Option<Outcome>)> {
         let mut traces = try_map(&[0, 1], |&layout| {
-            let built = &self.references[layout];
+            let built = &references[layout];
             self.run(built, Some(2 * round + layout), to_the_end, &probes(&built.program))
         })?;
         let (second, first) = (traces.swap_remove(1), traces.swap_remove(0));
@@ -174,15 +190,17 @@ impl<'p> Session<'p> {
         Ok((truths.collect(), first.outcome.filter(|outcome| Some(outcome) == second.outcome.as_ref())))
     }
 
-    fn run(
+    fn run<'r>(
         &self,
-        built: &'p Built<'p>,
+        built: &'r Built<'r>,
         variation: Option<usize>,
         to_the_end: bool,
         probes: &[Probe],
-    ) -> Result<Trace<'p>> {
-        let run = Run { executable: built.executable, program: &built.program, variation, to_the_end };
-        run.trace(probes, self.args, self.progress).with_context(|| format!("running the build by {}", built.title))
+    ) -> Result<Trace<'r>> {
+        let run = Run { executable: &built.executable.path, program: &built.program, variation, to_the_end };
+        let build = if variation.is_some() { "the reference" } else { "the" };
+        let context = || format!("running {build} build by {}", built.executable.title);
+        run.trace(probes, self.args, self.progress).with_context(context)
     }
 }
 

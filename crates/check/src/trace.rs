@@ -148,7 +148,7 @@ impl<'p> Run<'p> {
 
 impl<'p> Stream<'p> {
     /// What two runs of the reference agree on. There is nothing if they took different paths to the line.
-    pub fn common(mut self, other: &Stream<'p>) -> Option<Self> {
+    pub fn common(mut self, other: &Stream) -> Option<Self> {
         if self.count != other.count {
             return None;
         }

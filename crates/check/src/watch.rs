@@ -22,6 +22,12 @@ impl Watch {
     }
 
     fn new(reference: &Program, sources: &Sources, place: &Place) -> Option<Watch> {
+        // A function's opening line is no stop, although clang ends the prologue of a variadic function on it.
+        let rows = reference.lines.rows_of(place);
+        let opens = |address| reference.object_at(address).is_some_and(|object| object.is_function);
+        if rows.iter().all(|row| !row.has_column) && rows.iter().any(|row| opens(row.address)) {
+            return None;
+        }
         let scopes = reference.breakpoints(place).into_iter().filter_map(|address| reference.scope_at(address));
         let scopes: Vec<_> = scopes.map(|scope| &reference.index.scopes[scope]).collect();
         let unit = scopes.first()?.unit;

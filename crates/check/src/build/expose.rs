@@ -37,6 +37,9 @@ pub fn expose(ir: &str, layout: Layout) -> String {
             globals.push(line);
             continue;
         }
+        if !line.starts_with('@') {
+            out.extend(globals.drain(..).rev().flat_map(|line| [line, "\n"]));
+        }
         out.extend([line, "\n"]);
         if line.starts_with("define ") {
             slots.clear();
@@ -52,7 +55,6 @@ pub fn expose(ir: &str, layout: Layout) -> String {
             slot.fill(number, &mut out);
         }
     }
-    out.extend(globals.iter().rev().flat_map(|&line| [line, "\n"]));
     out + "declare void @__candor_check_fill(i8*, i64, i64)\n"
 }
 

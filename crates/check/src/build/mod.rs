@@ -22,17 +22,19 @@ pub struct Compiler {
     pub flags: Vec<String>,
 }
 
-pub struct Executables {
-    /// One for each layout.
-    pub references: Vec<PathBuf>,
-    pub tested: Vec<PathBuf>,
+/// A linked program.
+pub struct Executable {
+    /// The compiler that made it.
+    pub title: String,
+    pub path: PathBuf,
+    pub image: Vec<u8>,
 }
 
 pub struct Builder<'a> {
     pub args: &'a Args,
     pub target: &'static Target,
-    pub clang: &'a Path,
-    pub tested: &'a [Compiler],
+    pub reference: Compiler,
+    pub tested: Vec<Compiler>,
     pub directory: &'a Path,
 }
 
@@ -50,24 +52,38 @@ impl Compiler {
     }
 
     /// The command without the compiler's directory.
-    pub fn title(&self) -> String {
+    fn title(&self) -> String {
         let name = self.program.file_name().unwrap_or_default().to_string_lossy().into_owned();
         [&[name], &self.flags[..]].concat().join(" ")
     }
 }
 
 impl Builder<'_> {
-    pub fn build(&self) -> Result<Executables> {
+    /// Compiles every build, and links those under test.
+    pub fn build(&self) -> Result<Vec<Executable>> {
         let flags = self.source_flags()?;
         let files: Vec<usize> = (0..self.args.files.len()).collect();
         try_map(&files, |&file| self.translate(file, &flags))?;
-        let tested = (0..self.tested.len()).map(Build::Tested);
-        let builds: Vec<Build> = tested.chain(LAYOUTS.map(Build::Reference)).collect();
-        let jobs: Vec<_> = builds.iter().flat_map(|&build| files.iter().map(move |&file| (build, file))).collect();
+        let tested: Vec<Build> = (0..self.tested.len()).map(Build::Tested).collect();
+        let builds = tested.iter().copied().chain(LAYOUTS.map(Build::Reference));
+        let jobs: Vec<_> = builds.flat_map(|build| files.iter().map(move |&file| (build, file))).collect();
         try_map(&jobs, |&(build, file)| self.compile(build, file, &flags))?;
-        let runtime = self.runtime()?;
-        let mut tested = try_map(&builds, |&build| self.link(build, &runtime))?;
-        Ok(Executables { references: tested.split_off(self.tested.len()), tested })
+        try_map(&tested, |&build| self.link(build, self.command(build), self.path(build, "program")))
+    }
+
+    /// Links each layout of the reference, with its code and data at addresses that depend on the round.
+    pub fn link_references(&self, round: usize) -> Result<Vec<Executable>> {
+        let runtime = self.directory.join("runtime.c");
+        fs::write(&runtime, include_str!("runtime.c"))?;
+        try_map(&LAYOUTS, |&layout| {
+            let build = Build::Reference(layout);
+            let shift = 1 + 0x133 * (2 * round + layout as usize).pow(2);
+            let mut command = self.command(build);
+            command.args(["-fPIE", &format!("-DSHIFT={shift}")]).arg(&runtime);
+            // This changes the upper bits of addresses too.
+            command.args((layout == Layout::Shuffled && !self.target.is_emulated()).then_some("-no-pie"));
+            self.link(build, command, self.path(build, format_args!("program{round}")))
+        })
     }
 
     /// The flags that every compiler needs to read the source.
@@ -82,11 +98,15 @@ impl Builder<'_> {
         Ok(flags)
     }
 
+    fn compiler(&self, build: Build) -> &Compiler {
+        match build {
+            Build::Reference(_) => &self.reference,
+            Build::Tested(number) => &self.tested[number],
+        }
+    }
+
     fn command(&self, build: Build) -> Command {
-        let (program, flags) = match build {
-            Build::Reference(_) => (self.clang, &[][..]),
-            Build::Tested(number) => (&*self.tested[number].program, &self.tested[number].flags[..]),
-        };
+        let Compiler { program, flags } = self.compiler(build);
         let mut command = Command::new(program);
         // A cross compiler that is named after its target takes no `--target`.
         let is_cross = program.file_name().is_some_and(|name| name.to_string_lossy().starts_with(self.target.triple));
@@ -108,7 +128,7 @@ impl Builder<'_> {
         fs::metadata(source).with_context(|| format!("cannot read {}", source.display()))?;
         ensure!(source.extension().is_some_and(|ending| ending == "c"), "{} is not a `.c` file", source.display());
         let mut clang = self.command(Build::Reference(Layout::Plain));
-        clang.args(flags).args(["-O0", "-fPIE", "-S", "-emit-llvm", "-o", "-"]).arg(source);
+        clang.args(flags).args(["-fPIE", "-S", "-emit-llvm", "-o", "-"]).arg(source);
         let ir = String::from_utf8(execute(&mut clang)?)?;
         for layout in LAYOUTS {
             fs::write(self.path(Build::Reference(layout), format_args!("{file}.ll")), expose(&ir, layout))?;
@@ -119,37 +139,21 @@ impl Builder<'_> {
     fn compile(&self, build: Build, file: usize, flags: &[OsString]) -> Result<()> {
         let mut command = self.command(build);
         match build {
-            Build::Reference(_) => {
-                command.args(["-O0", "-g", "-fPIE"]).arg(self.path(build, format_args!("{file}.ll")))
-            }
+            Build::Reference(_) => command.args(["-g", "-fPIE"]).arg(self.path(build, format_args!("{file}.ll"))),
             Build::Tested(_) => command.args(flags).arg(&self.args.files[file]),
         };
         execute(command.args(["-c", "-o"]).arg(self.path(build, format_args!("{file}.o")))).map(drop)
     }
 
-    fn runtime(&self) -> Result<PathBuf> {
-        let (source, object) = (self.directory.join("runtime.c"), self.directory.join("runtime.o"));
-        fs::write(&source, include_str!("runtime.c"))?;
-        let mut clang = self.command(Build::Reference(Layout::Plain));
-        execute(clang.args(["-fPIE", "-c", "-o"]).args([&object, &source]))?;
-        Ok(object)
-    }
-
-    fn link(&self, build: Build, runtime: &Path) -> Result<PathBuf> {
-        let executable = self.path(build, "program");
-        let mut command = self.command(build);
+    fn link(&self, build: Build, mut command: Command, path: PathBuf) -> Result<Executable> {
         command.args((0..self.args.files.len()).map(|file| self.path(build, format_args!("{file}.o"))));
-        command.args(matches!(build, Build::Reference(_)).then_some(runtime));
-        match build {
-            _ if self.target.is_emulated() => command.arg("-static"),
-            // This changes the upper bits of addresses too.
-            Build::Reference(Layout::Shuffled) => command.arg("-no-pie"),
-            _ => &mut command,
-        };
+        command.args(self.target.is_emulated().then_some("-static"));
         command.args(self.args.library_path.iter().map(|directory| joined("-L", directory)));
         command.args(self.args.library.iter().map(|library| joined("-l", library)));
-        execute(command.args(["-lm", "-o"]).arg(&executable))?;
-        Ok(executable)
+        execute(command.args(["-lm", "-o"]).arg(&path))?;
+        let title = self.compiler(build).title();
+        let image = fs::read(&path).with_context(|| format!("`{title}` made no program"))?;
+        Ok(Executable { title, path, image })
     }
 }
 

@@ -1,5 +1,5 @@
-/* Linked into the reference. It gives memory that the source leaves undefined a content, and the
-   heap a position, that differ from run to run, so that whatever depends on them shows itself. */
+/* Linked into the reference. It gives memory that the source leaves undefined a content, and
+   everything a position, that differ from run to run, so that whatever depends on them shows itself. */
 
 char *getenv(const char *);
 int atoi(const char *);
@@ -9,6 +9,14 @@ void *sbrk(long);
 enum { M_PERTURB = -6 };
 
 static unsigned char filler;
+
+/* This file is linked first, so these move the program's code and data. */
+#define TEXT(number) #number
+#define GAP(section, size) __asm__(".pushsection " section "\n.skip " TEXT(size) "\n.balign 4\n.popsection")
+GAP(".text", SHIFT);
+GAP(".rodata", SHIFT);
+GAP(".data", SHIFT);
+GAP(".bss", SHIFT);
 
 __attribute__((constructor(101))) static void vary(void) {
     const char *fill = getenv("CANDOR_CHECK_FILL"), *shift = getenv("CANDOR_CHECK_SHIFT");

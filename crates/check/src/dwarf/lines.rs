@@ -21,6 +21,7 @@ pub struct Row {
     pub address: u64,
     pub line: u32,
     pub is_statement: bool,
+    pub has_column: bool,
     ends_prologue: bool,
     file: usize,
 }
@@ -90,7 +91,15 @@ impl Lines {
                 }
                 sequence.truncate(here);
             }
-            sequence.push(Row { address, line, file, is_statement: row.is_stmt(), ends_prologue: row.prologue_end() });
+            let has_column = row.column() != gimli::ColumnType::LeftEdge;
+            sequence.push(Row {
+                address,
+                line,
+                file,
+                has_column,
+                is_statement: row.is_stmt(),
+                ends_prologue: row.prologue_end(),
+            });
         }
         Ok(())
     }

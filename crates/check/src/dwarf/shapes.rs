@@ -13,6 +13,9 @@ const MAX_CELLS: usize = 64;
 const MAX_ELEMENTS: u64 = 16;
 const MAX_BYTES: u64 = 1024;
 
+/// Structures that hold registers, of which the source says nothing.
+const MACHINE_STATE: [&str; 5] = ["__jmp_buf_tag", "ucontext_t", "sigcontext", "__va_list_tag", "__va_list"];
+
 #[derive(Default)]
 pub struct Shape {
     pub size: u64,
@@ -113,6 +116,7 @@ impl<'u, 'a> Shapes<'u, 'a> {
     fn flatten(&self, ty: &Node<'a>, path: &str, offset: u64, depth: usize, cells: &mut Vec<Cell>) -> Option<()> {
         let depth = depth.checked_sub(1).filter(|_| cells.len() < MAX_CELLS && offset < MAX_BYTES)?;
         match ty.entry.tag() {
+            _ if self.units.name(ty).is_some_and(|name| MACHINE_STATE.contains(&name)) => {}
             gimli::DW_TAG_structure_type | gimli::DW_TAG_union_type => {
                 for member in self.units.children(ty).iter().filter(|child| child.entry.tag() == gimli::DW_TAG_member) {
                     self.member(member, path, offset, depth, cells);

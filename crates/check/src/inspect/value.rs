@@ -230,7 +230,7 @@ impl Cells {
 
 impl Value<'_> {
     /// What two readings agree on.
-    pub fn common(&self, other: &Self) -> Self {
+    pub fn common(&self, other: &Value) -> Self {
         let mut common = self.clone();
         common.own.keep_common(&other.own);
         common.pointee.keep_common(&other.pointee);
