@@ -88,6 +88,7 @@ fn print_record(out: &mut Printer, writer: &impl FormWriter, record: Record) {
         Record::Stop(stop) => stop.print_fields(out.raw("stop")),
         Record::Bind(piece, bound) => value(out.raw("bind ").put(&piece), bound),
         Record::Assign(name, given) => value(out.raw("assign ").put(&name), given),
+        Record::Rejoin(name, phi) => value(out.raw("rejoin ").put(&name), Some(phi)),
         Record::Stale(piece) => _ = out.raw("stale ").put(&piece),
         Record::Label(label, inlined_at) => _ = out.raw("label ").put(&label).field("inlined_at", &inlined_at, &None),
     }
@@ -108,7 +109,7 @@ fn print_ghosts(out: &mut Printer, writer: &impl FormWriter) {
     let Parts { body, ghosts, .. } = function.parts();
     let mut pending: Vec<Value> = body.placed_records().filter_map(Record::value).collect();
     pending.extend(body.placed_records().filter_map(|record| match record {
-        Record::Assign(name, _) => Some(name),
+        Record::Assign(name, _) | Record::Rejoin(name, _) => Some(name),
         _ => None,
     }));
     pending.extend(writer.ghost_roots());

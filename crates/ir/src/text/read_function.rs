@@ -174,6 +174,9 @@ impl<R: FormReader> Reading<R> {
             Some(Record::Bind(piece, value(&mut self.reader, input)?))
         } else if input.eat("assign") {
             Some(Record::Assign(self.reader.value(input, Type::Void)?, value(&mut self.reader, input)?))
+        } else if input.eat("rejoin") {
+            let name = self.reader.value(input, Type::Void)?;
+            value(&mut self.reader, input)?.map(|phi| Record::Rejoin(name, phi))
         } else if let Some(label) = input.after("label")? {
             let mut inlined_at = None;
             input.field("inlined_at", &mut inlined_at)?;
