@@ -11,6 +11,9 @@ use gimli::constants::*;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+/// From here on, abbreviation codes take two bytes of LEB128. LLVM misreads a smaller code that is padded.
+const FIRST_CODE: u64 = 128;
+
 /// One region of one compiled function.
 pub type Instance = (Symbol, u32);
 
@@ -211,8 +214,7 @@ impl<'a> Tree<'a> {
             let offset = offset.into();
             match link {
                 Link::Abbreviation(index) => {
-                    // LEB128, padded to two bytes.
-                    let code = u64::from(index) + 1;
+                    let code = FIRST_CODE + u64::from(index);
                     entries.patch(offset, 0x80 | (code & 0x7f) | (code >> 7) << 8, 2);
                 }
                 Link::Entry(key) => entries.patch(offset, self.offsets[&key].into(), 4),
@@ -230,7 +232,7 @@ impl<'a> Tree<'a> {
             }
         }
         let mut abbreviations = Chunk::default();
-        for (code, shape) in (1u64..).zip(&self.abbreviations) {
+        for (code, shape) in (FIRST_CODE..).zip(&self.abbreviations) {
             let (attributes, &[low, high, children]) = shape.split_last_chunk().expect("`seal` adds these");
             abbreviations.unsigned(code);
             abbreviations.unsigned(u16::from_le_bytes([low, high]));
