@@ -9,7 +9,7 @@ use ir::{Ghosts, Signature, SlotData, Type};
 pub type Code = body::Code<Inst>;
 
 /// What a virtual register may become. It narrows from a type to a bank to a class.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Constraint {
     Type,
     Bank(Bank),

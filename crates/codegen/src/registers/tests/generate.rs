@@ -128,7 +128,7 @@ impl Generator {
 
     fn statement(&mut self, block: Block) {
         let result = self.any_fresh();
-        let (def, number) = (Operand::def(result), Operand::Imm(result.index() as i64));
+        let (def, number) = (Operand::def(result), Operand::Imm(self.below(3) as i64));
         let is_pair = self.function.values[result].ty == Type::I64;
         let inst = match self.below(9) {
             0 => Inst::new(MIX, &[def, number]).with_traits(Traits::REMATERIALISABLE),

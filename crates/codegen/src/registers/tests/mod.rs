@@ -5,6 +5,7 @@ mod machine;
 
 use super::{allocate, check_allocation, coalesce, phis, two_address};
 use crate::allocation::Setting;
+use crate::late::{constants, jumps, layout, moves, tails};
 use generate::{empty_function, generate};
 use ir::Type;
 use machine::{MACHINE, MIX, OBSERVE, Toy, WORD, observe};
@@ -12,6 +13,9 @@ use mir::{Constraint, Function, Inst, Operand, Place, Register, Traits};
 
 fn allocated(mut function: Function, optimise: bool) -> Result<Function, ir::Error> {
     let setting = Setting { machine: &MACHINE, target: &Toy, optimise };
+    if optimise {
+        constants::hoist(&mut function);
+    }
     phis::run(&mut function);
     two_address::run(&mut function, setting);
     if optimise {
@@ -31,6 +35,20 @@ fn generated_functions_keep_their_meaning() {
         for input in 0..2 {
             assert!(observe(&function, input) == observe(&original, input), "seed {seed}");
         }
+    }
+}
+
+#[test]
+fn the_late_passes_keep_the_meaning_too() {
+    for seed in 0..1500 {
+        let original = generate(seed, 1 + seed as usize % 24);
+        let mut function = allocated(original.clone(), true).unwrap();
+        function.is_anchored = seed % 4 == 0;
+        moves::tidy(&mut function, &MACHINE);
+        jumps::skip(&mut function);
+        tails::duplicate(&mut function);
+        layout::lay_out(&mut function, true);
+        assert!(observe(&function, 0) == observe(&original, 0), "seed {seed}");
     }
 }
 

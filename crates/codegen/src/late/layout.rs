@@ -1,0 +1,151 @@
+//! Orders blocks so that the frequent edges fall through, and aligns loops.
+//!
+//! Edges join blocks into chains, those that save most first. A loop that tests at its top thereby comes to test at
+//! its bottom. The chains keep the order of the source, except that cold ones go last.
+
+use super::{Shape, ends_in_jump, is_dispatch};
+use body::Likelihood;
+use cranelift_entity::SecondaryMap;
+use mir::{Block, Code, Edge, Function, Op};
+
+/// Falling through in place of a jump saves the instruction too; in place of a branch, only the taking of it.
+const JUMP_BONUS: f32 = 2.5;
+const LOOP_ALIGNMENT_LOG2: u8 = 4;
+/// A loop is aligned if it repeats this often for each call of the function, and for each fall into its padding.
+const ALIGNED_REPEATS: f32 = 2.0;
+
+pub fn lay_out(function: &mut Function, aligns: bool) {
+    let code = &mut function.body.code;
+    if code.next_block(code.entry()).is_none() {
+        return;
+    }
+    let shape = Shape::new(code);
+    if function.is_anchored {
+        place_edge_blocks(code, &shape);
+    } else {
+        for pair in chained_order(code, &shape).windows(2) {
+            code.move_block_after(pair[1], pair[0]);
+        }
+    }
+    if aligns {
+        align_loops(function, &shape);
+    }
+}
+
+/// The blocks that only rare edges lead to.
+fn cold_blocks(code: &Code) -> SecondaryMap<Block, bool> {
+    let mut is_cold = SecondaryMap::with_default(true);
+    let mut pending = vec![code.entry()];
+    while let Some(block) = pending.pop() {
+        if std::mem::replace(&mut is_cold[block], false) {
+            let is_usual = |edge: &Edge| code.likelihood(*edge) != Likelihood::Rare;
+            let has_usual = code.outgoing(block).iter().any(is_usual);
+            pending.extend(
+                code.outgoing(block).iter().filter(|edge| is_usual(edge) || !has_usual).map(|&edge| code.target(edge)),
+            );
+        }
+    }
+    is_cold
+}
+
+fn chained_order(code: &Code, shape: &Shape) -> Vec<Block> {
+    let is_cold = cold_blocks(code);
+    let mut edges = Vec::new();
+    for block in code.blocks().filter(|&block| !is_dispatch(code, block)) {
+        for &edge in code.outgoing(block) {
+            let (target, is_jump) = (code.target(edge), ends_in_jump(code, block));
+            // A branch back to the top of a loop is as it should be.
+            if is_cold[block] == is_cold[target] && (is_jump || !shape.dominators.dominates(target, block)) {
+                let saving = shape.frequencies.edge(edge) * if is_jump { JUMP_BONUS } else { 1.0 };
+                edges.push((saving, code.next_block(block) == Some(target), block, target));
+            }
+        }
+    }
+    edges.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
+
+    let mut next = SecondaryMap::<Block, Option<Block>>::new();
+    let mut previous = next.clone();
+    // For the block at either end of a chain, the one at the other end.
+    let mut far_end = next.clone();
+    for (_, _, from, to) in edges {
+        let (head, tail) = (far_end[from].unwrap_or(from), far_end[to].unwrap_or(to));
+        if next[from].is_none() && previous[to].is_none() && head != to {
+            (next[from], previous[to]) = (Some(to), Some(from));
+            (far_end[head], far_end[tail]) = (Some(tail), Some(head));
+        }
+    }
+    let (mut order, mut is_placed) = (Vec::new(), SecondaryMap::<Block, bool>::new());
+    for block in
+        [false, true].into_iter().flat_map(|cold| code.blocks().filter(|&it| is_cold[it] == cold).collect::<Vec<_>>())
+    {
+        if !is_placed[block] {
+            let head = std::iter::successors(Some(block), |&it| previous[it]).last();
+            for member in std::iter::successors(head, |&it| next[it]) {
+                is_placed[member] = true;
+                order.push(member);
+            }
+        }
+    }
+    order
+}
+
+/// Leaves the source's blocks in order, and moves those that only hold an edge's moves out of the way of other edges.
+fn place_edge_blocks(code: &mut Code, shape: &Shape) {
+    let is_loose = |&block: &Block| {
+        code.incoming(block).len() == 1
+            && ends_in_jump(code, block)
+            && !code.insts(block).any(|inst| code[inst].op == Op::Generic(ir::Op::Anchor))
+    };
+    let mut loose: Vec<_> = code.blocks().filter(is_loose).collect();
+    let mut last = code.blocks().last().expect("a function has a block");
+    for &block in &loose {
+        if block != last {
+            code.move_block_after(block, last);
+            last = block;
+        }
+    }
+    loose.sort_by(|&a, &b| shape.frequencies.block(b).total_cmp(&shape.frequencies.block(a)));
+    for block in loose {
+        let (source, target) = (code.source(code.incoming(block)[0]), code.target(code.outgoing(block)[0]));
+        let broken = |after: Block| fall_through(code, shape, after);
+        let own = shape.frequencies.block(block);
+        let follows = (!is_dispatch(code, source)).then(|| {
+            let precedes = code.next_block(source) == Some(target);
+            (source, own * if precedes { 1.0 + JUMP_BONUS } else { 1.0 } - broken(source))
+        });
+        let precedes = code.previous_block(target).map(|after| (after, own * JUMP_BONUS - broken(after) * JUMP_BONUS));
+        let best =
+            follows.into_iter().chain(precedes).filter(|choice| choice.1 >= 0.0).max_by(|a, b| a.1.total_cmp(&b.1));
+        if let Some((after, _)) = best.filter(|choice| choice.0 != block) {
+            code.move_block_after(block, after);
+        }
+    }
+}
+
+/// How often control falls from a block to the next.
+fn fall_through(code: &Code, shape: &Shape, block: Block) -> f32 {
+    if is_dispatch(code, block) {
+        return 0.0;
+    }
+    let falls = code.outgoing(block).iter().filter(|&&edge| Some(code.target(edge)) == code.next_block(block));
+    falls.map(|&edge| shape.frequencies.edge(edge)).sum()
+}
+
+fn align_loops(function: &mut Function, shape: &Shape) {
+    let code = &function.body.code;
+    let mut is_behind = SecondaryMap::<Block, bool>::new();
+    for block in code.blocks() {
+        let is_repeat = |&&edge: &&Edge| {
+            !is_behind[code.source(edge)]
+                && shape.loops.innermost(block).is_some_and(|it| shape.loops.contains(it, code.source(edge)))
+        };
+        let repeats: f32 =
+            code.incoming(block).iter().filter(is_repeat).map(|&edge| shape.frequencies.edge(edge)).sum();
+        let falls = code.previous_block(block).map_or(0.0, |previous| fall_through(code, shape, previous));
+        let header = shape.loops.innermost(block).map_or(0.0, |it| shape.frequencies.block(shape.loops.header(it)));
+        if repeats >= ALIGNED_REPEATS * falls.max(0.25) && repeats >= header / 4.0 {
+            function.alignments[block] = LOOP_ALIGNMENT_LOG2;
+        }
+        is_behind[block] = true;
+    }
+}

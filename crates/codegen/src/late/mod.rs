@@ -1,0 +1,60 @@
+//! Passes that tune code which is correct without them. All but the hoisting of constants follow allocation, and come
+//! before the frame is laid out.
+
+pub(crate) mod constants;
+pub(crate) mod jumps;
+pub(crate) mod layout;
+mod live_units;
+pub(crate) mod moves;
+pub(crate) mod tails;
+
+use crate::Context;
+use body::{Dominators, Frequencies, Loops};
+use mir::{Block, Code, Function, Op};
+
+pub fn hoist_constants(function: &mut Function, _: &Context) {
+    constants::hoist(function);
+}
+
+pub fn tidy_moves(function: &mut Function, context: &Context) {
+    moves::tidy(function, context.target.machine());
+}
+
+pub fn skip_jumps(function: &mut Function, _: &Context) {
+    jumps::skip(function);
+}
+
+pub fn duplicate_tails(function: &mut Function, context: &Context) {
+    if !context.for_size {
+        tails::duplicate(function);
+    }
+}
+
+pub fn lay_out_blocks(function: &mut Function, context: &Context) {
+    layout::lay_out(function, context.optimise && !context.for_size);
+}
+
+/// The analyses of control flow that these passes share.
+struct Shape {
+    dominators: Dominators,
+    loops: Loops,
+    frequencies: Frequencies,
+}
+
+impl Shape {
+    fn new(code: &Code) -> Self {
+        let dominators = Dominators::new(code);
+        let loops = Loops::new(code, &dominators);
+        Shape { frequencies: Frequencies::new(code, &dominators, &loops), dominators, loops }
+    }
+}
+
+fn ends_in_jump(code: &Code, block: Block) -> bool {
+    code[code.terminator(block)].op == Op::Generic(ir::Op::Jump)
+}
+
+/// Whether the block goes to an address that it looks up or is given, and so can never fall through.
+fn is_dispatch(code: &Code, block: Block) -> bool {
+    code[code.terminator(block)].op == Op::JumpTable
+        || !ends_in_jump(code, block) && code.successors(block).next().is_some_and(|next| code.label(next).is_some())
+}
