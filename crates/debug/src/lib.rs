@@ -1,5 +1,43 @@
 //! Turns a function's records into what a debugger needs: lines, scopes, and where each variable is at each address.
+//!
+//! Everything is worked out once, on the final code. A [`Timeline`] gives each stop an address; value tracking
+//! follows every value through registers and slots; recovery computes what nothing holds.
 
+mod calls;
 mod description;
+mod keeps;
+mod lines;
+mod locations;
+mod nops;
+mod recover;
+mod scopes;
+mod state;
+mod timeline;
+mod track;
+mod variables;
 
 pub use description::*;
+pub use keeps::drop_keeps;
+pub use nops::place_nops;
+pub use timeline::{HiddenStops, Timeline};
+
+use mir::{Encoded, Function, Machine};
+
+/// What every step here reads.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub unit: &'a ir::Unit,
+    pub machine: &'a Machine,
+    pub function: &'a Function,
+}
+
+/// `hidden` holds the stops that any function of the module could not show.
+pub fn describe(subject: Subject, encoded: &Encoded, mut timeline: Timeline, hidden: &HiddenStops) -> Description {
+    timeline.hide(subject.function, hidden);
+    let lines = lines::Lines::new(subject, encoded, &timeline);
+    let found = locations::locate(subject, encoded, &timeline);
+    let (mut regions, region_of) = lines.regions(&timeline.scopes);
+    variables::fill(subject, &timeline.scopes, &lines, &found.pieces, &mut regions, &region_of);
+    let in_region = |call: CallSite| Some(CallSite { region: region_of[lines.node_at(call.extent.start)]?, ..call });
+    Description { calls: found.calls.into_iter().filter_map(in_region).collect(), regions, rows: lines.rows }
+}

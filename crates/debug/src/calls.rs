@@ -1,0 +1,29 @@
+//! Describes what each call passes, from which a debugger finds parameters that the callee no longer holds.
+
+use crate::recover::Recovery;
+use crate::state::State;
+use crate::{CallSite, Callee, Subject};
+use mir::{Inst, Operand, Place, Traits};
+use std::ops::Range;
+
+/// `state` is what survives while the callee runs. The region is left for the caller to fill in.
+pub fn call_site(subject: Subject, recovery: &Recovery, state: &State, call: &Inst, extent: Range<u32>) -> CallSite {
+    let is_tail = call.traits.contains(Traits::TERMINATOR);
+    // A tail call leaves no frame to compute anything from.
+    let describe = |value| recovery.search(state, true).expr(value).filter(|_| !is_tail);
+    let named = call.operands.iter().find(|operand| matches!(operand, Operand::Symbol(..) | Operand::Routine(_)));
+    let callee = match named {
+        Some(&Operand::Symbol(symbol, 0)) => Callee::Direct(symbol),
+        Some(_) => Callee::Unknown,
+        None => call.uses().next().and_then(|target| describe(target.value?)).map_or(Callee::Unknown, Callee::Computed),
+    };
+    let arguments = call.uses().skip(usize::from(named.is_none())).filter_map(|argument| match argument.place {
+        Place::Register(register) => {
+            let value = describe(argument.value?).filter(|value| value.ty.is_int())?;
+            Some((subject.machine.register(register).dwarf, value))
+        }
+        _ => None,
+    });
+    let arguments = if callee == Callee::Unknown { Vec::new() } else { arguments.collect() };
+    CallSite { region: 0, extent, is_tail, callee, arguments }
+}

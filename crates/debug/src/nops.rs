@@ -1,0 +1,65 @@
+//! Turns an anchor into a `nop` when its stop would otherwise have no address of its own.
+
+use crate::Subject;
+use crate::scopes::Scopes;
+use crate::timeline::{Step, Timeline, keeps_its_line, suits};
+use body::{Block, Loc, Record};
+use mir::{Function, Inst, InstId, Machine, Op, Traits};
+
+/// Runs last before encoding, when it is known which jumps fall through.
+pub fn place_nops(function: &mut Function, unit: &ir::Unit, machine: &Machine) {
+    if !function.is_anchored {
+        return;
+    }
+    let Some(timeline) = Timeline::natural(Subject { unit, machine, function }) else { return };
+    let (scopes, mut previous, mut wanted) = (&timeline.scopes, Scopes::root(), Vec::new());
+    for block in function.body.code.blocks() {
+        let steps = &timeline.blocks[block];
+        for (index, &step) in steps.iter().enumerate() {
+            match step {
+                Step::Record(Record::Stop(stop)) => {
+                    let (node, rest) = (scopes.of_loc[stop.loc], &steps[index + 1..]);
+                    let lead_in = scopes.enters_call(std::mem::replace(&mut previous, node), node);
+                    let count =
+                        usize::from(lead_in) + usize::from(!has_address(function, scopes, block, stop.loc, rest));
+                    let anchor =
+                        rest.iter().find_map(|&step| if let Step::Inst(inst) = step { Some(inst) } else { None });
+                    wanted.extend(anchor.into_iter().flat_map(|anchor| std::iter::repeat_n((anchor, stop.loc), count)));
+                }
+                Step::Inst(inst) if keeps_its_line(&function.body.code[inst]) => {
+                    previous = function.body.code[inst].loc.map_or(previous, |loc| scopes.of_loc[loc]);
+                }
+                _ => {}
+            }
+        }
+    }
+    for (anchor, loc) in wanted {
+        function.body.insert_before(anchor, Inst { loc: Some(loc), ..Inst::new(Op::Nop, &[]) });
+    }
+}
+
+/// Whether the first instruction with code in `rest` can be the address of the stop before it.
+fn has_address(function: &Function, scopes: &Scopes, block: Block, loc: Loc, rest: &[Step]) -> bool {
+    let mut has_changed = false;
+    for &step in rest {
+        match step {
+            Step::Record(Record::Stop(_)) => return false,
+            Step::Record(Record::Bind(..)) => has_changed = true,
+            Step::Inst(inst) if has_code(function, block, inst) => {
+                // A fault must show the state at the fault. A call's callee sees it one byte before the return address.
+                let inst = &function.body.code[inst];
+                let can_fault = inst.traits & (Traits::CAN_FAULT | Traits::CALL) == Traits::CAN_FAULT;
+                return suits(function, scopes, loc, inst) && !(can_fault && has_changed);
+            }
+            _ => {}
+        }
+    }
+    false
+}
+
+fn has_code(function: &Function, block: Block, inst: InstId) -> bool {
+    let code = &function.body.code;
+    let falls_through =
+        code[inst].op == Op::Generic(ir::Op::Jump) && code.successors(block).next() == code.next_block(block);
+    !code[inst].is_empty() && !falls_through
+}

@@ -1,0 +1,238 @@
+//! Says where a piece is, or how to compute it when nothing holds it: from a ghost's operands, from a result that
+//! can be inverted, or from what the caller passed.
+
+use crate::state::{Binding, Cell, Footprint, State, Tag};
+use crate::track::Tracker;
+use crate::{Expr, Location, Subject, Term, can_compute};
+use body::{Home, Piece, Slot, Value};
+use ir::{Binary, Conversion, Op, Type};
+use mir::{Place, SlotAddress, Traits};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+/// How many values one description may look at.
+const FUEL: u32 = 40;
+
+pub struct Recovery<'a> {
+    tracker: &'a Tracker<'a>,
+    /// For a value: the invertible instructions that take it.
+    derived: FxHashMap<Value, SmallVec<[Value; 2]>>,
+    /// The parameters that came in registers. Empty if a tail call could re-enter the function behind its caller's back.
+    entry_registers: FxHashMap<Value, u16>,
+    stage: Stage,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stage {
+    /// Before frame layout. The question is only what is certain to be found, so any address will do for a slot,
+    /// and an entry value, which needs the caller's help, does not count.
+    Planning,
+    Final,
+}
+
+/// One search for a description.
+pub struct Search<'a> {
+    recovery: &'a Recovery<'a>,
+    state: &'a State,
+    pub footprint: Footprint,
+    fuel: u32,
+    may_use_entry: bool,
+    /// Both arms of a select are computed, so neither may divide by what could be zero.
+    is_speculative: bool,
+}
+
+impl<'a> Recovery<'a> {
+    pub fn new(tracker: &'a Tracker<'a>, stage: Stage) -> Self {
+        let Subject { function, machine, .. } = tracker.subject;
+        let (code, mut derived) = (&function.body.code, FxHashMap::<Value, SmallVec<[Value; 2]>>::default());
+        for value in function.ghosts.values() {
+            let definition = function.ghosts.get(value).filter(|definition| definition.is_invertible());
+            for &arg in definition.into_iter().flat_map(|definition| &definition.args) {
+                let results = derived.entry(tracker.canonical(arg)).or_default();
+                results.extend((results.len() < FUEL as usize).then_some(value));
+            }
+        }
+        let has_tail_call = code.blocks().any(|block| code[code.terminator(block)].traits.contains(Traits::CALL));
+        let entry = code.insts(code.entry()).find(|&inst| code[inst].op == mir::Op::Entry);
+        let parameters =
+            entry.filter(|_| stage == Stage::Final && !has_tail_call).into_iter().flat_map(|entry| code[entry].defs());
+        let entry_registers = parameters.filter_map(|def| match def.place {
+            Place::Register(register) => Some((def.value?, machine.register(register).dwarf)),
+            _ => None,
+        });
+        Recovery { tracker, derived, entry_registers: entry_registers.collect(), stage }
+    }
+
+    pub fn search(&'a self, state: &'a State, may_use_entry: bool) -> Search<'a> {
+        Search { recovery: self, state, footprint: 0, fuel: FUEL, may_use_entry, is_speculative: false }
+    }
+
+    /// Where a piece is, apart from its home, and the cells that the answer depends on.
+    pub fn locate(&self, state: &State, piece: Piece, binding: Binding) -> (Option<Location>, Footprint) {
+        let Subject { function, unit, .. } = self.tracker.subject;
+        let data = &function.body.records.pieces[piece];
+        let mut search = self.search(state, data.inlined_at.is_none());
+        let cell = search.cell(Tag::Piece(piece));
+        let location = match (cell, data.indirect) {
+            (Some(cell), false) => search.in_cell(cell),
+            (Some(cell), true) => search.contents(cell, unit.arch.pointer()).map(Location::Memory),
+            (None, false) => binding.value.and_then(|value| search.location(value)),
+            (None, true) => binding.value.and_then(|value| search.expr(value)).map(Location::Memory),
+        };
+        (location, search.footprint)
+    }
+}
+
+/// The address of a part of a slot, if the slot is in the frame.
+pub fn home_address(Subject { function, machine, unit }: Subject, Home { slot, offset }: Home) -> Option<Expr> {
+    let ty = unit.arch.pointer();
+    let term = match function.frame.addresses[slot]? {
+        SlotAddress::Frame(base) => Term::Frame(base + i64::from(offset)),
+        SlotAddress::Register(register, base) => {
+            let offset = Term::Constant(ty.truncate((base + i64::from(offset)) as u128));
+            let terms = [Term::Register(machine.register(register).dwarf), offset];
+            Term::Apply(Op::Offset, terms.map(|term| Expr { ty, term }).into())
+        }
+    };
+    Some(Expr { ty, term })
+}
+
+impl Search<'_> {
+    /// A scalar of at most 64 bits.
+    pub fn expr(&mut self, value: Value) -> Option<Expr> {
+        let Subject { function, unit, .. } = self.recovery.tracker.subject;
+        let value = self.recovery.tracker.canonical(value);
+        let ir::Inst { op, ty, ref args, .. } = *function.ghosts.get(value)?;
+        if ty.bits() > 64 || ty.is_vector() {
+            return None;
+        }
+        match op {
+            Op::Const(bits) => return Some(Expr { ty, term: Term::Constant(bits.get()) }),
+            // Only the loader knows where any other symbol is.
+            Op::Address(symbol, offset) if unit.symbols[symbol].is_local && unit.symbols[symbol].is_final() => {
+                return Some(Expr { ty, term: Term::Address(symbol, offset) });
+            }
+            Op::Slot(slot) => return self.slot_address(slot),
+            _ => {}
+        }
+        if let Some(cell) = self.cell(Tag::Value(value)) {
+            return self.contents(cell, ty);
+        }
+        self.fuel = self.fuel.checked_sub(1)?;
+        let forwards = match op {
+            Op::Assigned => self.bound(value).and_then(|value| self.expr(value)),
+            Op::Expect => self.expr(args[0]),
+            _ => self.apply(op, ty, args),
+        };
+        forwards.or_else(|| self.backwards(value, ty)).or_else(|| {
+            let register = self.recovery.entry_registers.get(&value).filter(|_| self.may_use_entry && ty.is_int())?;
+            Some(Expr { ty, term: Term::Entry(*register) })
+        })
+    }
+
+    fn location(&mut self, value: Value) -> Option<Location> {
+        let value = self.recovery.tracker.canonical(value);
+        let ghosts = &self.recovery.tracker.subject.function.ghosts;
+        let ir::Inst { op, ty, ref args, .. } = *ghosts.get(value)?;
+        if let Op::Const(bits) = op {
+            return Some(Location::Computed(Expr { ty, term: Term::Constant(bits.get()) }));
+        }
+        if let Some(cell) = self.cell(Tag::Value(value)) {
+            return self.in_cell(cell);
+        }
+        self.fuel = self.fuel.checked_sub(1)?;
+        match op {
+            Op::Concat => {
+                let part = |&part: &Value| {
+                    let bits = ghosts.get(part)?.ty.bits();
+                    self.fuel += 1;
+                    Some((bits / 8, Some(self.location(part).filter(|_| bits % 8 == 0)?)))
+                };
+                args.iter().map(part).collect::<Option<_>>().map(Location::Parts)
+            }
+            Op::Assigned => self.bound(value).and_then(|value| self.location(value)),
+            _ => self.expr(value).map(Location::Computed),
+        }
+    }
+
+    fn apply(&mut self, op: Op, ty: Type, args: &[Value]) -> Option<Expr> {
+        let tracker = self.recovery.tracker;
+        let last = tracker.subject.function.ghosts.get(tracker.canonical(*args.last()?))?.as_constant();
+        let may_fault = matches!(op, Op::Binary(binary) if binary.is_division()) && last.is_none();
+        if !can_compute(op, ty, last) || (may_fault && self.is_speculative) {
+            return None;
+        }
+        let was_speculative = self.is_speculative;
+        self.is_speculative |= op == Op::Select;
+        let args: Option<Vec<Expr>> = args.iter().map(|&arg| self.expr(arg)).collect();
+        self.is_speculative = was_speculative;
+        Some(Expr { ty, term: Term::Apply(op, args?) })
+    }
+
+    /// From a result that a cell holds.
+    fn backwards(&mut self, value: Value, ty: Type) -> Option<Expr> {
+        let (recovery, state) = (self.recovery, self.state);
+        let results = recovery.derived.get(&value)?.iter();
+        results.filter(|&&result| state.cells(Tag::Value(result)).next().is_some()).find_map(|&result| {
+            let ir::Inst { op, ref args, .. } = *recovery.tracker.subject.function.ghosts.get(result)?;
+            let is_first = recovery.tracker.canonical(args[0]) == value;
+            let other = args[if is_first { args.len() - 1 } else { 0 }];
+            match op {
+                Op::Convert(_) => self.apply(Op::Convert(Conversion::Truncate), ty, &[result]),
+                _ if recovery.tracker.canonical(other) == value => None,
+                Op::Binary(Binary::Xor) => self.apply(op, ty, &[result, other]),
+                Op::Binary(Binary::Sub) if is_first => self.apply(Op::Binary(Binary::Add), ty, &[result, other]),
+                Op::Binary(Binary::Sub) => self.apply(op, ty, &[other, result]),
+                _ => self.apply(Op::Binary(Binary::Sub), ty, &[result, other]),
+            }
+        })
+    }
+
+    fn bound(&self, name: Value) -> Option<Value> {
+        self.state.binding(Tag::Value(name))?.value
+    }
+
+    /// A pointer to a promoted slot shows only if what it points at is true.
+    fn slot_address(&self, slot: Slot) -> Option<Expr> {
+        let tracker = self.recovery.tracker;
+        let is_true = tracker.residents[slot].is_empty() || tracker.subject.function.slots[slot].is_pinned;
+        self.frame_address(slot).filter(|_| is_true)
+    }
+
+    fn frame_address(&self, slot: Slot) -> Option<Expr> {
+        let subject = self.recovery.tracker.subject;
+        match self.recovery.stage {
+            Stage::Planning => Some(Expr { ty: subject.unit.arch.pointer(), term: Term::Frame(0) }),
+            Stage::Final => home_address(subject, Home { slot, offset: 0 }),
+        }
+    }
+
+    /// The cell that will hold the tag longest, by the look of it.
+    fn cell(&mut self, tag: Tag) -> Option<Cell> {
+        let machine = self.recovery.tracker.subject.machine;
+        let cell = self.state.cells(tag).min_by_key(|cell| match cell.place() {
+            Place::Register(register) => 1 + u8::from(!machine.is_callee_saved(register)),
+            _ => 0,
+        })?;
+        self.footprint |= cell.footprint(machine);
+        Some(cell)
+    }
+
+    fn in_cell(&self, cell: Cell) -> Option<Location> {
+        match cell.place() {
+            Place::Register(register) => {
+                Some(Location::Register(self.recovery.tracker.subject.machine.register(register).dwarf))
+            }
+            Place::Stack(slot) => self.frame_address(slot).map(Location::Memory),
+            Place::Virtual(_) => None,
+        }
+    }
+
+    fn contents(&self, cell: Cell, ty: Type) -> Option<Expr> {
+        match self.in_cell(cell)? {
+            Location::Register(register) => Some(Expr { ty, term: Term::Register(register) }),
+            Location::Memory(address) => Some(Expr { ty, term: Term::Load(Box::new(address)) }),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! The tree of blocks and inlined instances that a debugger sees in one function.
+
+use crate::{RegionKind, Subject};
+use body::source::{Scope, Source};
+use body::{Loc, Piece, Position, entities};
+use cranelift_entity::{EntityRef, PrimaryMap};
+use rustc_hash::FxHashMap;
+
+entities! {
+    /// A scope in one inlined instance. A parent has a lower number than its children.
+    Node "node";
+}
+
+#[derive(Clone, Copy)]
+pub struct NodeData {
+    pub kind: RegionKind,
+    pub parent: Option<Node>,
+    pub scope: Scope,
+    pub inlined_at: Option<Loc>,
+}
+
+pub struct Scopes {
+    pub nodes: PrimaryMap<Node, NodeData>,
+    pub of_loc: PrimaryMap<Loc, Node>,
+    pub of_piece: PrimaryMap<Piece, Node>,
+    known: FxHashMap<(Scope, Option<Loc>), Node>,
+}
+
+impl Scopes {
+    pub fn root() -> Node {
+        Node::new(0)
+    }
+
+    pub fn new(Subject { unit, function, .. }: Subject, scope: Scope) -> Scopes {
+        let (source, records) = (&unit.source, &function.body.records);
+        let root = NodeData { kind: RegionKind::Function(scope), parent: None, scope, inlined_at: None };
+        let mut this = Scopes {
+            nodes: PrimaryMap::from_iter([root]),
+            of_loc: PrimaryMap::new(),
+            of_piece: PrimaryMap::new(),
+            known: FxHashMap::default(),
+        };
+        for position in records.positions.values() {
+            let node = this.node(source, &records.positions, position.scope, position.inlined_at);
+            this.of_loc.push(node);
+        }
+        for piece in records.pieces.values() {
+            let declared_in = source.variables[piece.variable].declaration.scope.unwrap_or(scope);
+            let node = this.node(source, &records.positions, declared_in, piece.inlined_at);
+            this.of_piece.push(node);
+        }
+        this
+    }
+
+    /// A node and those around it, innermost first.
+    pub fn enclosing(&self, node: Node) -> impl Iterator<Item = Node> + '_ {
+        std::iter::successors(Some(node), |&node| self.nodes[node].parent)
+    }
+
+    pub fn contains(&self, outer: Node, inner: Node) -> bool {
+        self.enclosing(inner).find(|&node| node <= outer) == Some(outer)
+    }
+
+    /// Whether going from one node to the other enters an inlined call.
+    pub fn enters_call(&self, from: Node, to: Node) -> bool {
+        let instance = self.enclosing(to).find(|&node| matches!(self.nodes[node].kind, RegionKind::Inlined(..)));
+        instance.is_some_and(|instance| !self.contains(instance, from))
+    }
+
+    fn node(
+        &mut self,
+        source: &Source,
+        positions: &PrimaryMap<Loc, Position>,
+        scope: Scope,
+        call: Option<Loc>,
+    ) -> Node {
+        let (mut key, mut missing) = ((scope, call), Vec::new());
+        let mut node = loop {
+            if let Some(&node) = self.known.get(&key) {
+                break node;
+            }
+            // Faulty input can make a call its own caller. It then finds the root here.
+            self.known.insert(key, Scopes::root());
+            missing.push(key);
+            key = match (source.scopes[key.0].declaration.scope, key.1) {
+                (Some(parent), call) => (parent, call),
+                (None, Some(call)) => (positions[call].scope, positions[call].inlined_at),
+                (None, None) => break Scopes::root(),
+            };
+        };
+        for (scope, inlined_at) in missing.into_iter().rev() {
+            let data = &source.scopes[scope];
+            let kind = match data.declaration.scope {
+                Some(_) => data.is_visible.then_some(RegionKind::Block(scope)),
+                None => inlined_at.map(|call| RegionKind::Inlined(scope, positions[call])),
+            };
+            if let Some(kind) = kind {
+                node = self.nodes.push(NodeData { kind, parent: Some(node), scope, inlined_at });
+            }
+            self.known.insert((scope, inlined_at), node);
+        }
+        node
+    }
+}

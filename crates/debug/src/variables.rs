@@ -1,0 +1,140 @@
+//! Puts variables together from their pieces, and into their regions.
+
+use crate::lines::Lines;
+use crate::locations::History;
+use crate::recover::home_address;
+use crate::scopes::{Node, Scopes};
+use crate::{Location, Region, Subject, Whereabouts};
+use body::source::Variable;
+use body::{Home, Loc, Piece, PieceData};
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::ops::Range;
+
+/// The bytes that an x87 number stores, and those that its variable has.
+const EXTENDED_FLOAT: (u32, u32) = (10, 16);
+
+pub fn fill(
+    subject: Subject,
+    scopes: &Scopes,
+    lines: &Lines,
+    histories: &SecondaryMap<Piece, Option<History>>,
+    regions: &mut [Region],
+    region_of: &SecondaryMap<Node, Option<usize>>,
+) {
+    let (source, pieces) = (&subject.unit.source, &subject.function.body.records.pieces);
+    let mut of_variable: FxHashMap<(Variable, Option<Loc>), SmallVec<[Piece; 2]>> = FxHashMap::default();
+    pieces
+        .iter()
+        .for_each(|(piece, data)| of_variable.entry((data.variable, data.inlined_at)).or_default().push(piece));
+    for (node, data) in &scopes.nodes {
+        let Some(region) = region_of[node].map(|index| &mut regions[index]) else { continue };
+        let scope = &source.scopes[data.scope];
+        region
+            .labels
+            .extend(scope.labels.iter().map(|&label| (label, lines.labels.get(&(label, data.inlined_at)).copied())));
+        for &variable in &scope.variables {
+            let own = of_variable.get(&(variable, data.inlined_at)).map_or(&[][..], |own| own);
+            let size = source.variables[variable].ty.and_then(|ty| source.size_of(ty)).unwrap_or(0);
+            let parts = own.iter().map(|&piece| (&pieces[piece], histories[piece].as_ref())).collect();
+            let whereabouts = match whereabouts(subject, parts, size as u32, lines.body.end) {
+                // Until the prologue has stored a parameter, its home holds something else.
+                Whereabouts::Always(home)
+                    if source.variables[variable].parameter.is_some() && data.inlined_at.is_none() =>
+                {
+                    Whereabouts::Ranges(
+                        Some((lines.body.clone(), home)).filter(|(body, _)| !body.is_empty()).into_iter().collect(),
+                    )
+                }
+                other => other,
+            };
+            region.variables.push((variable, whereabouts));
+        }
+    }
+}
+
+fn whereabouts(subject: Subject, mut parts: Vec<(&PieceData, Option<&History>)>, size: u32, end: u32) -> Whereabouts {
+    parts.sort_by_key(|(data, _)| (data.offset, data.size));
+    let at_home = |data: &PieceData| Some(Location::Memory(home_address(subject, data.home?)?));
+    let is_whole = |data: &PieceData| data.offset == 0 && (data.size >= size || data.size == 0);
+    // The slot that the variable started in, whether or not its parts have been promoted since.
+    let original = parts.iter().find(|(data, history)| is_whole(data) && history.is_none()).map(|part| part.0);
+    let memory = original.and_then(at_home);
+    if let Some(memory) = memory.clone().filter(|_| parts.iter().all(|part| part.1.is_none())) {
+        return Whereabouts::Always(memory);
+    }
+    parts.retain(|&(data, _)| original.is_none_or(|original| !std::ptr::eq(original, data)));
+    if let [(data, Some(history))] = parts[..]
+        && (is_whole(data) || (data.offset, (data.size, size)) == (0, EXTENDED_FLOAT))
+    {
+        return Whereabouts::Ranges(
+            history.iter().filter_map(|(range, at)| Some((range.clone(), at.clone()?))).collect(),
+        );
+    }
+
+    let mut bounds: Vec<u32> =
+        parts.iter().flat_map(|part| part.1).flatten().flat_map(|(range, _)| [range.start, range.end]).collect();
+    bounds.extend([0, end]);
+    bounds.sort_unstable();
+    bounds.dedup();
+    let mut ranges: Vec<(Range<u32>, Location)> = Vec::new();
+    for bound in bounds.windows(2) {
+        let mut known = Vec::new();
+        let is_available = parts.iter().all(|&(data, history)| {
+            let location =
+                match history.map(|history| history.get(history.partition_point(|(range, _)| range.end <= bound[0]))) {
+                    None => at_home(data),
+                    Some(Some((range, location))) if range.start <= bound[0] => match location {
+                        Some(location) => Some(location.clone()),
+                        // lldb would show zero for a part that is missing.
+                        None => return false,
+                    },
+                    Some(_) => None,
+                };
+            known.extend(location.map(|location| (data, location)));
+            true
+        });
+        let is_at_home = known.iter().all(|(data, location)| at_home(data).as_ref() == Some(location));
+        let location = match &memory {
+            _ if !is_available => None,
+            Some(memory) if is_at_home => Some(memory.clone()),
+            _ => assemble(subject, known, original.and_then(|data| data.home), size),
+        };
+        match (ranges.last_mut(), location) {
+            (Some((range, last)), Some(location)) if range.end == bound[0] && *last == location => range.end = bound[1],
+            (_, location) => ranges.extend(location.map(|location| (bound[0]..bound[1], location))),
+        }
+    }
+    Whereabouts::Ranges(ranges)
+}
+
+/// Joins parts in order of offset. The bytes between them were never written, so any place will do for those.
+fn assemble(subject: Subject, known: Vec<(&PieceData, Location)>, home: Option<Home>, size: u32) -> Option<Location> {
+    let gap = |start: u32, end: u32| {
+        let address = home.and_then(|home| home_address(subject, Home { offset: home.offset + start, ..home }));
+        (start < end).then(|| (end - start, address.map(Location::Memory)))
+    };
+    let (mut parts, mut offset) = (Vec::new(), 0);
+    for (data, location) in known {
+        let bytes = if data.size == EXTENDED_FLOAT.0 && data.offset % EXTENDED_FLOAT.1 == 0 {
+            EXTENDED_FLOAT.1
+        } else {
+            data.size
+        };
+        if data.offset < offset || data.offset.checked_add(bytes)? > size {
+            return None;
+        }
+        if bytes == size {
+            return Some(location);
+        }
+        parts.extend(gap(offset, data.offset));
+        match location {
+            Location::Parts(inner) if inner.iter().map(|part| part.0).sum::<u32>() == bytes => parts.extend(inner),
+            Location::Parts(_) => return None,
+            location => parts.push((bytes, Some(location))),
+        }
+        offset = data.offset + bytes;
+    }
+    (!parts.is_empty()).then(|| Location::Parts(parts.into_iter().chain(gap(offset, size)).collect()))
+}
