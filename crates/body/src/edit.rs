@@ -37,6 +37,20 @@ impl<I: Instruction> Body<I> {
         self.code.unlink(inst);
     }
 
+    /// Drops what follows an instruction that now leaves the function, such as a tail call. The stops there are
+    /// hidden, since the source still reaches them.
+    pub fn end_block_with(&mut self, last: I::Id) {
+        while let Some(inst) = self.code.next(last) {
+            let list = self.records.take(Site::Before(inst));
+            for record in self.records.read(&list).collect::<Vec<_>>() {
+                if let Record::Stop(stop) = record {
+                    self.records.hide(stop);
+                }
+            }
+            self.code.unlink(inst);
+        }
+    }
+
     /// Moves `inst` and what follows it, with the block's edges, to a new block that comes next in order. The old
     /// block ends in a jump to it, and keeps the records before `inst`.
     pub fn split_block(&mut self, inst: I::Id) -> Block {

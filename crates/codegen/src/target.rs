@@ -2,7 +2,9 @@
 
 use mir::Machine;
 
-pub trait Target: crate::Allocation + Sync {
+pub trait Target:
+    crate::select::Selection + crate::Allocation + crate::frame::Framing + crate::encode::Encoding + Sync
+{
     fn machine(&self) -> &'static Machine;
 }
 

@@ -1,6 +1,13 @@
 //! Candor's x86-64 target.
 
-pub mod registers;
+mod abi;
+mod allocation;
+mod encode;
+mod frame;
+mod opcode;
+mod print;
+mod registers;
+mod select;
 
 /// Baseline x86-64, with the System V ABI.
 pub struct X64;

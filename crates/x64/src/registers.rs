@@ -80,7 +80,7 @@ pub static MACHINE: Machine = Machine {
         },
         ClassInfo { name: "xmm", bank: VECTOR_BANK, registers: &VECTORS },
     ],
-    opcodes: &[],
+    opcodes: crate::opcode::NAMES,
     callee_saved: CALLEE_SAVED,
     stack_pointer: RSP,
     frame_pointer: RBP,

@@ -1,0 +1,56 @@
+//! Follows the frame through the control flow, so that unwinding is exact wherever the layout puts a block.
+
+use super::Assembler;
+use cranelift_entity::SecondaryMap;
+use mir::{Block, Function, Traits, Unwind};
+use smallvec::SmallVec;
+
+/// How far the frame has been set up. Registers are DWARF's numbers.
+#[derive(Clone, PartialEq, Debug)]
+pub struct FrameState {
+    /// The canonical frame address is this register plus `offset`.
+    pub base: u16,
+    pub offset: i64,
+    /// From the stack pointer to the canonical frame address, as long as that is a constant.
+    pub depth: i64,
+    /// The caller's registers that are in the frame, at these offsets from the canonical frame address.
+    pub saved: SmallVec<[(u16, i64); 8]>,
+}
+
+impl FrameState {
+    pub(super) fn change_to(&mut self, next: &FrameState, mut step: impl FnMut(Unwind)) {
+        if self == next {
+            return;
+        }
+        if (self.base, self.offset) != (next.base, next.offset) {
+            step(Unwind::Frame(next.base, next.offset));
+        }
+        for &(register, _) in self.saved.iter().filter(|entry| !next.saved.contains(entry)) {
+            step(Unwind::Restored(register));
+        }
+        for &(register, offset) in next.saved.iter().filter(|entry| !self.saved.contains(entry)) {
+            step(Unwind::Saved(register, offset));
+        }
+        self.clone_from(next);
+    }
+}
+
+/// The state on entry to each block that can be reached.
+pub(super) fn states(assembler: &impl Assembler, function: &Function) -> SecondaryMap<Block, Option<FrameState>> {
+    let code = &function.body.code;
+    let mut states = SecondaryMap::with_capacity(code.block_limit());
+    states[code.entry()] = Some(assembler.initial_frame());
+    let mut pending = vec![(code.entry(), assembler.initial_frame())];
+    while let Some((block, mut state)) = pending.pop() {
+        for inst in code.insts(block).map(|id| &code[id]).filter(|inst| inst.traits.contains(Traits::FRAME)) {
+            assembler.step_frame(inst, &mut state);
+        }
+        for next in code.successors(block) {
+            if states[next].is_none() {
+                states[next] = Some(state.clone());
+                pending.push((next, state.clone()));
+            }
+        }
+    }
+    states
+}

@@ -1,0 +1,113 @@
+//! Gives each slot that is in use an address, and sets up and takes down the frame around the body.
+
+use crate::Context;
+use cranelift_entity::SecondaryMap;
+use ir::Error;
+use mir::{Block, Function, Inst, Op, Operand, Place, Slot, Traits};
+
+/// Offsets within a frame must fit the 32 bits that [`Operand::Slot`] and addressing modes have.
+const LARGEST_FRAME: u64 = (1 << 31) - (1 << 24);
+
+pub trait Framing {
+    /// Sets the frame's size and its slots' addresses. It may add to the registers that are saved.
+    fn lay_out(&self, function: &mut Function, locals: &Locals);
+    fn prologue(&self, function: &Function) -> Vec<Inst>;
+    fn epilogue(&self, function: &Function, exit: &Inst) -> Vec<Inst>;
+}
+
+/// What the body needs of its frame.
+pub struct Locals {
+    /// The slots that need an address. Those that gain most from a short offset come first.
+    pub slots: Vec<Slot>,
+    pub makes_calls: bool,
+}
+
+impl Locals {
+    /// Offsets for the slots, rising from `start`, and the end of the last.
+    pub fn upwards(&self, function: &Function, start: u64) -> (Vec<(Slot, u64)>, u64) {
+        let mut end = start;
+        let place = |&slot: &Slot| {
+            let offset = end.next_multiple_of(function.slots[slot].align.into());
+            end = offset + function.slots[slot].size.max(1);
+            (slot, offset)
+        };
+        (self.slots.iter().map(place).collect(), end)
+    }
+
+    /// Depths for the slots below an aligned address, past the `start` bytes that are taken; and the last depth.
+    pub fn downwards(&self, function: &Function, start: u64) -> (Vec<(Slot, u64)>, u64) {
+        let mut depth = start;
+        let place = |&slot: &Slot| {
+            depth = (depth + function.slots[slot].size.max(1)).next_multiple_of(function.slots[slot].align.into());
+            (slot, depth)
+        };
+        (self.slots.iter().map(place).collect(), depth)
+    }
+}
+
+pub fn lay_out_frame(function: &mut Function, context: &Context) -> Result<(), Error> {
+    let locals = survey(function, context);
+    let room = |&slot: &Slot| function.slots[slot].size.saturating_add(function.slots[slot].align.into());
+    if locals.slots.iter().map(room).fold(function.frame.outgoing, u64::saturating_add) > LARGEST_FRAME {
+        let name = &context.unit.symbols[function.symbol].name;
+        return Err(Error::new(format!("the stack frame of function `{name}` is too large: the limit is 2 GB")));
+    }
+    context.target.lay_out(function, &locals);
+    let code = &function.body.code;
+    let exits = code.blocks().filter(|&block| code[code.terminator(block)].traits.contains(Traits::RETURN));
+    let exits: Vec<_> = exits.collect();
+    insert(function, context, code.entry(), &exits);
+    Ok(())
+}
+
+/// The slots that an instruction names.
+pub(crate) fn slots_of(inst: &Inst) -> impl Iterator<Item = Slot> + '_ {
+    let kept = if let Op::Generic(ir::Op::Keep(slot, _)) = inst.op { Some(slot) } else { None };
+    let named = inst.operands.iter().filter_map(|operand| match *operand {
+        Operand::Slot(slot, _) | Operand::Reg(mir::Reg { place: Place::Stack(slot), .. }) => Some(slot),
+        _ => None,
+    });
+    named.chain(kept)
+}
+
+fn survey(function: &mut Function, context: &Context) -> Locals {
+    let (machine, code) = (context.target.machine(), &function.body.code);
+    let mut uses = SecondaryMap::<Slot, u64>::with_capacity(function.slots.len());
+    let (mut written, mut makes_calls) = (0, false);
+    for inst in code.all_insts().map(|id| &code[id]) {
+        makes_calls |= inst.traits.contains(Traits::CALL) && !inst.is_terminator();
+        slots_of(inst).for_each(|slot| uses[slot] += 1);
+        written |= inst.clobbers;
+        for reg in inst.defs() {
+            if let Place::Register(register) = reg.place {
+                written |= machine.register(register).units;
+            }
+        }
+    }
+    function.frame.saved = written & machine.callee_saved;
+    let is_local =
+        |&slot: &Slot| function.frame.addresses[slot].is_none() && (uses[slot] > 0 || function.slots[slot].is_pinned);
+    let mut slots: Vec<_> = function.slots.keys().filter(is_local).collect();
+    slots.sort_by_key(|&slot| std::cmp::Reverse((uses[slot] << 32) / function.slots[slot].size.max(1)));
+    Locals { slots, makes_calls }
+}
+
+/// Puts the prologue at the start of one block, and the epilogue at the end of others.
+fn insert(function: &mut Function, context: &Context, start: Block, exits: &[Block]) {
+    let prologue = context.target.prologue(function);
+    let body = &mut function.body;
+    let mut last = body.code.first(start).filter(|&first| body.code[first].op == Op::Entry);
+    for inst in prologue {
+        last = Some(match last {
+            Some(last) => body.insert_after(last, inst),
+            None => body.insert_first(start, inst),
+        });
+    }
+    for &block in exits {
+        let exit = function.body.code.terminator(block);
+        let loc = function.body.code[exit].loc;
+        for inst in context.target.epilogue(function, &function.body.code[exit]) {
+            function.body.insert_before(exit, Inst { loc, ..inst });
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! Replaces generic instructions with a target's.
+//!
+//! The walk meets every use before its definition. A pattern may therefore absorb the instructions that compute its
+//! operands, and an instruction whose result nothing has asked for by the time its turn comes is dropped.
+
+mod address;
+mod calls;
+mod selector;
+mod survey;
+
+pub use address::{Address, Base};
+pub use calls::{Assignment, Call, Convention, Location};
+pub use selector::Selector;
+
+use crate::Context;
+use ir::{Error, Op, Type};
+use mir::{Bank, Block, Class, Constraint, Function, Inst, InstId, Operand, Value};
+
+pub trait Selection: Convention {
+    /// The class for a value. It has no bank if selection itself made it.
+    fn class(&self, ty: Type, bank: Option<Bank>) -> Class;
+
+    /// Emits code for a generic instruction, where `Switch` stands for a jump table. Leaves, phis, copies, calls,
+    /// returns and those with no code never come here.
+    fn select(&self, selector: &mut Selector, op: Op, inst: &Inst) -> Result<(), Error>;
+
+    /// Emits code that gives `result` the value of a constant, a symbol's address or a slot's address.
+    fn materialise(&self, selector: &mut Selector, leaf: Op, result: Value);
+
+    /// Whether one load or store of this type can use the address.
+    fn is_addressable(&self, selector: &Selector, address: &Address, ty: Type) -> bool;
+}
+
+pub fn select(function: &mut Function, context: &Context) -> Result<(), Error> {
+    for data in function.values.values_mut() {
+        if let Constraint::Bank(bank) = data.constraint {
+            data.constraint = Constraint::Class(context.target.class(data.ty, Some(bank)));
+        }
+    }
+    let mut selector = Selector::new(function, context);
+    selector.declare_parameters();
+    selector.supply_phis();
+    for block in selector.function.body.code.reverse_postorder().into_iter().rev() {
+        selector.select_block(block)?;
+    }
+    selector.enter();
+    context.target.plan_frame(function);
+    Ok(())
+}
+
+impl Selector<'_> {
+    /// Asks for the inputs of live phis. They are the only uses that the walk can meet after their definitions.
+    fn supply_phis(&mut self) {
+        let code = &self.function.body.code;
+        let phis: Vec<_> = code.blocks().flat_map(|block| code.phis(block).map(move |phi| (block, phi))).collect();
+        for (block, phi) in phis {
+            if !self.survey.is_live(&self.function.body.code[phi]) {
+                continue;
+            }
+            for index in 1..self.function.body.code[phi].operands.len() {
+                let input = self.function.body.code[phi].operands[index].value().expect("an input is a value");
+                if self.is_leaf(input) {
+                    let input = self.leaf_on_edge(input, block, index - 1);
+                    self.function.body.code[phi].operands[index] = Operand::using(input);
+                } else {
+                    self.survey.nodes[input].is_needed = true;
+                }
+            }
+        }
+    }
+
+    fn leaf_on_edge(&mut self, leaf: Value, block: Block, input: usize) -> Value {
+        let body = &mut self.function.body;
+        let edge = body.code.incoming(block)[input];
+        let mut source = body.code.source(edge);
+        // Before a switch, the constants of all its cases would be computed every time.
+        if body.code.outgoing(source).len() > 2 && body.code.label(block).is_none() {
+            source = body.split_edge(edge);
+        }
+        let result = self.fresh_leaf(leaf);
+        let terminator = self.function.body.code.terminator(source);
+        for inst in self.emitted.drain(..) {
+            self.function.body.insert_before(terminator, inst);
+        }
+        result
+    }
+
+    fn select_block(&mut self, block: Block) -> Result<(), Error> {
+        self.block = block;
+        let mut cursor = Some(self.tail_call(block)?.unwrap_or_else(|| self.function.body.code.terminator(block)));
+        while let Some(id) = cursor {
+            cursor = self.function.body.code.previous(id);
+            let inst = &self.function.body.code[id];
+            let op = match inst.op {
+                mir::Op::Generic(op) => op,
+                mir::Op::Copy => Op::Copy,
+                mir::Op::JumpTable => Op::Switch,
+                _ => continue,
+            };
+            let result = inst.operands.first().and_then(|operand| operand.reg()).filter(|reg| reg.is_def());
+            let result = result.and_then(|reg| reg.value);
+            if result.is_some_and(|result| !self.survey.nodes.is_valid(result)) {
+                // It computes a leaf for a phi.
+                continue;
+            }
+            let is_wanted = match op {
+                Op::Phi => self.survey.is_live(inst),
+                Op::Anchor | Op::Jump | Op::Unreachable => continue,
+                _ => inst.has_effect() || result.is_some_and(|result| self.survey.nodes[result].is_needed),
+            };
+            if !is_wanted || op.is_leaf() {
+                self.function.body.remove(id);
+            } else if op != Op::Phi {
+                self.select_instruction(id, op)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn select_instruction(&mut self, id: InstId, op: Op) -> Result<(), Error> {
+        let is_last = self.function.body.code.next(id).is_none();
+        let inst = std::mem::replace(&mut self.function.body.code[id], Inst::new(mir::Op::Nop, &[]));
+        (self.loc, self.epoch) = (inst.loc, self.survey.epochs[id]);
+        let value = |index: usize| inst.operands[index].value().expect("the operand is a value");
+        let selected = match op {
+            Op::Call => self.call(&inst, is_last),
+            Op::Return => self.leave(&inst),
+            Op::Copy => {
+                self.assign(value(0), value(1));
+                Ok(())
+            }
+            _ => self.context.target.select(self, op, &inst),
+        };
+        selected.map_err(|error| self.locate(error, &inst))?;
+        self.replace(id);
+        Ok(())
+    }
+
+    fn locate(&self, error: Error, inst: &Inst) -> Error {
+        let unit = self.context.unit;
+        let source = inst.loc.map(|loc| self.function.body.records.positions[loc]).map(|position| {
+            (String::from_utf8_lossy(&unit.source.files[position.file].name).into_owned(), position.line)
+        });
+        let message = format!("in function `{}`: {}", unit.symbols[self.function.symbol].name, error.message);
+        Error { source, message, ..error }
+    }
+}

@@ -1,0 +1,233 @@
+//! What a target's patterns work with: questions about values, and ways to emit code.
+
+use super::survey::Survey;
+use super::{Assignment, Selection};
+use crate::Context;
+use body::{Dominators, Loops};
+use cranelift_entity::packed_option::ReservedValue;
+use ir::{Conversion, Op, SlotData, Type};
+use mir::{Block, Class, Constraint, Function, Inst, InstId, Loc, Operand, Register, Role, Slot, Traits, Value};
+
+pub struct Selector<'a> {
+    pub function: &'a mut Function,
+    pub context: &'a Context<'a>,
+    /// Where the function's own parameters and results are.
+    pub assignment: Assignment,
+    /// Where the argument registers are saved for `va_arg`, once anything has asked.
+    pub variadic_area: Option<Slot>,
+    pub(super) params: Vec<Value>,
+    /// The slot in which each parameter arrives, if it does.
+    pub(super) homes: Vec<Option<Slot>>,
+    pub(super) survey: Survey,
+    pub(super) block: Block,
+    pub(super) epoch: u32,
+    pub(super) loc: Option<Loc>,
+    pub(super) emitted: Vec<Inst>,
+    /// Only when optimising.
+    loops: Option<Loops>,
+    scratch: Option<Slot>,
+}
+
+impl<'a> Selector<'a> {
+    pub(super) fn new(function: &'a mut Function, context: &'a Context<'a>) -> Self {
+        let code = &function.body.code;
+        let loops = context.optimise.then(|| Loops::new(code, &Dominators::new(code)));
+        Selector {
+            survey: Survey::new(function, &code.reverse_postorder()),
+            assignment: context.target.assign(&function.signature),
+            block: code.entry(),
+            function,
+            context,
+            variadic_area: None,
+            params: Vec::new(),
+            homes: Vec::new(),
+            epoch: 0,
+            loc: None,
+            emitted: Vec::new(),
+            loops,
+            scratch: None,
+        }
+    }
+
+    pub fn ty(&self, value: Value) -> Type {
+        self.function.values[value].ty
+    }
+
+    pub fn class(&self, value: Value) -> Class {
+        match self.function.values[value].constraint {
+            Constraint::Class(class) => class,
+            _ => self.context.target.class(self.ty(value), None),
+        }
+    }
+
+    /// The generic operation that defines a value: `Unknown` for one that selection made.
+    pub fn definition(&self, value: Value) -> Op {
+        self.survey.nodes.get(value).map_or(Op::Unknown, |node| node.op)
+    }
+
+    /// The first three arguments of a value's definition. Those that it lacks must not be used.
+    pub fn args(&self, value: Value) -> [Value; 3] {
+        self.survey.nodes[value].args
+    }
+
+    /// The inputs of a phi that has at most two.
+    pub fn phi_inputs(&self, phi: Value) -> Option<impl Iterator<Item = Value> + use<>> {
+        let args = self.args(phi);
+        args[2].is_reserved_value().then(|| args.into_iter().filter(|arg| !arg.is_reserved_value()))
+    }
+
+    /// A constant of up to 64 bits, sign-extended.
+    pub fn constant(&self, value: Value) -> Option<i64> {
+        match self.definition(value) {
+            Op::Const(bits) if self.ty(value).bits() <= 64 => Some(self.ty(value).signed(bits.get()) as i64),
+            _ => None,
+        }
+    }
+
+    pub fn is_leaf(&self, value: Value) -> bool {
+        matches!(self.definition(value), Op::Const(_) | Op::Undef | Op::Address(..) | Op::Slot(_))
+    }
+
+    pub fn has_one_use(&self, value: Value) -> bool {
+        self.survey.nodes.get(value).is_some_and(|node| node.uses == 1 && !node.is_needed)
+    }
+
+    /// Whether computing the value here, instead of where it is defined, does not take it into a loop.
+    pub fn is_near(&self, value: Value) -> bool {
+        self.survey.nodes.get(value).is_some_and(|node| {
+            node.block == self.block
+                || self.loops.as_ref().is_some_and(|loops| {
+                    loops.innermost(self.block).is_none_or(|inner| loops.contains(inner, node.block))
+                })
+        })
+    }
+
+    /// A value's definition, if a pattern that absorbs it saves an instruction; otherwise `Unknown`.
+    pub fn absorbable(&self, value: Value) -> Op {
+        if self.has_one_use(value) && self.is_near(value) { self.definition(value) } else { Op::Unknown }
+    }
+
+    /// Whether the value is a load that nothing else needs, and that would read the same if it ran here.
+    pub fn is_foldable_load(&self, value: Value) -> bool {
+        self.has_one_use(value) && self.is_fresh_load(value)
+    }
+
+    /// Whether the value is a plain load, with no effect between it and here.
+    pub fn is_fresh_load(&self, value: Value) -> bool {
+        matches!(self.definition(value), Op::Load(access) if access.is_plain())
+            && self.survey.nodes[value].inst.is_some_and(|load| self.survey.epochs[load] == self.epoch)
+    }
+
+    /// Where the source does what computes a value. An instruction that absorbs a load takes the load's place, since
+    /// that is where a fault is to be reported.
+    pub fn loc_of(&self, value: Value) -> Option<Loc> {
+        self.survey.nodes[value].loc
+    }
+
+    /// Whether selected code reads the value from a register. For the current instruction's results this is final.
+    pub fn is_needed(&self, value: Value) -> bool {
+        self.survey.nodes[value].is_needed
+    }
+
+    /// A value that will be in a register, and whose low bits are those of `value`.
+    pub fn reg(&mut self, mut value: Value) -> Value {
+        while self.context.optimise
+            && self.definition(value) == Op::Convert(Conversion::Truncate)
+            && self.class(value) == self.class(self.args(value)[0])
+        {
+            value = self.args(value)[0];
+        }
+        self.exact_reg(value)
+    }
+
+    /// As [`Selector::reg`], but of the same type.
+    pub fn exact_reg(&mut self, value: Value) -> Value {
+        if self.is_leaf(value) {
+            return self.fresh_leaf(value);
+        }
+        if let Some(node) = self.survey.nodes.get_mut(value) {
+            node.is_needed = true;
+        }
+        value
+    }
+
+    pub fn using(&mut self, value: Value) -> Operand {
+        Operand::using(self.reg(value))
+    }
+
+    /// A use that shares its place with the first operand.
+    pub fn tied(&mut self, value: Value) -> Operand {
+        let value = self.reg(value);
+        Operand::virtual_reg(value, Role::Tied(0))
+    }
+
+    pub fn temp(&mut self, ty: Type) -> Value {
+        self.function.add_value(ty, Constraint::Class(self.context.target.class(ty, None)))
+    }
+
+    /// A new value of the same type and class.
+    pub fn temp_like(&mut self, value: Value) -> Value {
+        self.function.add_value(self.ty(value), Constraint::Class(self.class(value)))
+    }
+
+    /// Sixteen aligned bytes that hold nothing from one generic instruction to the next.
+    pub fn scratch(&mut self) -> Slot {
+        *self.scratch.get_or_insert_with(|| self.function.slots.push(SlotData::new(16, 16)))
+    }
+
+    pub fn emit(&mut self, inst: Inst) -> &mut Inst {
+        self.emitted.push_mut(Inst { loc: self.loc, ..inst })
+    }
+
+    pub fn copy(&mut self, to: Operand, from: Operand) {
+        self.emit(Inst::new(mir::Op::Copy, &[to, from]));
+    }
+
+    /// Defines `result` as a copy of `value`.
+    pub fn assign(&mut self, result: Value, value: Value) {
+        if self.is_leaf(value) && self.ty(result).bits() == self.ty(value).bits() {
+            self.materialise(value, result);
+        } else {
+            let from = self.using(value);
+            self.copy(Operand::def(result), from);
+        }
+    }
+
+    /// Copies a value to a register, and gives the operand by which the next instruction reads it there.
+    pub fn put_in(&mut self, value: Value, register: Register) -> Operand {
+        let value = self.reg(value);
+        self.copy(Operand::fixed(Some(value), register, Role::Def), Operand::using(value));
+        Operand::fixed(Some(value), register, Role::Use)
+    }
+
+    /// Copies a value out of the register in which the last instruction defined it.
+    pub fn take_from(&mut self, value: Value, register: Register) {
+        self.copy(Operand::def(value), Operand::fixed(Some(value), register, Role::Use));
+    }
+
+    fn materialise(&mut self, leaf: Value, result: Value) {
+        match self.definition(leaf) {
+            Op::Undef => {
+                let undef = Inst::new(mir::Op::Generic(Op::Undef), &[Operand::def(result)]);
+                self.emit(undef.with_traits(Traits::REMATERIALISABLE));
+            }
+            op => Selection::materialise(self.context.target, self, op, result),
+        }
+    }
+
+    pub(super) fn fresh_leaf(&mut self, leaf: Value) -> Value {
+        let result = self.temp_like(leaf);
+        self.materialise(leaf, result);
+        result
+    }
+
+    /// Puts what was emitted in the place of an instruction.
+    pub(super) fn replace(&mut self, id: InstId) {
+        let body = &mut self.function.body;
+        let Some(last) = self.emitted.pop() else { return body.remove(id) };
+        for inst in self.emitted.drain(..) {
+            body.insert_before(id, inst);
+        }
+        body.code[id] = last;
+    }
+}

@@ -1,0 +1,92 @@
+//! Where the System V ABI puts parameters and results. The front end has already split structures into eightbytes.
+
+use crate::registers::{R8, R9, RAX, RCX, RDI, RDX, RSI, xmm};
+use codegen::select::{Assignment, Location};
+use ir::{Param, Passing, Signature, Type};
+use mir::Register;
+
+pub const INTEGER_ARGUMENTS: [Register; 6] = [RDI, RSI, RDX, RCX, R8, R9];
+pub const VECTOR_ARGUMENTS: u8 = 8;
+const INTEGER_RESULTS: [Register; 3] = [RAX, RDX, RCX];
+const VECTOR_RESULTS: u8 = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Integer,
+    Vector,
+    Memory,
+}
+
+fn kind(param: &Param) -> Kind {
+    match param.passing {
+        Passing::ByValue { .. } => Kind::Memory,
+        _ if param.ty == Type::F80 => Kind::Memory,
+        _ if param.ty.is_int() => Kind::Integer,
+        _ => Kind::Vector,
+    }
+}
+
+/// The registers that are left to give out.
+#[derive(Clone)]
+struct Supply {
+    integers: std::slice::Iter<'static, Register>,
+    vectors: std::ops::Range<u8>,
+}
+
+impl Supply {
+    fn take(&mut self, param: &Param) -> Option<Location> {
+        match kind(param) {
+            Kind::Integer => self.integers.next().copied(),
+            Kind::Vector => self.vectors.next().map(xmm),
+            Kind::Memory => None,
+        }
+        .map(Location::Register)
+    }
+}
+
+/// The size and alignment of a parameter on the stack.
+pub fn stack_shape(param: &Param) -> (u64, u64) {
+    let (size, align) = match param.passing {
+        Passing::ByValue { size, align } => (size, align),
+        _ => (param.ty.bytes().next_power_of_two(), param.ty.bytes().next_power_of_two()),
+    };
+    let align = align.max(param.group.map_or(8, |group| group.align.into())).max(8);
+    (u64::from(size).next_multiple_of(8), align.into())
+}
+
+pub fn assign(signature: &Signature) -> Assignment {
+    let mut assignment = Assignment::default();
+    let mut supply = Supply { integers: INTEGER_ARGUMENTS.iter(), vectors: 0..VECTOR_ARGUMENTS };
+    let mut rest = &signature.params[..];
+    while let Some(first) = rest.first() {
+        let group;
+        (group, rest) = rest.split_at(first.group.map_or(1, |group| group.count.into()));
+        let mut trial = supply.clone();
+        let fits = group.iter().all(|param| trial.take(param).is_some());
+        for param in group {
+            let location = fits.then(|| supply.take(param)).flatten().unwrap_or_else(|| {
+                let (size, align) = stack_shape(param);
+                let offset = assignment.stack.next_multiple_of(align);
+                assignment.stack = offset + size;
+                Location::Stack(offset)
+            });
+            assignment.params.push(location);
+        }
+    }
+    let mut supply = Supply { integers: INTEGER_RESULTS.iter(), vectors: 0..VECTOR_RESULTS };
+    let result = |param: &Param| match kind(param) {
+        Kind::Memory => Location::Special,
+        _ => supply.take(param).unwrap_or(Location::Stack(0)),
+    };
+    assignment.results = signature.results.iter().map(result).collect();
+    assignment
+}
+
+/// How many integer and how many vector registers the parameters take.
+pub fn registers_used(assignment: &Assignment) -> (u8, u8) {
+    assignment.params.iter().fold((0, 0), |(integers, vectors), location| match *location {
+        Location::Register(register) if register < xmm(0) => (integers + 1, vectors),
+        Location::Register(_) => (integers, vectors + 1),
+        _ => (integers, vectors),
+    })
+}

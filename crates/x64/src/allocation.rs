@@ -1,0 +1,34 @@
+//! Which operands the register allocator may exchange, or leave in memory.
+
+use crate::X64;
+use crate::opcode::Mnemonic::*;
+use crate::opcode::{Form, Width};
+use mir::{Function, Inst, Role};
+
+impl codegen::Allocation for X64 {
+    fn commuting(&self, inst: &Inst) -> Option<(usize, usize)> {
+        let form = Form::of(inst).filter(|form| !form.has_memory)?;
+        let commutes = matches!(form.mnemonic, Add | And | Or | Xor | Imul | FAdd | FMul | VAnd | VOr | VXor);
+        (commutes && inst.operands[2].value().is_some()).then_some((1, 2))
+    }
+
+    fn may_be_in_memory(&self, function: &Function, inst: &Inst, operand: usize) -> bool {
+        let Some(form) = Form::of(inst).filter(|form| !form.has_memory) else { return false };
+        let Some(reg) = inst.operands[operand].reg() else { return false };
+        let is_last = operand + 1 == inst.operands.len();
+        // Writing part of a slot would not clear the rest, as writing a register does.
+        let fills_slot = || {
+            let bytes = inst.operands[0].value().map(|result| function.values[result].ty.bytes());
+            form.width >= Width::Long && bytes == Some(form.width.bytes())
+        };
+        match (form.mnemonic, reg.role) {
+            (Add | Sub | And | Or | Xor | Neg | Not | Shl | Shr | Sar | Rol | Ror, Role::Tied(_)) => fills_slot(),
+            (Cmp | Test, Role::Use) => inst.operands[0] != inst.operands[1],
+            (Add | Sub | And | Or | Xor | Imul | ImulBy | MulWide | ImulWide | Div | Idiv, Role::Use) => is_last,
+            (Movzx | Movsx | Movsxq | Cmov | Bsf | Bsr | Tzcnt | JumpTo, Role::Use) => is_last,
+            (FAdd | FSub | FMul | FDiv | FMin | FMax | FCmp | FResize, Role::Use) => is_last,
+            (IntToSingle | IntToDouble | SingleToInt | DoubleToInt, Role::Use) => is_last,
+            _ => false,
+        }
+    }
+}

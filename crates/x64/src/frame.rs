@@ -1,0 +1,169 @@
+//! The stack frame. From the canonical frame address down: the return address, the frame pointer if there is one,
+//! the other saved registers, the slots, any dynamic allocations, and the outgoing arguments.
+
+use crate::X64;
+use crate::opcode::Width::Quad;
+use crate::opcode::{Form, Memory, Mnemonic};
+use crate::registers::{MACHINE, RBP, RBX, RCX, RSP, unit};
+use codegen::encode::FrameState;
+use codegen::frame::{Framing, Locals};
+use ir::Attributes;
+use mir::{Function, Inst, Operand, Place, Register, Role, SlotAddress, Traits};
+
+pub const STACK_ALIGNMENT: u32 = 16;
+/// A function that makes no calls may use this much below the stack pointer.
+const RED_ZONE: u64 = 128;
+/// Addresses the slots of a frame that is both aligned at run time and dynamic.
+const BASE_POINTER: Register = RBX;
+
+pub fn read(register: Register) -> Operand {
+    Operand::fixed(None, register, Role::Use)
+}
+
+pub fn write(register: Register) -> Operand {
+    Operand::fixed(None, register, Role::Def)
+}
+
+/// The alignment that the prologue must establish, if the caller's is not enough.
+fn realignment(function: &Function) -> Option<u32> {
+    let is_local = |slot| !matches!(function.frame.addresses[slot], Some(SlotAddress::Frame(_)));
+    let locals = function.slots.iter().filter(|&(slot, data)| data.align > STACK_ALIGNMENT && is_local(slot));
+    locals.map(|(_, data)| data.align).max()
+}
+
+pub fn plan(function: &mut Function) {
+    let (code, attributes) = (&function.body.code, function.signature.attributes);
+    let makes_calls = || code.all_insts().any(|id| code[id].traits.contains(Traits::CALL) && !code[id].is_terminator());
+    let is_realigned = realignment(function).is_some();
+    let frame = &mut function.frame;
+    frame.has_frame_pointer |= frame.is_dynamic
+        || is_realigned
+        || attributes.contains(Attributes::FRAME_POINTER)
+        || (attributes.contains(Attributes::FRAME_POINTER_IF_CALLS) && makes_calls());
+    if frame.has_frame_pointer {
+        frame.reserved |= unit(RBP);
+    }
+    if frame.is_dynamic && is_realigned {
+        frame.reserved |= unit(BASE_POINTER);
+    }
+}
+
+/// The saved registers other than a frame pointer, in the order in which they are pushed.
+fn pushed(function: &Function) -> impl DoubleEndedIterator<Item = Register> {
+    let units = function.frame.saved & if function.frame.has_frame_pointer { !unit(RBP) } else { !0 };
+    (0..16).rev().map(Register).filter(move |&register| units & unit(register) != 0)
+}
+
+/// The bytes taken by the return address and the saved registers.
+fn pushed_bytes(function: &Function) -> u64 {
+    8 + 8 * u64::from(function.frame.saved.count_ones())
+}
+
+fn adjust(mnemonic: Mnemonic, amount: i64) -> Inst {
+    mnemonic.inst(Quad, &[write(RSP), read(RSP), Operand::Imm(amount)])
+}
+
+fn mark(insts: Vec<Inst>) -> Vec<Inst> {
+    insts.into_iter().map(|inst| inst.with_traits(Traits::FRAME)).collect()
+}
+
+impl Framing for X64 {
+    fn lay_out(&self, function: &mut Function, locals: &Locals) {
+        let alignment = u64::from(STACK_ALIGNMENT);
+        function.frame.saved |= function.frame.reserved;
+        function.frame.outgoing =
+            function.frame.outgoing.next_multiple_of(if function.frame.is_dynamic { alignment } else { 8 });
+        let (top, outgoing) = (pushed_bytes(function), function.frame.outgoing);
+        let (upwards, end) = locals.upwards(function, outgoing);
+        let (downwards, depth) = locals.downwards(function, top);
+        let realignment = realignment(function);
+        let has_red_zone = !(locals.makes_calls || function.signature.attributes.contains(Attributes::NO_RED_ZONE));
+        let frame = &mut function.frame;
+        let fits_red_zone = has_red_zone && !frame.is_dynamic && depth - top <= RED_ZONE;
+        // Slots count from the register that addresses them, so that the busiest have short offsets.
+        if let Some(alignment) = realignment {
+            let base = if frame.is_dynamic { BASE_POINTER } else { RSP };
+            frame.size = top + end.next_multiple_of(alignment.into());
+            for (slot, offset) in upwards {
+                frame.addresses[slot] = Some(SlotAddress::Register(base, offset as i64));
+            }
+        } else if fits_red_zone || frame.has_frame_pointer {
+            frame.size = if fits_red_zone { top } else { (depth + outgoing).next_multiple_of(alignment) };
+            for (slot, depth) in downwards {
+                frame.addresses[slot] = Some(SlotAddress::Frame(-(depth as i64)));
+            }
+        } else {
+            frame.size = if end == 0 && !locals.makes_calls { top } else { (top + end).next_multiple_of(alignment) };
+            for (slot, offset) in upwards {
+                frame.addresses[slot] = Some(SlotAddress::Frame(offset as i64 - frame.size as i64));
+            }
+        }
+    }
+
+    fn prologue(&self, function: &Function) -> Vec<Inst> {
+        let push = |operand| Mnemonic::Push.inst(Quad, &[write(RSP), operand]);
+        let mut insts = Vec::new();
+        if function.frame.has_frame_pointer {
+            insts.extend([push(read(RBP)), Mnemonic::Mov.inst(Quad, &[write(RBP), read(RSP)])]);
+        }
+        insts.extend(pushed(function).map(read).map(push));
+        insts.extend(realignment(function).map(|alignment| adjust(Mnemonic::And, -i64::from(alignment))));
+        match function.frame.size - pushed_bytes(function) {
+            0 => {}
+            8 => insts.push(push(Operand::None)),
+            bytes => insts.push(adjust(Mnemonic::Sub, bytes as i64)),
+        }
+        if function.frame.reserved & unit(BASE_POINTER) != 0 {
+            insts.push(Mnemonic::Mov.inst(Quad, &[write(BASE_POINTER), read(RSP)]));
+        }
+        mark(insts)
+    }
+
+    fn epilogue(&self, function: &Function, exit: &Inst) -> Vec<Inst> {
+        let pop = |register| Mnemonic::Pop.inst(Quad, &[write(register), write(RSP)]);
+        let is_free = |register| exit.uses().all(|reg| reg.place != Place::Register(register));
+        let top = pushed_bytes(function);
+        let mut insts = Vec::new();
+        match function.frame.size - top {
+            _ if function.frame.is_dynamic || realignment(function).is_some() => {
+                insts.push(Mnemonic::Lea.with_memory(Quad, &[write(RSP)], Memory::Based(read(RBP), 16 - top as i32)));
+            }
+            0 => {}
+            8 if is_free(RCX) => insts.push(pop(RCX)),
+            bytes => insts.push(adjust(Mnemonic::Add, bytes as i64)),
+        }
+        insts.extend(pushed(function).rev().chain(function.frame.has_frame_pointer.then_some(RBP)).map(pop));
+        mark(insts)
+    }
+}
+
+pub fn initial_state() -> FrameState {
+    FrameState { base: MACHINE.register(RSP).dwarf, offset: 8, depth: 8, saved: Default::default() }
+}
+
+/// Follows one instruction of a prologue or an epilogue.
+pub fn step(inst: &Inst, state: &mut FrameState) {
+    let dwarf = |register| MACHINE.register(register).dwarf;
+    let number = |index: usize| match inst.operands[index].reg()?.place {
+        Place::Register(register) => Some(dwarf(register)),
+        _ => None,
+    };
+    match (Form::of(inst).map(|form| form.mnemonic), inst.operands.last()) {
+        (Some(Mnemonic::Push), _) => {
+            state.depth += 8;
+            state.saved.extend(number(1).map(|register| (register, -state.depth)));
+        }
+        (Some(Mnemonic::Pop), _) if number(0) == Some(state.base) => *state = initial_state(),
+        (Some(Mnemonic::Pop), _) => {
+            state.depth -= 8;
+            state.saved.retain(|entry| Some(entry.0) != number(0));
+        }
+        (Some(Mnemonic::Mov), _) if number(0) == Some(dwarf(RBP)) => state.base = dwarf(RBP),
+        (Some(Mnemonic::Sub), Some(Operand::Imm(bytes))) => state.depth += bytes,
+        (Some(Mnemonic::Add), Some(Operand::Imm(bytes))) => state.depth -= bytes,
+        _ => {}
+    }
+    if state.base == dwarf(RSP) {
+        state.offset = state.depth;
+    }
+}

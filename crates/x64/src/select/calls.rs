@@ -1,0 +1,129 @@
+//! The x86-64 side of calls and returns.
+
+use super::build::Builder;
+use crate::frame::{self, STACK_ALIGNMENT};
+use crate::opcode::Memory;
+use crate::opcode::Mnemonic::*;
+use crate::opcode::Width::{self, *};
+use crate::registers::{CALLER_SAVED, R11, RAX, RCX, RDI, RSI, RSP, unit};
+use crate::{X64, abi};
+use codegen::select::{self, Assignment, Convention, Location, Selector};
+use ir::{Error, Op, Param, Passing, Signature, SlotData, Type};
+use mir::{Function, Operand, Register, Traits, Value};
+
+/// A larger structure is copied with one string instruction.
+const LARGEST_UNROLLED_COPY: u32 = 128;
+
+impl Convention for X64 {
+    fn assign(&self, signature: &Signature) -> Assignment {
+        abi::assign(signature)
+    }
+
+    fn extend(&self, selector: &mut Selector, value: Value, param: &Param) -> Value {
+        match param.passing {
+            Passing::SignExtended => Builder(selector).extended(value, Type::I32, true),
+            Passing::ZeroExtended => Builder(selector).extended(value, Type::I32, false),
+            _ => value,
+        }
+    }
+
+    fn pass_on_stack(&self, selector: &mut Selector, value: Value, param: &Param, offset: u64) {
+        let (mut builder, align) = (Builder(selector), abi::stack_shape(param).1 as u32);
+        if align > STACK_ALIGNMENT {
+            // A slot with this alignment is what makes the prologue align the stack pointer.
+            builder.function.slots.push(SlotData::new(0, align));
+        }
+        match param.passing {
+            Passing::ByValue { size, .. } => builder.copy_to_stack(value, size, offset as i32),
+            // Each argument has at least eight bytes to itself.
+            _ => builder.store_on_stack(value, builder.width(value).full(), offset as i32),
+        }
+    }
+
+    fn call(&self, selector: &mut Selector, call: &select::Call) {
+        let mut builder = Builder(selector);
+        let mut inst = Call.inst(Quad, call.defs);
+        inst.operands.push(match call.callee.value().map(|callee| (callee, builder.definition(callee))) {
+            None => call.callee,
+            Some((_, Op::Address(symbol, 0))) => Operand::Symbol(symbol, 0),
+            // The epilogue leaves this register alone.
+            Some((callee, _)) if call.is_tail => builder.put_in(callee, R11),
+            Some((callee, _)) => builder.using(callee),
+        });
+        inst.operands.extend_from_slice(call.uses);
+        if call.signature.fixed.is_some() {
+            let vectors = builder.known(Type::I32, abi::registers_used(call.assignment).1.into());
+            inst.operands.push(builder.put_in(vectors, RAX));
+        }
+        (inst.traits, inst.clobbers) = match call.is_tail {
+            true => (Traits::CALL | Traits::TERMINATOR | Traits::RETURN, 0),
+            false => (Traits::CALL, CALLER_SAVED),
+        };
+        builder.emit(inst);
+        for (&result, location) in call.results.iter().zip(&call.assignment.results) {
+            match location {
+                Location::Special if builder.is_needed(result) => builder.x87_pop(result),
+                Location::Special => builder.x87_drop(),
+                _ => {}
+            }
+        }
+    }
+
+    fn leave(&self, selector: &mut Selector, results: &[Value], uses: &[Operand]) -> Result<(), Error> {
+        let mut builder = Builder(selector);
+        for (index, &result) in results.iter().enumerate().rev() {
+            if builder.assignment.results[index] == Location::Special {
+                builder.x87_push(result);
+            }
+        }
+        let mut inst = Ret.inst(Quad, uses).with_traits(Traits::TERMINATOR | Traits::RETURN);
+        let params = &builder.function.signature.params;
+        if let Some(index) = params.iter().position(|param| param.passing == Passing::StructReturn) {
+            let address = builder.param(index);
+            inst.operands.push(builder.put_in(address, RAX));
+        }
+        builder.emit(inst);
+        Ok(())
+    }
+
+    fn enter(&self, selector: &mut Selector) -> Vec<(Value, Register)> {
+        selector.variadic_area.map(|area| Builder(selector).save_variadic(area)).unwrap_or_default()
+    }
+
+    fn plan_frame(&self, function: &mut Function) {
+        frame::plan(function);
+    }
+}
+
+impl Builder<'_, '_> {
+    fn store_on_stack(&mut self, value: Value, width: Width, offset: i32) {
+        let (mnemonic, source) = match self.immediate(value) {
+            Some(constant) => (Mov, Operand::Imm(constant)),
+            None if self.class(value) == crate::registers::GENERAL => (Mov, self.using(value)),
+            None => (if self.ty(value).bytes() > 8 { VMov } else { FMov }, self.using(value)),
+        };
+        let memory = Memory::Based(frame::read(RSP), offset);
+        self.emit(mnemonic.with_memory(width, &[source], memory).with_traits(Traits::EFFECT));
+    }
+
+    fn copy_to_stack(&mut self, source: Value, size: u32, offset: i32) {
+        if size > LARGEST_UNROLLED_COPY {
+            let (to, count) = (self.temp(Type::I64), self.known(Type::I64, size.into()));
+            self.emit(Lea.with_memory(Quad, &[Operand::def(to)], Memory::Based(frame::read(RSP), offset)));
+            let operands = [self.put_in(to, RDI), self.put_in(source, RSI), self.put_in(count, RCX)];
+            let copy = self.op(RepMovs, Byte, &operands);
+            copy.traits = Traits::EFFECT | Traits::READS_MEMORY | Traits::CAN_FAULT;
+            copy.clobbers = unit(RDI) | unit(RSI) | unit(RCX);
+            return;
+        }
+        let source = self.address(source, Type::I8);
+        let mut done = 0;
+        while done < size {
+            let bytes = 1 << (size - done).min(16).ilog2();
+            let part = self.temp(if bytes == 16 { Type::F128 } else { Type::int(8 * bytes) });
+            self.load_from(part, source.plus(done.into()), Traits::empty());
+            self.store_on_stack(part, Width::holding(bytes), offset + done as i32);
+            done += bytes;
+        }
+    }
+}
