@@ -26,6 +26,9 @@ pub struct Facts {
     /// DWARF's numbers.
     pub stack_pointer: u16,
     pub return_address: u16,
+    pub program_counter: u16,
+    /// Registers from this one on may be wider than an address.
+    pub first_wide_register: u16,
     /// How many bytes a call instruction pushes.
     pub pushed_by_call: i32,
 }
@@ -47,6 +50,8 @@ const X64: Facts = Facts {
     comment: "#",
     stack_pointer: 7,
     return_address: 16,
+    program_counter: 16,
+    first_wide_register: 17,
     pushed_by_call: 8,
 };
 
@@ -66,6 +71,8 @@ const AARCH64: Facts = Facts {
     comment: "//",
     stack_pointer: 31,
     return_address: 30,
+    program_counter: 32,
+    first_wide_register: 64,
     pushed_by_call: 0,
 };
 
@@ -81,6 +88,8 @@ const HEXAGON: Facts = Facts {
     comment: "//",
     stack_pointer: 29,
     return_address: 31,
+    program_counter: 76,
+    first_wide_register: 99,
     pushed_by_call: 0,
 };
 

@@ -8,26 +8,30 @@
 
 use super::Context;
 use crate::chunk::{Chunk, Target};
-use crate::image::Definition;
+use crate::image::{Definition, Place};
 use debug::{Expr, Location, Term};
 use gimli::constants::*;
-use ir::{Binary, Condition, Conversion, Op, Symbol, Visibility};
+use ir::{Binary, Condition, Conversion, Op, Relocatable, Symbol, Visibility};
 use object::elf;
 
-/// Replaces what `out` holds with a location description.
-pub fn location(context: &Context, location: &Location, out: &mut Chunk) -> Option<()> {
-    let mut writer = Writer::new(context, out);
+/// Programs are loaded at multiples of this.
+const PAGE: u32 = 4096;
+
+/// Replaces what `out` holds with a location description, and tells for how many bytes of code from `start` it holds.
+pub fn location(context: &Context, start: Place, location: &Location, out: &mut Chunk) -> Option<u32> {
+    let mut writer = Writer::new(context, start, out);
     match location {
         Location::Computed(Expr { ty, term: Term::Constant(_) }) if ty.bits() > writer.word => {
             writer.piece(ty.bytes().next_power_of_two(), Some(location))
         }
         _ => writer.location(location),
-    }
+    }?;
+    Some(writer.reach)
 }
 
-/// Replaces what `out` holds with a program that leaves the value on the stack.
-pub fn value(context: &Context, expr: &Expr, out: &mut Chunk) -> Option<()> {
-    Writer::new(context, out).whole_bytes(expr)
+/// Replaces what `out` holds with a program that leaves the value on the stack, when the code is at `place`.
+pub fn value(context: &Context, place: Place, expr: &Expr, out: &mut Chunk) -> Option<()> {
+    Writer::new(context, place, out).whole_bytes(expr)
 }
 
 /// What lies above a value's bits in its word.
@@ -42,12 +46,17 @@ struct Writer<'a> {
     out: &'a mut Chunk,
     /// In bits.
     word: u32,
+    start: Place,
+    reach: u32,
+    /// lldb computes with the whole of a vector register, so its words may no longer wrap.
+    has_read_wide_register: bool,
 }
 
 impl<'a> Writer<'a> {
-    fn new(context: &'a Context<'a>, out: &'a mut Chunk) -> Self {
+    fn new(context: &'a Context<'a>, start: Place, out: &'a mut Chunk) -> Self {
         out.clear();
-        Writer { context, out, word: u32::from(context.facts.address_size) * 8 }
+        let word = u32::from(context.facts.address_size) * 8;
+        Writer { context, out, word, start, reach: u32::MAX, has_read_wide_register: false }
     }
 
     fn ops(&mut self, ops: &[DwOp]) {
@@ -57,6 +66,9 @@ impl<'a> Writer<'a> {
     fn location(&mut self, location: &Location) -> Option<()> {
         match location {
             &Location::Register(register) => self.register(register, DW_OP_reg0, DW_OP_regx),
+            &Location::Memory(Expr { term: Term::Address(symbol, offset), .. }) => {
+                self.linked_address(symbol, offset)?
+            }
             Location::Memory(address) => self.unsigned(address)?,
             Location::Computed(value) => {
                 self.whole_bytes(value)?;
@@ -179,18 +191,40 @@ impl<'a> Writer<'a> {
                 self.out.extend(&[DW_OP_deref_size.0, size as u8]);
                 return Some(if size * 8 == expr.ty.bits() { Above::Zeros } else { Above::Anything });
             }
-            Term::Apply(op, arguments) => return self.apply(*op, arguments),
+            Term::Apply(op, arguments) => {
+                let above = self.apply(*op, arguments)?;
+                let only_moves_bits = matches!(op, Op::Convert(_) | Op::Binary(Binary::And | Binary::Or | Binary::Xor));
+                return (only_moves_bits || *op == Op::Select || !self.has_read_wide_register).then_some(above);
+            }
         }
         Some(Above::Anything)
     }
 
     fn register_plus(&mut self, register: u16, offset: i64) {
+        self.has_read_wide_register |= register >= self.context.facts.first_wide_register;
         self.register(register, DW_OP_breg0, DW_OP_bregx);
         self.out.signed(offset);
     }
 
-    /// The linker writes debug information, so it must know the address that the program will see.
+    /// In a computation gdb adds the load address to `DW_OP_addr`, and lldb does not. Whatever is missing is found
+    /// by comparing the program counter with the address of code less than a page before it.
     fn address(&mut self, symbol: Symbol, offset: i64) -> Option<()> {
+        if self.context.unit.relocatable == Relocatable::Static {
+            return self.linked_address(symbol, offset);
+        }
+        self.reach = PAGE - 1;
+        self.register_plus(self.context.facts.program_counter, 0);
+        self.ops(&[DW_OP_addr]);
+        self.out.address(self.context.facts, self.start);
+        self.ops(&[DW_OP_minus]);
+        self.with_constant(!u64::from(PAGE - 1), DW_OP_and);
+        self.linked_address(symbol, offset)?;
+        self.ops(&[DW_OP_plus]);
+        Some(())
+    }
+
+    /// The linker writes debug information, so it must know the address that the program will see.
+    fn linked_address(&mut self, symbol: Symbol, offset: i64) -> Option<()> {
         let data = &self.context.unit.symbols[symbol];
         let is_known = match self.context.image.definitions[symbol] {
             Definition::Absent | Definition::At { kind: elf::STT_GNU_IFUNC | elf::STT_TLS, .. } => false,

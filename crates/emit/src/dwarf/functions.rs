@@ -154,17 +154,24 @@ impl<'a, 'b> Writer<'a, 'b> {
         } else {
             begin_variable(context, tree, data, local);
         }
-        match whereabouts {
+        let everywhere;
+        let ranges = match whereabouts {
             Whereabouts::Always(location) => {
-                if expression::location(context, location, &mut self.scratch).is_some() {
-                    tree.expression(DW_AT_location, &self.scratch);
+                match expression::location(context, self.start, location, &mut self.scratch) {
+                    Some(reach) if reach >= self.size => {
+                        tree.expression(DW_AT_location, &self.scratch);
+                        return tree.end();
+                    }
+                    _ => {
+                        everywhere = [(0..self.size, location.clone())];
+                        &everywhere[..]
+                    }
                 }
             }
-            Whereabouts::Ranges(ranges) => {
-                if let Some(list) = self.part.lists.locations(context, self.start, ranges, &mut self.scratch) {
-                    tree.locations(DW_AT_location, list);
-                }
-            }
+            Whereabouts::Ranges(ranges) => ranges,
+        };
+        if let Some(list) = self.part.lists.locations(context, self.start, ranges, &mut self.scratch) {
+            tree.locations(DW_AT_location, list);
         }
         tree.end();
     }
@@ -173,32 +180,32 @@ impl<'a, 'b> Writer<'a, 'b> {
         let (context, tree) = (self.context, &mut self.part.tree);
         tree.begin(context.by_version(DW_TAG_GNU_call_site, DW_TAG_call_site));
         // gdb wants this even of a call that does not return here.
-        let after = context.by_version(DW_AT_low_pc, DW_AT_call_return_pc);
-        tree.address(context.facts, after, self.start.plus(call.extent.end));
+        let after = self.start.plus(call.extent.end);
+        tree.address(context.facts, context.by_version(DW_AT_low_pc, DW_AT_call_return_pc), after);
         tree.flag(context.by_version(DW_AT_GNU_tail_call, DW_AT_call_tail_call), call.is_tail);
         match &call.callee {
             &Callee::Direct(symbol) => {
                 tree.reference(context.by_version(DW_AT_abstract_origin, DW_AT_call_origin), Key::Function(symbol))
             }
             Callee::Computed(target) => {
-                if expression::value(context, target, &mut self.scratch).is_some() {
+                if expression::value(context, after, target, &mut self.scratch).is_some() {
                     tree.expression(context.by_version(DW_AT_GNU_call_site_target, DW_AT_call_target), &self.scratch);
                 }
             }
             Callee::Unknown => {}
         }
         for (register, value) in &call.arguments {
-            self.argument(*register, value);
+            self.argument(after, *register, value);
         }
         self.part.tree.end();
     }
 
-    fn argument(&mut self, register: u16, value: &Expr) -> Option<()> {
+    fn argument(&mut self, after: Place, register: u16, value: &Expr) -> Option<()> {
         let (context, tree) = (self.context, &mut self.part.tree);
-        expression::value(context, value, &mut self.scratch)?;
+        expression::value(context, after, value, &mut self.scratch)?;
         tree.begin(context.by_version(DW_TAG_GNU_call_site_parameter, DW_TAG_call_site_parameter));
         tree.expression(context.by_version(DW_AT_GNU_call_site_value, DW_AT_call_value), &self.scratch);
-        expression::location(context, &Location::Register(register), &mut self.scratch);
+        expression::location(context, after, &Location::Register(register), &mut self.scratch);
         tree.expression(DW_AT_location, &self.scratch);
         tree.end();
         Some(())

@@ -59,20 +59,24 @@ impl Lists {
         // DWARF 4 gives the length two bytes.
         let longest = context.by_version(u16::MAX.into(), u64::MAX);
         for (range, location) in entries {
-            if range.is_empty() || expression::location(context, location, scratch).is_none() || scratch.len() > longest
+            let mut from = range.start;
+            while from < range.end
+                && let Some(reach) = expression::location(context, function.plus(from), location, scratch)
+                && scratch.len() <= longest
             {
-                continue;
+                if start.is_none() {
+                    start = Some(table.len() as u32);
+                    base(context, table, DW_LLE_base_address.0, function);
+                }
+                let to = range.end.min(from.saturating_add(reach));
+                pair(context, table, from.into(), to.into());
+                match context.version {
+                    4 => table.integer(scratch.len(), 2),
+                    _ => table.unsigned(scratch.len()),
+                }
+                table.append(scratch);
+                from = to;
             }
-            if start.is_none() {
-                start = Some(table.len() as u32);
-                base(context, table, DW_LLE_base_address.0, function);
-            }
-            pair(context, table, range.start.into(), range.end.into());
-            match context.version {
-                4 => table.integer(scratch.len(), 2),
-                _ => table.unsigned(scratch.len()),
-            }
-            table.append(scratch);
         }
         start.inspect(|_| end(context, table))
     }

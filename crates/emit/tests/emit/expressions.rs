@@ -122,7 +122,8 @@ fn program(state: &State, version: u16) -> (Program, ir::Symbol) {
     code.extend([0xe8, 0, 0, 0, 0, RET]);
     program.function("main", code, &[(0, 5)]);
 
-    let mut code = Vec::new();
+    // More than a page lies before the stop.
+    let mut code = vec![NOP; 5000];
     REGISTERS.iter().zip(state.registers).for_each(|(register, value)| load_register(&mut code, register.1, value));
     // movq %rax, %xmm0; mov %rax, -8(%rsp); lea global(%rip), %r11
     code.extend([0x66, 0x48, 0x0f, 0x6e, 0xc0, 0x48, 0x89, 0x44, 0x24, 0xf8, 0x4c, 0x8d, 0x1d, 0, 0, 0, 0]);
@@ -170,7 +171,11 @@ fn random_expressions_have_their_values() {
         cases.sort_by_key(|case| case.2.len());
         let mut faults = Vec::new();
         for (debugger, shown) in shown(&program) {
-            let wrong = cases.iter().filter(|(name, value, _)| shown.get(name) != Some(value)).take(8);
+            let is_right = |(name, value, expr): &(String, String, String)| {
+                let is_unavailable = shown.get(name).is_some_and(|text| text.starts_with('<'));
+                shown.get(name) == Some(value) || is_unavailable && expr.contains(&format!("Register({XMM0})"))
+            };
+            let wrong = cases.iter().filter(|case| !is_right(case)).take(8);
             faults.extend(
                 wrong.map(|(name, value, expr)| format!("{debugger}: {:?}, not {value}, for {expr}", shown.get(name))),
             );
