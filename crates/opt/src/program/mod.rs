@@ -73,6 +73,10 @@ impl Program {
         self.functions.drain(..).flatten().filter(|function| needed.contains(function.symbol)).collect()
     }
 
+    pub fn take_all(&mut self) -> Vec<Function> {
+        self.functions.drain(..).flatten().collect()
+    }
+
     fn function(&self, symbol: Symbol) -> Option<&Function> {
         self.functions.get(self.positions[symbol]?)?.as_ref()
     }

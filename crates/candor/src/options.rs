@@ -1,0 +1,73 @@
+//! What a caller can choose.
+
+use std::num::NonZeroUsize;
+
+/// How to compile. Start from [`Options::default`], since fields may be added.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    pub level: Level,
+    /// Write DWARF. This changes no byte of code.
+    pub debug_info: bool,
+    pub output: Output,
+    /// By default, one for each processor.
+    pub threads: Option<NonZeroUsize>,
+    /// By default, fast without optimisation and greedy with it.
+    pub bank_selection: Option<BankSelection>,
+    /// Give each function a section of its own.
+    pub function_sections: bool,
+    /// Give each variable a section of its own.
+    pub data_sections: bool,
+    /// Check the code after every pass. This is slow, and meant for finding faults in Candor.
+    pub verify_each: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+#[non_exhaustive]
+pub enum Level {
+    /// `-O0`: no optimiser.
+    #[default]
+    None,
+    /// `-Og`: the whole optimiser, and every line stops and every variable shows.
+    Debug,
+    /// `-O2`: no instruction is spent on debugging.
+    Speed,
+    /// `-Os`: as `-O2`, without the passes that grow code.
+    Size,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+#[non_exhaustive]
+pub enum Output {
+    /// A relocatable ELF object.
+    #[default]
+    Object,
+    /// Text for the GNU assembler.
+    Assembly,
+}
+
+/// How values are given to the integer or the floating-point registers.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub enum BankSelection {
+    /// Each instruction's default.
+    Fast,
+    /// Whatever needs the fewest copies between banks.
+    Greedy,
+}
+
+impl Level {
+    /// Whether the code has a place for every line and variable, and so depends on the IR's debug information.
+    pub fn shows_everything(self) -> bool {
+        matches!(self, Level::None | Level::Debug)
+    }
+
+    pub(crate) fn of_optimiser(self) -> opt::Level {
+        match self {
+            Level::None => opt::Level::None,
+            Level::Debug => opt::Level::Debug,
+            Level::Speed => opt::Level::Speed,
+            Level::Size => opt::Level::Size,
+        }
+    }
+}

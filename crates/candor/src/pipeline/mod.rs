@@ -1,0 +1,32 @@
+//! The way from text to an object. The commands use its parts; it is no stable interface.
+
+mod passes;
+mod runner;
+mod targets;
+mod timings;
+mod write;
+
+pub use passes::{Step, pipeline};
+pub use runner::{Function, Program, Runner, Watcher};
+pub use targets::target;
+pub use timings::Timings;
+pub use write::{describe, write};
+
+use crate::{Error, Options};
+
+pub fn compile(text: &[u8], options: &Options, timings: &Timings) -> Result<Vec<u8>, Error> {
+    let compile = || {
+        let skip_debug_info = !options.debug_info && !options.level.shows_everything();
+        let module =
+            timings.of("read", || llvm::read(text, llvm::Options { skip_debug_info, ..Default::default() }))?;
+        let runner = Runner { options, timings, follows_level: true, watcher: &|_, _, _| Ok(()) };
+        write(runner.run(module.into(), &pipeline())?, options, timings)
+    };
+    in_pool(options, compile).map_err(Error)
+}
+
+/// Runs `work` with as many threads as the options allow.
+pub fn in_pool<T: Send>(options: &Options, work: impl FnOnce() -> Result<T, ir::Error> + Send) -> Result<T, ir::Error> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(options.threads.map_or(0, usize::from)).stack_size(16 << 20);
+    pool.build().map_err(|error| ir::Error::new(format!("cannot start threads: {error}")))?.install(work)
+}

@@ -1,0 +1,236 @@
+//! Runs any list of steps over a module, function by function and in parallel. Every pass gets timing, verification
+//! and watching from here.
+
+use super::{Step, Timings, target};
+use crate::{Level, Options};
+use ir::{Attributes, Editor, Error, Symbol, Unit};
+use rayon::prelude::*;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+#[derive(Clone)]
+pub enum Function {
+    Ir(ir::Function),
+    Machine(mir::Function),
+}
+
+pub struct Program {
+    pub unit: Unit,
+    pub functions: Vec<Function>,
+}
+
+/// Sees a function after each step that ran on it, given the step's index. A callee's steps before [`Step::Prune`]
+/// all come before its caller's.
+pub type Watcher<'a> = &'a (dyn Fn(&Unit, usize, &Function) -> Result<(), Error> + Sync);
+
+pub struct Runner<'a> {
+    pub options: &'a Options,
+    pub timings: &'a Timings,
+    /// Skip the steps that a function's level does not run.
+    pub follows_level: bool,
+    pub watcher: Watcher<'a>,
+}
+
+impl From<ir::Module> for Program {
+    fn from(module: ir::Module) -> Program {
+        Program { unit: module.unit, functions: module.functions.into_iter().map(Function::Ir).collect() }
+    }
+}
+
+impl Function {
+    pub fn symbol(&self) -> Symbol {
+        match self {
+            Function::Ir(function) => function.symbol,
+            Function::Machine(function) => function.symbol,
+        }
+    }
+
+    fn size(&self) -> usize {
+        match self {
+            Function::Ir(function) => function.body.code.inst_limit(),
+            Function::Machine(function) => function.body.code.inst_limit(),
+        }
+    }
+
+    fn into_ir(self) -> Result<ir::Function, Error> {
+        match self {
+            Function::Ir(function) => Ok(function),
+            Function::Machine(_) => Err(Error::new("a pass over IR cannot run on machine IR")),
+        }
+    }
+}
+
+impl Runner<'_> {
+    pub fn run(&self, Program { unit, mut functions }: Program, steps: &[Step]) -> Result<Program, Error> {
+        let ordered = steps.iter().take_while(|step| matches!(step, Step::Anchor | Step::Optimise(_))).count();
+        let prunes = matches!(steps.get(ordered), Some(Step::Prune));
+        let mut program = opt::Program::new(&unit, Vec::new());
+        if ordered > 0 || prunes {
+            program = opt::Program::new(&unit, functions.into_iter().map(Function::into_ir).collect::<Result<_, _>>()?);
+            while let Some(batch) = program.next_batch() {
+                let batch =
+                    self.run_all(&unit, &program, batch.into_iter().map(Function::Ir).collect(), steps, 0..ordered)?;
+                program.finish(&unit, batch.into_iter().map(Function::into_ir).collect::<Result<_, _>>()?);
+            }
+            let kept =
+                if prunes { program.take_needed(&unit, self.options.level.of_optimiser()) } else { program.take_all() };
+            functions = kept.into_iter().map(Function::Ir).collect();
+        }
+        let functions = self.run_all(&unit, &program, functions, steps, ordered..steps.len())?;
+        Ok(Program { unit, functions })
+    }
+
+    fn run_all(
+        &self,
+        unit: &Unit,
+        program: &opt::Program,
+        functions: Vec<Function>,
+        steps: &[Step],
+        indices: std::ops::Range<usize>,
+    ) -> Result<Vec<Function>, Error> {
+        let run = |function| {
+            indices
+                .clone()
+                .try_fold(function, |function, index| self.step(unit, program, function, index, steps[index]))
+        };
+        largest_first(functions, Function::size, run).into_iter().collect()
+    }
+
+    fn step(
+        &self,
+        unit: &Unit,
+        program: &opt::Program,
+        function: Function,
+        index: usize,
+        step: Step,
+    ) -> Result<Function, Error> {
+        if self.follows_level && !self.is_wanted(unit, program, &function, step) {
+            return Ok(function);
+        }
+        let symbol = function.symbol();
+        let function = guarded(unit, symbol, step.name(), || {
+            self.timings.of(step.name(), || self.apply(unit, program, function, step))
+        })?;
+        if self.options.verify_each {
+            verify(unit, &function, step).map_err(|problem| internal(unit, symbol, step.name(), &problem))?;
+        }
+        (self.watcher)(unit, index, &function)?;
+        Ok(function)
+    }
+
+    fn is_wanted(&self, unit: &Unit, program: &opt::Program, function: &Function, step: Step) -> bool {
+        match (step, function) {
+            (Step::Optimise(pass), Function::Ir(function)) => {
+                let context = opt::Context::new(unit, program, self.options.level.of_optimiser(), &function.signature);
+                pass.levels.contains(&context.level)
+            }
+            (Step::Machine(pass), Function::Machine(function)) => {
+                pass.is_required || optimises(self.options, &function.signature)
+            }
+            _ => true,
+        }
+    }
+
+    fn apply(
+        &self,
+        unit: &Unit,
+        program: &opt::Program,
+        mut function: Function,
+        step: Step,
+    ) -> Result<Function, Error> {
+        match (step, &mut function) {
+            (Step::Anchor, Function::Ir(function)) => {
+                let is_optimised = optimises(self.options, &function.signature);
+                if self.options.level.shows_everything() || !self.follows_level {
+                    function.anchor_stops();
+                }
+                if function.is_anchored || !is_optimised {
+                    function.keep_addresses();
+                }
+                if !is_optimised && self.follows_level {
+                    function.pin_slots();
+                }
+            }
+            (Step::Optimise(pass), Function::Ir(function)) => {
+                let context = opt::Context::new(unit, program, self.options.level.of_optimiser(), &function.signature);
+                (pass.run)(&mut Editor::new(function), &context);
+            }
+            (Step::Prune, _) => {}
+            (Step::Translate, _) => return Ok(Function::Machine(codegen::translate(function.into_ir()?))),
+            (Step::Machine(pass), Function::Machine(function)) => {
+                (pass.run)(function, &context(unit, self.options, function)?)?
+            }
+            (Step::Machine(pass), _) => {
+                return Err(Error::new(format!("`{}` needs machine IR: run `translate` first", pass.name)));
+            }
+            (step, _) => return Err(Error::new(format!("`{}` cannot run at this point", step.name()))),
+        }
+        Ok(function)
+    }
+}
+
+fn optimises(options: &Options, signature: &ir::Signature) -> bool {
+    options.level != Level::None && !signature.attributes.contains(Attributes::NO_OPTIMISE)
+}
+
+pub(super) fn context<'a>(
+    unit: &'a Unit,
+    options: &Options,
+    function: &mir::Function,
+) -> Result<codegen::Context<'a>, Error> {
+    let for_size = options.level == Level::Size || function.signature.attributes.contains(Attributes::OPTIMISE_SIZE);
+    Ok(codegen::Context {
+        unit,
+        target: target(unit.arch)?,
+        optimise: optimises(options, &function.signature),
+        for_size,
+    })
+}
+
+/// Maps in parallel and keeps the order. Starting with the largest leaves no thread a long job at the end.
+pub(super) fn largest_first<T: Send, U: Send>(
+    items: Vec<T>,
+    size: impl Fn(&T) -> usize,
+    work: impl Fn(T) -> U + Sync,
+) -> Vec<U> {
+    let mut items: Vec<(usize, T)> = items.into_iter().enumerate().collect();
+    items.sort_by_key(|(_, item)| std::cmp::Reverse(size(item)));
+    let mut results: Vec<(usize, U)> =
+        items.into_iter().par_bridge().map(|(index, item)| (index, work(item))).collect();
+    results.sort_unstable_by_key(|result| result.0);
+    results.into_iter().map(|result| result.1).collect()
+}
+
+/// Turns a panic into an error that says where it happened.
+pub(super) fn guarded<T>(
+    unit: &Unit,
+    symbol: Symbol,
+    pass: &str,
+    work: impl FnOnce() -> Result<T, Error>,
+) -> Result<T, Error> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(internal(unit, symbol, pass, message.unwrap_or("a panic")))
+    })
+}
+
+fn internal(unit: &Unit, symbol: Symbol, pass: &str, problem: &str) -> Error {
+    Error::new(format!(
+        "internal error in pass `{pass}` on function `{}`: {problem}\n\
+         This is a fault in Candor. Please report it to the project, with the input and the command line.",
+        unit.symbols[symbol].name
+    ))
+}
+
+fn verify(unit: &Unit, function: &Function, step: Step) -> Result<(), String> {
+    let report = match function {
+        Function::Ir(function) => ir::verify::function(unit, function),
+        Function::Machine(function) => {
+            let machine = target(unit.arch).map_err(|error| error.message)?.machine();
+            if step.name() == "allocate" {
+                codegen::check_allocation(function, machine)?;
+            }
+            mir::verify(unit, function, machine)
+        }
+    };
+    report.errors.into_iter().next().map_or(Ok(()), |finding| Err(finding.message))
+}
