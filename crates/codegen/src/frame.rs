@@ -1,9 +1,10 @@
 //! Gives each slot that is in use an address, and sets up and takes down the frame around the body.
 
 use crate::Context;
+use crate::late::wrap::Wrapping;
 use cranelift_entity::SecondaryMap;
 use ir::Error;
-use mir::{Block, Function, Inst, Op, Operand, Place, Slot, Traits};
+use mir::{Function, Inst, Op, Operand, Place, Slot, Traits};
 
 /// Offsets within a frame must fit the 32 bits that [`Operand::Slot`] and addressing modes have.
 const LARGEST_FRAME: u64 = (1 << 31) - (1 << 24);
@@ -53,10 +54,9 @@ pub fn lay_out_frame(function: &mut Function, context: &Context) -> Result<(), E
         return Err(Error::new(format!("the stack frame of function `{name}` is too large: the limit is 2 GB")));
     }
     context.target.lay_out(function, &locals);
-    let code = &function.body.code;
-    let exits = code.blocks().filter(|&block| code[code.terminator(block)].traits.contains(Traits::RETURN));
-    let exits: Vec<_> = exits.collect();
-    insert(function, context, code.entry(), &exits);
+    let shrunk = context.optimise.then(|| Wrapping::shrunk(function, context.target.machine())).flatten();
+    let wrapping = shrunk.unwrap_or_else(|| Wrapping::whole(&function.body.code));
+    insert(function, context, &wrapping);
     Ok(())
 }
 
@@ -92,18 +92,19 @@ fn survey(function: &mut Function, context: &Context) -> Locals {
     Locals { slots, makes_calls }
 }
 
-/// Puts the prologue at the start of one block, and the epilogue at the end of others.
-fn insert(function: &mut Function, context: &Context, start: Block, exits: &[Block]) {
+fn insert(function: &mut Function, context: &Context, wrapping: &Wrapping) {
     let prologue = context.target.prologue(function);
     let body = &mut function.body;
-    let mut last = body.code.first(start).filter(|&first| body.code[first].op == Op::Entry);
-    for inst in prologue {
-        last = Some(match last {
-            Some(last) => body.insert_after(last, inst),
-            None => body.insert_first(start, inst),
-        });
+    for &start in &wrapping.starts {
+        let mut last = body.code.first(start).filter(|&first| body.code[first].op == Op::Entry);
+        for inst in prologue.iter().cloned() {
+            last = Some(match last {
+                Some(last) => body.insert_after(last, inst),
+                None => body.insert_first(start, inst),
+            });
+        }
     }
-    for &block in exits {
+    for &block in &wrapping.exits {
         let exit = function.body.code.terminator(block);
         let loc = function.body.code[exit].loc;
         for inst in context.target.epilogue(function, &function.body.code[exit]) {

@@ -121,7 +121,9 @@ impl Framing for X64 {
 
     fn epilogue(&self, function: &Function, exit: &Inst) -> Vec<Inst> {
         let pop = |register| Mnemonic::Pop.inst(Quad, &[write(register), write(RSP)]);
-        let is_free = |register| exit.uses().all(|reg| reg.place != Place::Register(register));
+        let is_free = |register| {
+            exit.traits.contains(Traits::RETURN) && exit.uses().all(|reg| reg.place != Place::Register(register))
+        };
         let top = pushed_bytes(function);
         let mut insts = Vec::new();
         match function.frame.size - top {

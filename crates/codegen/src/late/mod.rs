@@ -7,6 +7,7 @@ pub(crate) mod layout;
 mod live_units;
 pub(crate) mod moves;
 pub(crate) mod tails;
+pub(crate) mod wrap;
 
 use crate::Context;
 use body::{Dominators, Frequencies, Loops};

@@ -6,6 +6,7 @@
 //! stack. The code is left alone until every interval has a place; then moves are added wherever neighbours differ.
 
 mod assign;
+mod frameless;
 mod intervals;
 mod moves;
 mod occupancy;
@@ -43,6 +44,9 @@ pub fn run(function: &mut Function, setting: Setting) -> Result<(), ir::Error> {
         queue: BinaryHeap::new(),
         saved: 0,
     };
+    if setting.optimise {
+        allocator.set_frameless_paths_apart();
+    }
     allocator.assign_all()?;
     let Allocator { intervals, liveness, frequencies, .. } = allocator;
     rewrite::rewrite(function, machine, &intervals, &liveness.numbering, &frequencies);

@@ -109,6 +109,16 @@ impl Occupancy {
         })
     }
 
+    /// Keeps every interval out of these registers in these segments.
+    pub fn bar(&mut self, units: Units, segments: &[Segment]) {
+        for unit in each(units) {
+            for &segment in segments {
+                self.units[unit].fixed.set(segment, true);
+                self.units[unit].busy.set(segment, true);
+            }
+        }
+    }
+
     pub fn occupy(&mut self, units: Units, segments: &[Segment], id: IntervalId) {
         for unit in each(units) {
             for &segment in segments {

@@ -122,7 +122,9 @@ impl Generator {
             self.add(block, observed);
             self.add(block, Inst::jump());
         } else {
-            self.add(block, observed.with_traits(Traits::TERMINATOR));
+            let returns =
+                if self.function.body.code.outgoing(block).is_empty() { Traits::RETURN } else { Traits::empty() };
+            self.add(block, observed.with_traits(Traits::TERMINATOR | returns));
         }
     }
 

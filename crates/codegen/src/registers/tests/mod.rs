@@ -5,6 +5,7 @@ mod machine;
 
 use super::{allocate, check_allocation, coalesce, phis, two_address};
 use crate::allocation::Setting;
+use crate::late::wrap::Wrapping;
 use crate::late::{constants, jumps, layout, moves, tails};
 use generate::{empty_function, generate};
 use ir::Type;
@@ -50,6 +51,37 @@ fn the_late_passes_keep_the_meaning_too() {
         layout::lay_out(&mut function, true);
         assert!(observe(&function, 0) == observe(&original, 0), "seed {seed}");
     }
+}
+
+#[test]
+fn a_shrunk_frame_is_there_whenever_it_is_needed() {
+    let mut shrunk = 0;
+    for seed in 0..4000 {
+        let original = generate(seed, 2 + seed as usize % 5);
+        let mut function = allocated(original.clone(), true).unwrap();
+        let Some(Wrapping { starts, exits }) = Wrapping::shrunk(&mut function, &MACHINE) else { continue };
+        shrunk += 1;
+        let code = &function.body.code;
+        let mut on_entry = vec![None; code.block_limit()];
+        let mut pending = vec![(code.entry(), false)];
+        while let Some((block, is_framed)) = pending.pop() {
+            if let Some(known) = on_entry[block.as_u32() as usize].replace(is_framed) {
+                assert_eq!(known, is_framed, "seed {seed}: paths to {block} disagree");
+                continue;
+            }
+            assert!(!(is_framed && starts.contains(&block)), "seed {seed}: {block} sets up a second frame");
+            let is_framed = is_framed || starts.contains(&block);
+            let is_volatile = |place| matches!(place, Place::Register(Register(0..4 | 6 | 7)));
+            let needs = |inst: &Inst| inst.clobbers != 0 || !inst.regs().all(|reg| is_volatile(reg.place));
+            let is_needed = exits.contains(&block) || code.insts(block).any(|inst| needs(&code[inst]));
+            assert!(is_framed || !is_needed, "seed {seed}: {block} has no frame");
+            let is_framed = is_framed && !exits.contains(&block);
+            assert!(!is_framed || !code.outgoing(block).is_empty(), "seed {seed}: {block} returns with a frame");
+            pending.extend(code.successors(block).map(|next| (next, is_framed)));
+        }
+        assert!(observe(&function, 0) == observe(&original, 0), "seed {seed}");
+    }
+    assert!(shrunk > 10, "only {shrunk} frames were shrunk");
 }
 
 /// Defines this many values, and then uses them all at once.
