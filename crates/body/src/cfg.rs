@@ -180,6 +180,17 @@ impl Cfg {
         }
     }
 
+    /// Takes every edge out of a block. Each must be given to [`Cfg::attach_source`].
+    pub fn take_outgoing(&mut self, block: Block) -> SmallVec<[Edge; 4]> {
+        std::mem::take(&mut self.blocks[block].outgoing)
+    }
+
+    /// Makes an edge that leaves no block the last out of `from`.
+    pub fn attach_source(&mut self, edge: Edge, from: Block) {
+        self.edges[edge].from = from;
+        self.blocks[from].outgoing.push(edge);
+    }
+
     pub fn swap_outgoing(&mut self, block: Block, first: usize, second: usize) {
         self.blocks[block].outgoing.swap(first, second);
     }

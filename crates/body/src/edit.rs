@@ -123,6 +123,21 @@ impl<I: Instruction> Body<I> {
         }
     }
 
+    /// Removes the blocks that cannot run. A label among them moves to a block that holds just `unreachable`, so
+    /// that its symbol still has an address.
+    pub fn remove_unreachable(&mut self, unreachable: I) {
+        let mut reachable = cranelift_entity::EntitySet::new();
+        reachable.extend(self.code.reverse_postorder());
+        let dead: Vec<_> = self.code.blocks().filter(|&block| !reachable.contains(block)).collect();
+        let labels: Vec<_> = dead.iter().filter_map(|&block| self.code.label(block)).collect();
+        self.remove_blocks(&dead);
+        for label in labels {
+            let block = self.code.append_block();
+            self.code.set_label(block, Some(label));
+            self.code.append(block, unreachable.clone());
+        }
+    }
+
     /// The sites in a block and then those on its outgoing edges.
     pub fn sites(&self, block: Block) -> impl Iterator<Item = Site<I::Id>> + '_ {
         self.code.insts(block).map(Site::Before).chain(self.code.outgoing(block).iter().copied().map(Site::On))

@@ -1,18 +1,22 @@
 //! The passes from IR to allocated machine code that every target shares.
 
 mod allocation;
+mod banks;
 pub mod encode;
 pub mod frame;
 mod late;
+mod legalise;
 mod registers;
 pub mod select;
 mod target;
 mod translate;
 
 pub use allocation::Allocation;
+pub use banks::{Alternative, BankMode, Banks, Operands, select_banks};
 pub use encode::encode;
 pub use frame::lay_out_frame;
 pub use late::{duplicate_tails, hoist_constants, lay_out_blocks, skip_jumps, tidy_moves};
+pub use legalise::{Action, Legality, Query, legalise};
 pub use registers::{allocate, check_allocation, coalesce, eliminate_phis, two_address};
 pub use select::select;
 pub use target::{Context, Target};

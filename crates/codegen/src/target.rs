@@ -3,7 +3,13 @@
 use mir::Machine;
 
 pub trait Target:
-    crate::select::Selection + crate::Allocation + crate::frame::Framing + crate::encode::Encoding + Sync
+    crate::select::Selection
+    + crate::Allocation
+    + crate::Banks
+    + crate::Legality
+    + crate::frame::Framing
+    + crate::encode::Encoding
+    + Sync
 {
     fn machine(&self) -> &'static Machine;
 }
@@ -17,4 +23,5 @@ pub struct Context<'a> {
     pub optimise: bool,
     /// Small code matters more than fast code.
     pub for_size: bool,
+    pub bank_mode: crate::BankMode,
 }

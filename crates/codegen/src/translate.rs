@@ -10,9 +10,10 @@ use smallvec::SmallVec;
 
 /// The entry block starts with every parameter in order, and then the other leaves that the code uses.
 pub fn translate(mut function: ir::Function) -> mir::Function {
-    remove_unreachable(&mut function.body);
+    // Later passes rely on definitions dominating uses, which holds only in code that can run.
+    function.body.remove_unreachable(ir::Inst::new(Op::Unreachable, Type::Void, &[]));
     let params: Vec<Value> = (0..function.signature.params.len()).map(|index| function.param(index)).collect();
-    let ghosts = function.ghosts;
+    let ghosts = function.described_ghosts();
     let Body { code: old, records } = function.body;
     let values = (0..old.inst_limit() as u32).map(Value::from_u32);
     let mut new = mir::Function {
@@ -85,21 +86,4 @@ fn results(
         Operand::def(result.unwrap_or_else(|| function.add_value(ty, Constraint::Type)))
     };
     types.zip(0..).map(definition).collect()
-}
-
-/// Later passes rely on definitions dominating uses, which holds only in code that can run. A block whose address
-/// is taken stays, empty, so that its symbol has a place.
-fn remove_unreachable(body: &mut Body<ir::Inst>) {
-    let reachable: EntitySet<_> = body.code.reverse_postorder().into_iter().fold(EntitySet::new(), |mut set, block| {
-        set.insert(block);
-        set
-    });
-    let dead: Vec<_> = body.code.blocks().filter(|&block| !reachable.contains(block)).collect();
-    let labels: Vec<_> = dead.iter().filter_map(|&block| body.code.label(block)).collect();
-    body.remove_blocks(&dead);
-    for label in labels {
-        let block = body.code.append_block();
-        body.code.set_label(block, Some(label));
-        body.code.append(block, ir::Inst::new(Op::Unreachable, Type::Void, &[]));
-    }
 }

@@ -92,14 +92,22 @@ impl Function {
     /// Deleting a definition or widening its register needs no declaration.
     pub fn split_value(&mut self, value: Value, parts: &[(Value, Type)]) {
         let Some(ty) = self.ghosts.get(value).map(|definition| definition.ty) else { return };
-        for &(part, ty) in parts {
-            if self.ghosts.get(part).is_none() {
-                self.ghosts.define(part, ir::Inst::new(ir::Op::Unknown, ty, &[]));
-            }
-        }
+        let describe = |&(part, given): &(Value, Type)| {
+            let held = self.ghosts.get(part).map(|definition| definition.ty).unwrap_or_else(|| {
+                self.ghosts.define(part, ir::Inst::new(ir::Op::Unknown, self.values[part].ty, &[]));
+                self.values[part].ty
+            });
+            let truncation = ir::Inst::new(ir::Op::Convert(ir::Conversion::Truncate), given, &[part]);
+            if held.bits() > given.bits() { self.ghosts.add(truncation) } else { part }
+        };
+        let parts: ir::Args = parts.iter().filter(|part| part.1 != Type::Void).map(describe).collect();
         let op = if parts.len() == 1 { ir::Op::Copy } else { ir::Op::Concat };
-        let parts: ir::Args = parts.iter().map(|part| part.0).collect();
         self.ghosts.define(value, ir::Inst::new(op, ty, &parts));
+    }
+
+    /// Declares that `value` is a constant.
+    pub fn equate_with_constant(&mut self, value: Value, bits: u128) {
+        self.ghosts.define(value, ir::Inst::constant(self.values[value].ty, bits));
     }
 
     /// Declares that `value` is the address of a slot.

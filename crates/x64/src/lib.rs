@@ -2,8 +2,10 @@
 
 mod abi;
 mod allocation;
+mod banks;
 mod encode;
 mod frame;
+mod legality;
 mod opcode;
 mod print;
 mod registers;

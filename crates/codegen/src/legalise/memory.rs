@@ -1,0 +1,165 @@
+//! Cuts accesses into pieces that the target can load and store, and that touch exactly the bytes of the whole.
+
+use super::{Legaliser, Rules};
+use ir::{Access, Args, Binary, Bits, Op, Ordering, SlotData, Type};
+use mir::{Slot, Value};
+
+/// How many loads or stores a block operation may become before a call is better.
+const INLINE_ACCESSES: u128 = 8;
+const INLINE_ACCESSES_FOR_SIZE: u128 = 4;
+
+impl Rules<'_> {
+    pub(super) fn can_access(self, ty: Type, access: Access) -> bool {
+        let is_aligned = ty.bytes() <= 1 << access.align_log2 || !self.target.needs_alignment();
+        let is_integer_if_atomic = ty.is_int() || access.ordering == Ordering::NotAtomic;
+        self.has(ty) && ty != Type::I1 && is_aligned && is_integer_if_atomic
+    }
+
+    /// The largest piece of an access of so many bytes, as a power of two.
+    fn piece(self, bytes: u32, widest: Type, access: Access) -> Type {
+        let aligned = if self.target.needs_alignment() { 1 << access.align_log2.min(4) } else { bytes };
+        match 1 << bytes.min(aligned).min(widest.bytes()).ilog2() {
+            bytes if bytes == widest.bytes() => widest,
+            bytes => Type::int(8 * bytes),
+        }
+    }
+
+    fn pieces(self, ty: Type, access: Access) -> Vec<Type> {
+        if self.can_access(ty, access) {
+            return vec![ty];
+        }
+        let lane_bytes = ty.lane().bytes();
+        if ty.is_vector() && ty.lane().bits() == 8 * lane_bytes && access.is_plain() {
+            return self.pieces(ty.lane(), access.at_offset(lane_bytes.into())).repeat(ty.lanes() as usize);
+        }
+        let (mut pieces, mut offset) = (Vec::new(), 0);
+        while offset < ty.bytes() {
+            let piece = self.piece(ty.bytes() - offset, self.word, access.at_offset(offset.into()));
+            pieces.push(piece);
+            offset += piece.bytes();
+        }
+        pieces
+    }
+}
+
+impl Legaliser<'_> {
+    pub(super) fn load(&mut self, ty: Type, address: Value, access: Access) -> Value {
+        let pieces = self.rules.pieces(ty, access);
+        if pieces.len() > 1 && access.ordering != Ordering::NotAtomic {
+            return self.atomic_routine("load", ty, access, address, &[]);
+        }
+        let loaded: Args =
+            offsets(&pieces).map(|(offset, piece)| self.load_piece(piece, address, offset, access)).collect();
+        self.reinterpret(&loaded, ty)
+    }
+
+    pub(super) fn store(&mut self, address: Value, value: Value, access: Access) {
+        let pieces = self.rules.pieces(self.ty(value), access);
+        if pieces.len() > 1 && access.ordering != Ordering::NotAtomic {
+            self.atomic_routine("exchange", self.ty(value), access, address, &[value]);
+            return;
+        }
+        for ((offset, _), piece) in offsets(&pieces).zip(self.regroup(&[value], &pieces)) {
+            self.store_piece(piece, address, offset, access);
+        }
+    }
+
+    pub(super) fn keep(&mut self, slot: Slot, start: u32, value: Value) {
+        let access = Access::aligned(self.function.slots[slot].align).at_offset(start.into());
+        let pieces = self.rules.pieces(self.ty(value), access);
+        for ((offset, _), piece) in offsets(&pieces).zip(self.regroup(&[value], &pieces)) {
+            self.write(Op::Keep(slot, start + offset), &[], &[piece]);
+        }
+    }
+
+    fn load_piece(&mut self, ty: Type, base: Value, offset: u32, access: Access) -> Value {
+        let address = self.offset(base, offset);
+        self.define(Op::Load(access.at_offset(offset.into())), ty, &[address])
+    }
+
+    fn store_piece(&mut self, value: Value, base: Value, offset: u32, access: Access) {
+        let address = self.offset(base, offset);
+        self.write(Op::Store(access.at_offset(offset.into())), &[], &[address, value]);
+    }
+
+    fn offset(&mut self, base: Value, offset: u32) -> Value {
+        let offset = self.constant(self.pointer(), offset.into());
+        self.compute(Op::Offset, self.pointer(), &[base, offset])
+    }
+
+    /// The address of room for any scalar, and how to access it.
+    pub(super) fn scratch(&mut self) -> (Value, Access) {
+        let align = self.rules.target.widest_access().bytes();
+        let slot = *self.scratch.get_or_insert_with(|| self.function.slots.push(SlotData::new(16, align)));
+        (self.compute(Op::Slot(slot), self.pointer(), &[]), Access::aligned(align))
+    }
+
+    pub(super) fn through_memory(&mut self, value: Value, ty: Type) -> Value {
+        let (address, access) = self.scratch();
+        self.store(address, value, access);
+        self.load(ty, address, access)
+    }
+
+    /// A copy, a move or a fill.
+    pub(super) fn block_operation(&mut self, op: Op, access: Access, args: &[Value]) {
+        let &[destination, source, length] = args else { unreachable!("a block operation has three arguments") };
+        let is_fill = matches!(op, Op::MemSet(_));
+        let widest =
+            if is_fill && self.known(source).is_none() { self.rules.word } else { self.rules.target.widest_access() };
+        let Some(pieces) = self.known(length).and_then(|length| self.cover(length, widest, access)) else {
+            let length = self.resize(length, self.pointer(), false);
+            let (name, source) = match op {
+                Op::MemSet(_) => ("memset", self.resize(source, Type::I32, false)),
+                Op::MemMove(_) => ("memmove", source),
+                _ => ("memcpy", source),
+            };
+            self.call_routine(name, None, &[destination, source, length]);
+            return;
+        };
+        let pattern = pieces.first().filter(|_| is_fill).map(|&(_, ty)| self.repeat_byte(source, ty));
+        // A move's two ranges may overlap, so it loads everything before it stores anything.
+        let batch = if matches!(op, Op::MemMove(_)) { pieces.len().max(1) } else { 2 };
+        for batch in pieces.chunks(batch) {
+            let contents = batch.iter().map(|&(offset, ty)| match pattern {
+                Some(pattern) if self.known(pattern).is_none() => self.resize(pattern, ty, false),
+                Some(_) => self.repeat_byte(source, ty),
+                None => self.load_piece(ty, source, offset, access),
+            });
+            for (&(offset, _), piece) in batch.iter().zip(contents.collect::<Args>()) {
+                self.store_piece(piece, destination, offset, access);
+            }
+        }
+    }
+
+    /// Offsets and types that cover a short block. The last may overlap the one before.
+    fn cover(&self, length: u128, widest: Type, access: Access) -> Option<Vec<(u32, Type)>> {
+        let most = if self.context.for_size { INLINE_ACCESSES_FOR_SIZE } else { INLINE_ACCESSES };
+        let length = Some(length).filter(|&length| length <= most * u128::from(widest.bytes()))? as u32;
+        let may_overlap = access.is_plain() && !self.rules.target.needs_alignment();
+        let (mut pieces, mut offset) = (Vec::new(), 0);
+        while offset < length {
+            let whole = (length - offset).next_power_of_two();
+            if may_overlap && whole <= length.min(widest.bytes()) {
+                offset = length - whole;
+            }
+            let piece = self.rules.piece(length - offset, widest, access.at_offset(offset.into()));
+            pieces.push((offset, piece));
+            offset += piece.bytes();
+        }
+        (pieces.len() as u128 <= most).then_some(pieces)
+    }
+
+    fn repeat_byte(&mut self, byte: Value, ty: Type) -> Value {
+        let ones = u128::MAX / 0xff;
+        if let Some(byte) = self.known(byte) {
+            return self.compute(Op::Const(Bits::new(ty.truncate(byte * ones))), ty, &[]);
+        }
+        let byte = self.resize(byte, ty, false);
+        self.with_constant(Binary::Mul, byte, ones)
+    }
+}
+
+/// Each piece with its offset in bytes.
+fn offsets(pieces: &[Type]) -> impl Iterator<Item = (u32, Type)> + '_ {
+    pieces.iter().scan(0, |next, &piece| Some((std::mem::replace(next, *next + piece.bytes()), piece)))
+}

@@ -1,0 +1,295 @@
+//! Rewrites generic machine IR until the target can select every instruction.
+//!
+//! An instruction that the target lacks is rebuilt through [`Legaliser::compute`], which legalises what it is asked
+//! for before it writes anything. A value of a type that the target lacks is never defined: it stands for its
+//! *parts*, which are one wider integer, two halves, or a vector's lanes, and those may have parts in turn.
+
+mod atomics;
+mod boundary;
+mod builder;
+mod expand;
+mod halves;
+mod lanes;
+mod legality;
+mod library;
+mod memory;
+mod switch;
+mod widen;
+
+pub use legality::{Action, Legality, Query};
+
+use crate::Context;
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntitySet, SecondaryMap};
+use ir::{Args, Error, Op, Type};
+use mir::{Function, Inst, InstId, Loc, Operand, Slot, Value};
+use rustc_hash::FxHashMap;
+
+pub fn legalise(function: &mut Function, context: &Context) -> Result<(), Error> {
+    let rules = Rules { target: context.target, word: context.target.widest_integer() };
+    let code = &function.body.code;
+    if code.all_insts().all(|inst| rules.accepts(function, &code[inst])) {
+        return Ok(());
+    }
+    // Reverse postorder meets each definition before its uses, but for those in phis.
+    let order: Vec<InstId> = code.reverse_postorder().into_iter().flat_map(|block| code.insts(block)).collect();
+    let mut legaliser = Legaliser::new(function, context, rules);
+    legaliser.parameters();
+    for inst in order {
+        legaliser.visit(inst);
+    }
+    legaliser.finish()
+}
+
+#[derive(Clone, Copy)]
+struct Rules<'a> {
+    target: &'a dyn Legality,
+    word: Type,
+}
+
+impl Rules<'_> {
+    fn has(self, ty: Type) -> bool {
+        match ty {
+            Type::Vector(..) => false,
+            _ if ty.is_int() => matches!(ty.bits(), 1 | 8 | 16 | 32 | 64) && ty.bits() <= self.word.bits(),
+            _ => true,
+        }
+    }
+
+    /// For an operation on types that the target has.
+    fn action(self, query: Query) -> Action {
+        use ir::Binary::{And, Or, Xor};
+        use ir::Conversion::{SignExtend, Truncate, ZeroExtend};
+        match query.op {
+            Op::Concat | Op::Expect | Op::IsConstant | Op::ObjectSize { .. } => Action::Expand,
+            Op::Binary(And | Or | Xor) | Op::Convert(Truncate | ZeroExtend | SignExtend) | Op::Select => {
+                self.target.action(query)
+            }
+            Op::Compare(_) | Op::Overflows(_) | Op::Convert(_) if query.argument == Type::I1 => Action::Widen,
+            Op::Unary(_) | Op::Binary(_) | Op::FunnelLeft | Op::FunnelRight | Op::Convert(_)
+                if query.ty == Type::I1 =>
+            {
+                Action::Widen
+            }
+            _ => self.target.action(query),
+        }
+    }
+
+    fn accepts(self, function: &Function, inst: &Inst) -> bool {
+        let mir::Op::Generic(op) = inst.op else { return true };
+        let type_of = |operand: &Operand| operand.value().map_or(Type::Void, |value| function.values[value].ty);
+        let mut types = inst.operands.iter().map(type_of);
+        if !types.clone().all(|ty| self.has(ty)) {
+            return false;
+        }
+        let (ty, argument) = (types.clone().next(), types.clone().next_back());
+        let (ty, argument) = (ty.unwrap_or(Type::Void), argument.unwrap_or(Type::Void));
+        match op {
+            Op::Phi | Op::Const(_) | Op::Undef | Op::Jump | Op::Branch | Op::Anchor => true,
+            Op::Switch | Op::MemCopy(_) | Op::MemMove(_) | Op::MemSet(_) => false,
+            Op::Call | Op::Asm | Op::Return | Op::Param(_) | Op::Keep(..) => types.all(|ty| ty != Type::I1),
+            Op::Load(access) => self.can_access(ty, access),
+            Op::Store(access) => self.can_access(argument, access),
+            _ => {
+                let is_rotation = inst.operands.len() == 4 && inst.operands[1] == inst.operands[2];
+                self.action(Query { op, ty, argument, is_rotation }) == Action::Legal
+            }
+        }
+    }
+}
+
+struct Legaliser<'a> {
+    function: &'a mut Function,
+    context: &'a Context<'a>,
+    rules: Rules<'a>,
+    /// New instructions go before this one, with this position.
+    cursor: InstId,
+    loc: Option<Loc>,
+    /// A placeholder after the entry block's leaves.
+    leaves_end: InstId,
+    /// The value that took over from one whose definition was rebuilt.
+    replaced: SecondaryMap<Value, PackedOption<Value>>,
+    parts: FxHashMap<Value, Args>,
+    constants: FxHashMap<Value, u128>,
+    leaves: FxHashMap<(Op, Type), Value>,
+    /// Each phi of the input, with the phis of its parts if it has any.
+    phis: Vec<(InstId, Vec<InstId>)>,
+    /// The instructions that were added, in order.
+    added: Vec<InstId>,
+    /// Memory through which bits pass between types that no instruction converts.
+    scratch: Option<Slot>,
+    lost_edges: bool,
+    error: Option<Error>,
+}
+
+impl<'a> Legaliser<'a> {
+    fn new(function: &'a mut Function, context: &'a Context<'a>, rules: Rules<'a>) -> Self {
+        let (mut constants, mut leaves, mut last_leaf) = (FxHashMap::default(), FxHashMap::default(), None);
+        let code = &function.body.code;
+        let entry = code.entry();
+        for inst in code.insts(entry) {
+            let (mir::Op::Generic(op), Some(value)) = (code[inst].op, definitions(&code[inst]).next()) else { break };
+            if !op.is_leaf() {
+                break;
+            }
+            let ty = function.values[value].ty;
+            if let Op::Const(bits) = op {
+                constants.insert(value, bits.get());
+            }
+            if rules.has(ty) {
+                leaves.insert((op, ty), value);
+            }
+            last_leaf = Some(inst);
+        }
+        let leaves_end = match last_leaf {
+            Some(leaf) => function.body.insert_after(leaf, placeholder()),
+            None => function.body.insert_first(entry, placeholder()),
+        };
+        Legaliser {
+            function,
+            context,
+            rules,
+            cursor: leaves_end,
+            loc: None,
+            leaves_end,
+            replaced: SecondaryMap::new(),
+            parts: FxHashMap::default(),
+            constants,
+            leaves,
+            phis: Vec::new(),
+            added: Vec::new(),
+            scratch: None,
+            lost_edges: false,
+            error: None,
+        }
+    }
+
+    fn visit(&mut self, id: InstId) {
+        let inst = &mut self.function.body.code[id];
+        match inst.op {
+            mir::Op::Generic(Op::Phi) => return self.phi(id),
+            mir::Op::Generic(Op::Param(_)) => return,
+            _ => substitute(inst, &self.replaced),
+        }
+        let inst = &self.function.body.code[id];
+        let (mir::Op::Generic(op), false) = (inst.op, self.rules.accepts(self.function, inst)) else { return };
+        let inst = inst.clone();
+        let (results, args): (Args, Args) = (definitions(&inst).collect(), arguments(&inst).collect());
+        (self.cursor, self.loc) = (id, inst.loc);
+        match op {
+            Op::Switch => return self.switch(&inst, args[0]),
+            Op::Return => return self.give_results(&args),
+            Op::Call => self.call(&inst, &results, &args),
+            Op::Asm => self.asm(&inst, &results, &args),
+            Op::Store(access) => self.store(args[0], args[1], access),
+            Op::Keep(slot, offset) => self.keep(slot, offset, args[0]),
+            Op::MemCopy(access) | Op::MemMove(access) | Op::MemSet(access) => self.block_operation(op, access, &args),
+            _ if results.is_empty() => return self.unsupported(op, self.ty(args[0])),
+            _ => {
+                let value = self.compute(op, self.ty(results[0]), &args);
+                self.replace(results[0], value);
+            }
+        }
+        self.function.body.remove(id);
+    }
+
+    /// Makes phis for the parts. Their inputs wait until every value is known.
+    fn phi(&mut self, id: InstId) {
+        let inst = self.function.body.code[id].clone();
+        let old = definitions(&inst).next().expect("a phi defines a value");
+        let mut phis = Vec::new();
+        if !self.rules.has(self.ty(old)) {
+            let value = self.assemble(self.ty(old), &mut |this, ty| {
+                let part = this.fresh(ty);
+                let mut phi = inst.clone();
+                phi.operands[0] = Operand::def(part);
+                phis.push(this.function.body.insert_before(id, phi));
+                part
+            });
+            self.replace(old, value);
+        }
+        self.phis.push((id, phis));
+    }
+
+    fn finish(mut self) -> Result<(), Error> {
+        for (phi, parts) in std::mem::take(&mut self.phis) {
+            substitute(&mut self.function.body.code[phi], &self.replaced);
+            if !parts.is_empty() {
+                let inputs: Vec<Value> = arguments(&self.function.body.code[phi]).collect();
+                for (index, input) in inputs.into_iter().enumerate() {
+                    for (&part, (value, _)) in parts.iter().zip(self.registers(input)) {
+                        self.function.body.code[part].operands[index + 1] = Operand::using(value);
+                    }
+                }
+                self.function.body.remove(phi);
+            }
+        }
+        self.finish_signature();
+        self.function.body.remove(self.leaves_end);
+        if self.lost_edges {
+            self.function.body.remove_unreachable(Inst::new(mir::Op::Generic(Op::Unreachable), &[]));
+        }
+        self.remove_unused();
+        self.error.map_or(Ok(()), Err)
+    }
+
+    /// Expansions compute every part, whether or not it is wanted.
+    fn remove_unused(&mut self) {
+        let body = &mut self.function.body;
+        let mut added = EntitySet::new();
+        added.extend(self.added.iter().copied());
+        let mut used = EntitySet::with_capacity(self.function.values.len());
+        for inst in body.code.all_insts().filter(|&inst| !added.contains(inst)) {
+            used.extend(arguments(&body.code[inst]));
+        }
+        for &id in self.added.iter().rev() {
+            let inst = &body.code[id];
+            if inst.has_effect() || definitions(inst).any(|value| used.contains(value)) {
+                used.extend(arguments(inst));
+            } else if body.code.block_of(id).is_some() {
+                body.remove(id);
+            }
+        }
+    }
+
+    /// From here on, `new` is used for `old`.
+    fn replace(&mut self, old: Value, new: Value) {
+        self.replaced[old] = new.into();
+        let registers = self.registers(new);
+        if registers.iter().all(|&(part, _)| part != old) {
+            for &(part, _) in &registers {
+                if let Some(&bits) = self.constants.get(&part) {
+                    self.function.equate_with_constant(part, bits);
+                }
+            }
+            self.function.split_value(old, &registers);
+        }
+    }
+
+    fn unsupported(&mut self, op: Op, ty: Type) {
+        let name = &self.context.unit.symbols[self.function.symbol].name;
+        self.error.get_or_insert_with(|| Error::new(format!("in `{name}`: this target has no {op:?} on {ty}")));
+    }
+}
+
+/// Marks a place in a block for as long as the pass runs.
+fn placeholder() -> Inst {
+    Inst::new(mir::Op::Nop, &[])
+}
+
+fn definitions(inst: &Inst) -> impl Iterator<Item = Value> + '_ {
+    inst.defs().filter_map(|reg| reg.value)
+}
+
+fn arguments(inst: &Inst) -> impl Iterator<Item = Value> + '_ {
+    inst.uses().filter_map(|reg| reg.value)
+}
+
+fn substitute(inst: &mut Inst, replaced: &SecondaryMap<Value, PackedOption<Value>>) {
+    for operand in &mut inst.operands {
+        let used = operand.reg().filter(|reg| !reg.is_def()).and_then(|reg| reg.value);
+        if let Some(new) = used.and_then(|value| replaced[value].expand()) {
+            *operand = Operand::using(new);
+        }
+    }
+}
