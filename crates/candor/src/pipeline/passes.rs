@@ -50,6 +50,8 @@ macro_rules! passes {
 }
 
 const MACHINE_PASSES: &[MachinePass] = passes! {
+    REQUIRED "legalise"        codegen::legalise;
+    REQUIRED "select_banks"    codegen::select_banks;
     REQUIRED "select"          codegen::select;
     OPTIONAL "hoist_constants" codegen::hoist_constants;
     REQUIRED "eliminate_phis"  codegen::eliminate_phis;

@@ -178,12 +178,12 @@ pub(super) fn context<'a>(
     function: &mir::Function,
 ) -> Result<codegen::Context<'a>, Error> {
     let for_size = options.level == Level::Size || function.signature.attributes.contains(Attributes::OPTIMISE_SIZE);
-    Ok(codegen::Context {
-        unit,
-        target: target(unit.arch)?,
-        optimise: optimises(options, &function.signature),
-        for_size,
-    })
+    let optimise = optimises(options, &function.signature);
+    let bank_mode = match (options.bank_selection, optimise) {
+        (Some(crate::BankSelection::Greedy), _) | (None, true) => codegen::BankMode::Greedy,
+        _ => codegen::BankMode::Fast,
+    };
+    Ok(codegen::Context { unit, target: target(unit.arch)?, optimise, for_size, bank_mode })
 }
 
 /// Maps in parallel and keeps the order. Starting with the largest leaves no thread a long job at the end.
