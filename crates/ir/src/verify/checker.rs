@@ -39,6 +39,12 @@ impl<'a, F: Form> Checker<'a, F> {
     ) -> Report {
         let parts = function.parts();
         let code = &parts.body.code;
+        if !code.incoming(code.entry()).is_empty() {
+            // Such a graph has no dominator tree.
+            let message = format!("in @{}: an edge leads to the entry block", unit.symbols[parts.symbol].name);
+            let finding = Finding { place: Some((parts.symbol, None)), source: None, message };
+            return Report { errors: vec![finding], warnings: Vec::new() };
+        }
         let mut indices = SecondaryMap::with_capacity(code.inst_limit());
         code.blocks().flat_map(|block| code.insts(block).zip(0..)).for_each(|(inst, index)| indices[inst] = index);
         let dominators = Dominators::new(code);
@@ -115,9 +121,6 @@ impl<'a, F: Form> Checker<'a, F> {
         let positions = &body.records.positions;
         if let Some(loc) = find_cycle(positions.keys(), |loc| positions[loc].inlined_at) {
             self.function_error(format_args!("{loc} is inlined into itself"));
-        }
-        if !body.code.incoming(body.code.entry()).is_empty() {
-            self.function_error("an edge leads to the entry block");
         }
     }
 

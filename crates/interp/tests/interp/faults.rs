@@ -1,0 +1,102 @@
+use crate::module;
+use candor_interp::{Agreement, Ending, Limits, compare, run};
+
+const LOOP: &str = include_str!("loop.cir");
+
+/// Compares a module with what these replacements make of it.
+fn judge(before: &str, edits: &[(&str, &str)]) -> Result<Agreement, String> {
+    let after = edits.iter().fold(before.to_owned(), |text, (old, new)| {
+        assert!(text.contains(old), "{old}");
+        text.replace(old, new)
+    });
+    compare(&module(before), &module(&after), Limits::default())
+}
+
+fn fault(edits: &[(&str, &str)]) -> String {
+    judge(LOOP, edits).unwrap_err()
+}
+
+fn anchored() -> String {
+    LOOP.replace("scope=scope0 {", "scope=scope0 is_anchored {")
+}
+
+#[test]
+fn the_trace_has_every_stop_and_effect() {
+    let outcome = run(&module(LOOP), Limits::default());
+    assert_eq!(outcome.lines, [3, 5, 6, 7, 5, 6, 7, 5, 6, 7, 9]);
+    assert_eq!(outcome.output, b"abc");
+    assert_eq!(judge(LOOP, &[]), Ok(Agreement { observations: 16, values: 51, ending: Ending::Exit(0) }));
+}
+
+#[test]
+fn a_stale_binding_is_caught() {
+    assert_eq!(
+        fault(&[("on 1: bind p0, v3", "")]),
+        "loop.c:9 in `main`: at hit 1, `i` is 2, but before the pass it was 3"
+    );
+}
+
+#[test]
+fn swapped_assignments_are_caught() {
+    let before = LOOP.replace("bind p1, v1", "bind p1, i32 7\nbind p1, v1");
+    let fault = judge(&before, &[("bind p1, i32 7\nbind p1, v1", "bind p1, v1\nbind p1, i32 7")]).unwrap_err();
+    assert_eq!(fault, "loop.c:6 in `main`: at hit 1, `down` is 7, but before the pass it was 0");
+}
+
+#[test]
+fn the_previous_iterations_value_is_caught() {
+    let fault = fault(&[("bind p0, v0", "bind p0, v5")]);
+    assert_eq!(fault, "loop.c:5 in `main`: at hit 2, `i` is 0, but before the pass it was 1");
+}
+
+#[test]
+fn a_ghost_with_the_wrong_sign_is_caught() {
+    let ghosts = |extend: &str| format!("bind p1, g1\nghost g0:i8 = truncate v1\nghost g1:i32 = {extend} g0");
+    assert!(judge(LOOP, &[("bind p1, v1", &ghosts("sign_extend"))]).is_ok());
+    let fault = fault(&[("bind p1, v1", &ghosts("zero_extend"))]);
+    assert_eq!(fault, "loop.c:6 in `main`: at hit 2, `down` is 255, but before the pass it was -1");
+}
+
+#[test]
+fn a_store_moved_past_a_stop_is_caught() {
+    let fault = fault(&[("store @total, v1", ""), ("v2:i32 = add", "store @total, v1\nv2:i32 = add")]);
+    assert_eq!(fault, "loop.c:7 in `main`: byte 0 of `total` is 0, but before the pass it was -1");
+}
+
+#[test]
+fn a_miscompile_is_caught() {
+    let fault = fault(&[("v0, 97", "v0, 98")]);
+    assert_eq!(fault, "loop.c:7 in `main`: the program prints \"b\", but before the pass it prints \"a\"");
+}
+
+#[test]
+fn a_lost_stop_is_caught_unless_it_is_hidden() {
+    let (stop, hidden) = ("stop loc=loc2 index=2", "hidden scope0:2");
+    assert_eq!(
+        fault(&[(stop, "")]),
+        "loop.c:6 in `main`: the program stops at line 7, but before the pass it stops at line 6"
+    );
+    assert!(judge(LOOP, &[(stop, hidden)]).is_ok());
+    assert!(judge(&anchored(), &[(stop, hidden)]).unwrap_err().contains("the stop on line 6 is hidden"));
+}
+
+#[test]
+fn a_value_may_become_unavailable_unless_its_function_is_anchored() {
+    let edit = [("bind p1, v1", "bind p1, none")];
+    assert!(judge(LOOP, &edit).is_ok());
+    assert!(judge(&anchored(), &edit).unwrap_err().contains("`down` is unavailable, but before the pass it was 0"));
+}
+
+#[test]
+fn a_keep_stands_in_for_a_binding_and_must_be_right() {
+    let home = ("var1 size=4", "var1 size=4 home={slot=s1}");
+    assert!(judge(&anchored(), &[home, ("bind p1, v1", "keep(s1, 0) v1\nbind p1, none")]).is_ok());
+    let fault = judge(&anchored(), &[home, ("bind p1, v1", "keep(s1, 0) v0\nbind p1, v1")]).unwrap_err();
+    assert!(fault.contains("at hit 2, `down` is 1 in its slot, but before the pass it was -1"), "{fault}");
+}
+
+#[test]
+fn a_pointer_may_move_with_its_object_but_not_within_it() {
+    assert!(judge(LOOP, &[("store s0, i32 0", "store s1, i32 0\nstore s0, i32 0")]).is_ok());
+    assert!(fault(&[("bind p3, s0", "bind p3, g0\nghost g0:i64 = offset s0, 1")]).contains("`p` is the stack address"));
+}
