@@ -146,6 +146,11 @@ impl Function {
         *self.leaves.entry((op, ty)).or_insert_with(|| self.body.code.create(Inst::new(op, ty, &[])))
     }
 
+    /// In no particular order.
+    pub(crate) fn leaves(&self) -> impl Iterator<Item = Value> {
+        self.leaves.values().copied()
+    }
+
     pub fn constant(&mut self, ty: Type, bits: u128) -> Value {
         self.leaf(Inst::constant(ty, bits).op, ty)
     }

@@ -22,6 +22,11 @@ impl<'a, 'f> Builder<'a, 'f> {
         Builder { editor, next }
     }
 
+    /// The instruction that new ones go before.
+    pub fn position(&self) -> Value {
+        self.next
+    }
+
     pub fn insert(&mut self, inst: Inst) -> Value {
         match fold(self, &inst) {
             Some(bits) => self.constant(inst.ty, bits),

@@ -1,7 +1,8 @@
 //! What a pass may know beyond the function that it edits.
 
 use crate::Program;
-use ir::{Arch, Attributes, Signature, Type, Unit};
+use crate::inspect::Inspect;
+use ir::{Arch, Attributes, Code, Contents, Linkage, Op, Signature, SymbolKind, Type, Unit, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Level {
@@ -59,5 +60,35 @@ impl<'a> Context<'a> {
 
     pub fn pointer(&self) -> Type {
         self.unit.arch.pointer()
+    }
+
+    /// The instruction may go if nothing uses its result. A call that may stop in a debugger may not.
+    pub(crate) fn is_removable(&self, code: &Code, inst: Value) -> bool {
+        let is_in_library = |symbol| {
+            !self.program.defines(symbol)
+                && (self.level != Level::Debug || self.unit.symbols[symbol].name.starts_with("__"))
+        };
+        !code[inst].has_effect() && (code[inst].op != Op::Call || code.callee(inst).is_some_and(is_in_library))
+    }
+
+    /// The value is the address of something, and so is not null.
+    pub(crate) fn is_object(&self, code: &Code, value: Value) -> bool {
+        match code[value].op {
+            Op::Slot(_) => true,
+            Op::Address(symbol, offset) => offset >= 0 && self.unit.symbols[symbol].linkage != Linkage::Weak,
+            _ => false,
+        }
+    }
+
+    /// For an address in constant data: the contents, the offset, and how many bytes there are from there on.
+    pub(crate) fn constant_data(&self, code: &Code, address: Value) -> Option<(&'a Contents, u64, u64)> {
+        let Op::Address(symbol, offset) = code[address].op else { return None };
+        let (data, offset) = (&self.unit.symbols[symbol], u64::try_from(offset).ok()?);
+        match &data.kind {
+            SymbolKind::Data { size, is_constant: true, contents: Some(contents) } if data.is_final() => {
+                Some((contents, offset, size.checked_sub(offset)?))
+            }
+            _ => None,
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! The small questions that every pass asks of the code.
 
-use ir::{Attributes, Binary, Block, Code, Condition, Conversion, Op, Symbol, Type, Value};
+use ir::{Attributes, Binary, Block, Code, Condition, Conversion, Edge, Op, Symbol, Type, Value};
 
 pub trait Inspect {
     fn code(&self) -> &Code;
@@ -52,6 +52,16 @@ pub trait Inspect {
             Op::Address(symbol, 0) => Some(symbol),
             _ => None,
         }
+    }
+
+    /// The edge that a branch or a switch takes for this value.
+    fn edge_for(&self, block: Block, value: u128) -> Edge {
+        let (code, terminator) = (self.code(), &self.code()[self.code().terminator(block)]);
+        let position = match terminator.op {
+            Op::Branch => usize::from(value == 0),
+            _ => terminator.cases().iter().find(|case| case.0 == value).map_or(0, |case| case.1 as usize),
+        };
+        code.outgoing(block)[position]
     }
 
     /// A `longjmp` may arrive here, along an edge that no analysis sees.

@@ -3,6 +3,7 @@
 //! [`PASSES`] lists them in order. A runner gives each function the [`Stage::Early`] ones, callees first and in the
 //! batches that [`Program`] hands out. It then drops what is unused, and gives the rest the [`Stage::Late`] ones.
 
+mod analysis;
 mod build;
 mod context;
 mod inspect;

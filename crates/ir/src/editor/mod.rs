@@ -67,6 +67,17 @@ impl<'a> Editor<'a> {
         &self.function.slots
     }
 
+    /// The address of each slot that the code uses.
+    pub fn slot_addresses(&self) -> Vec<Value> {
+        let mut addresses: Vec<Value> = self
+            .function
+            .leaves()
+            .filter(|&leaf| self.use_count(leaf) > 0 && matches!(self[leaf].op, Op::Slot(_)))
+            .collect();
+        addresses.sort_unstable();
+        addresses
+    }
+
     pub fn add_slot(&mut self, slot: SlotData) -> Slot {
         self.function.slots.push(slot)
     }

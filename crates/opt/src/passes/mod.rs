@@ -1,6 +1,13 @@
 //! The table of passes, in the order in which they run.
 
+mod combine;
+mod dead_code;
+mod expect;
+mod inline;
+mod predict;
 mod promote;
+mod simplify_cfg;
+mod thread_jumps;
 
 use crate::{Context, Level};
 use ir::Editor;
@@ -20,6 +27,7 @@ pub struct Pass {
     pub levels: &'static [Level],
 }
 
+const ALL: &[Level] = &[Level::None, Level::Debug, Level::Speed, Level::Size];
 const OPTIMISED: &[Level] = &[Level::Debug, Level::Speed, Level::Size];
 
 macro_rules! passes {
@@ -31,6 +39,17 @@ macro_rules! passes {
 /// A pass that runs more than once has a row for each time.
 pub const PASSES: &[Pass] = passes! {
     Early promote OPTIMISED;
+    Early expect OPTIMISED;
+    Early combine OPTIMISED;
+    Early simplify_cfg OPTIMISED;
+    Early inline ALL;
+    Early promote OPTIMISED;
+    Early simplify_cfg OPTIMISED;
+    Early combine OPTIMISED;
+    Early thread_jumps OPTIMISED;
+    Early simplify_cfg OPTIMISED;
+    Early dead_code OPTIMISED;
+    Late predict OPTIMISED;
 };
 
 impl Context<'_> {

@@ -28,10 +28,7 @@ struct Field {
 }
 
 pub fn promote(editor: &mut Editor, context: &Context) {
-    let slots: Vec<_> = editor.slots().keys().collect();
-    let mut addresses: Vec<Value> =
-        slots.into_iter().map(|slot| editor.leaf(Op::Slot(slot), context.pointer())).collect();
-    addresses.retain(|&address| editor.use_count(address) > 0);
+    let mut addresses = editor.slot_addresses();
     if addresses.is_empty() || editor.calls_setjmp() {
         return;
     }

@@ -1,0 +1,187 @@
+//! Replaces calls by their callees, where the code that this adds is small beside what the call costs.
+//!
+//! Callees are finished first, so their size is what it will be, and the calls left in them were already turned down.
+
+use crate::analysis::loop_shape::Nest;
+use crate::analysis::size;
+use crate::inspect::Inspect;
+use crate::passes::predict::cold_blocks;
+use crate::{Context, Level};
+use cranelift_entity::EntitySet;
+use ir::{Attributes, Callee, Code, Editor, Linkage, Op, Signature, Symbol, Value};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+/// How many instructions inlining may add, by how often the call runs.
+const COLD_GROWTH: usize = 2;
+const GROWTH: usize = 16;
+const HINTED_GROWTH: usize = 50;
+const LOOP_GROWTH: usize = 60;
+/// The size up to which a function moves into its only caller.
+const ONLY_CALL_SIZE: usize = 500;
+/// Past this size, a caller takes only callees that do not make it grow.
+const MAX_CALLER_SIZE: usize = 30_000;
+/// Slots are not shared, so each inlined call adds its own to the frame. In bytes.
+const MAX_FRAME_GROWTH: u64 = 512;
+/// How often a call through a pointer, made direct by inlining, is inlined in turn.
+const MAX_DEPTH: u32 = 4;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Heat {
+    Cold,
+    Ordinary,
+    InLoop,
+}
+
+struct Inliner<'a> {
+    context: &'a Context<'a>,
+    size: usize,
+    frame_growth: u64,
+    /// The caller is itself small enough to be inlined at its several calls.
+    is_wrapper: bool,
+}
+
+pub fn inline(editor: &mut Editor, context: &Context) {
+    let calls: Vec<Value> = editor.all_insts().filter(|&inst| target(editor, context, inst).is_some()).collect();
+    if calls.is_empty() {
+        return;
+    }
+    let (nest, cold) = (Nest::new(editor), cold_blocks(editor, context));
+    let heat = |block| match nest.loops.depth(block) {
+        _ if cold.contains(block) => Heat::Cold,
+        0 => Heat::Ordinary,
+        _ => Heat::InLoop,
+    };
+    // Last first, so that splitting a block at each of its calls moves every instruction once.
+    let mut pending: Vec<(Value, Heat, u32)> =
+        calls.into_iter().map(|call| (call, heat(editor.home(call)), 0)).collect();
+    let size = size::of_blocks(editor, editor.blocks());
+    let is_wrapper = size <= GROWTH + 8 && context.program.callers(editor.symbol()) != Some(1);
+    let mut inliner = Inliner { context, size, frame_growth: 0, is_wrapper };
+    while let Some((call, heat, depth)) = pending.pop() {
+        let Some((symbol, callee)) = target(editor, context, call) else { continue };
+        if !inliner.accepts(editor, call, heat, symbol, callee) {
+            continue;
+        }
+        let is_function =
+            |&arg: &Value| matches!(editor[arg].op, Op::Address(symbol, 0) if context.program.defines(symbol));
+        let passed: SmallVec<[Value; 2]> = editor[call].args[1..].iter().copied().filter(is_function).collect();
+        let blocks = editor.inline_call(call, callee);
+        if !passed.is_empty() && depth < MAX_DEPTH {
+            let insts = blocks[..blocks.len() - 1].iter().flat_map(|&block| editor.insts(block));
+            let direct = insts.filter(|&inst| editor[inst].op == Op::Call && passed.contains(&editor[inst].args[0]));
+            pending.extend(direct.map(|call| (call, heat, depth + 1)));
+        }
+    }
+}
+
+/// The callee, if the call may be inlined.
+fn target<'a>(code: &Code, context: &Context<'a>, call: Value) -> Option<(Symbol, Callee<'a>)> {
+    let symbol = code.callee(call)?;
+    let (callee, site) = (context.program.inlinable(symbol)?, code[call].signature()?);
+    let attributes = site.attributes | callee.signature().attributes;
+    let is_foreign = context.unit.symbols[symbol].linkage == Linkage::AvailableExternally;
+    let is_allowed = match context.level {
+        _ if attributes.intersects(Attributes::NO_INLINE | Attributes::RETURNS_TWICE) => false,
+        _ if attributes.contains(Attributes::ALWAYS_INLINE) => true,
+        Level::None => false,
+        Level::Debug if is_foreign => false,
+        _ => !attributes.contains(Attributes::NO_OPTIMISE),
+    };
+    let is_plain = !code[call].flags.contains(ir::Flags::MUST_TAIL);
+    (is_allowed && is_plain && agree(site, callee.signature())).then_some((symbol, callee))
+}
+
+/// Old C can call a function with other types than it has.
+fn agree(site: &Signature, callee: &Signature) -> bool {
+    let same = |given: &[ir::Param], taken: &[ir::Param]| {
+        given.len() >= taken.len()
+            && given.iter().zip(taken).all(|(given, taken)| (given.ty, given.passing) == (taken.ty, taken.passing))
+    };
+    same(&site.params, &callee.params) && same(&callee.results, &site.results)
+}
+
+impl Inliner<'_> {
+    fn accepts(&mut self, editor: &Editor, call: Value, heat: Heat, symbol: Symbol, callee: Callee) -> bool {
+        let (context, attributes) = (self.context, attributes_of(editor, call, callee));
+        if attributes.contains(Attributes::ALWAYS_INLINE) {
+            return true;
+        }
+        let growth = match heat {
+            _ if context.level == Level::Size || self.size > MAX_CALLER_SIZE => 0,
+            _ if attributes.contains(Attributes::COLD) => 0,
+            Heat::Cold => COLD_GROWTH,
+            Heat::Ordinary if attributes.contains(Attributes::INLINE_HINT) => HINTED_GROWTH,
+            Heat::Ordinary => GROWTH,
+            Heat::InLoop => LOOP_GROWTH,
+        };
+        let is_only_call =
+            context.program.callers(symbol) == Some(1) && self.size <= MAX_CALLER_SIZE && !self.is_wrapper;
+        let limit = match context.level {
+            // The function's own copy stays, so nothing is saved.
+            Level::Debug if is_only_call => 2 * growth,
+            Level::Speed | Level::Size if is_only_call => ONLY_CALL_SIZE,
+            _ => growth,
+        };
+        let Some(size) = size_at(editor, call, callee, limit + size::of_inst(editor, call)) else { return false };
+        let frame_growth = self.frame_growth.saturating_add(frame_size(callee));
+        let fits = frame_growth <= MAX_FRAME_GROWTH;
+        if fits {
+            (self.size, self.frame_growth) = (self.size + size, frame_growth);
+        }
+        fits
+    }
+}
+
+fn attributes_of(code: &Code, call: Value, callee: Callee) -> Attributes {
+    callee.signature().attributes | code[call].signature().map_or(Attributes::empty(), |site| site.attributes)
+}
+
+/// The bytes of the slots that the callee's code takes the address of.
+fn frame_size(callee: Callee) -> u64 {
+    let (mut seen, mut bytes) = (EntitySet::new(), 0u64);
+    for &arg in callee.all_insts().flat_map(|inst| &callee[inst].args) {
+        if let Op::Slot(slot) = callee[arg].op
+            && seen.insert(slot)
+        {
+            bytes = bytes.saturating_add(callee.slots()[slot].size);
+        }
+    }
+    bytes
+}
+
+/// The size of what is left of the callee once the call's constant arguments are folded, unless that is past `limit`.
+fn size_at(caller: &Code, call: Value, callee: Callee, limit: usize) -> Option<usize> {
+    let mut folded: FxHashMap<Value, u128> = FxHashMap::default();
+    let (mut size, mut pending, mut seen) = (0, vec![callee.entry()], EntitySet::new());
+    while let Some(block) = pending.pop() {
+        for value in callee.insts(block) {
+            let inst = &callee[value];
+            let constant = |&arg: &Value| match callee[arg].op {
+                Op::Param(index) => caller.unsigned(caller[call].args[1 + index as usize]),
+                _ => callee.unsigned(arg).or_else(|| folded.get(&arg).copied()),
+            };
+            let args: Option<SmallVec<[_; 3]>> =
+                inst.args.iter().map(|arg| Some((callee.ty(*arg), constant(arg)?))).collect();
+            match (inst.op, args) {
+                (Op::Branch | Op::Switch, Some(args)) => {
+                    pending.extend(
+                        Some(callee.target(callee.edge_for(block, args[0].1))).filter(|&next| seen.insert(next)),
+                    );
+                    continue;
+                }
+                (op, Some(args)) if let Some(bits) = ir::eval::fold(op, inst.ty, inst.flags, &args) => {
+                    _ = folded.insert(value, bits)
+                }
+                _ => size += size::of_inst(&callee, value),
+            }
+            if size > limit {
+                return None;
+            }
+            if inst.op.is_terminator() {
+                pending.extend(callee.successors(block).filter(|&next| seen.insert(next)));
+            }
+        }
+    }
+    Some(size)
+}

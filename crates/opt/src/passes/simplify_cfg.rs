@@ -1,0 +1,76 @@
+//! Removes branches whose outcome is plain, and blocks that add nothing.
+
+use crate::Context;
+use crate::build::Builder;
+use crate::inspect::Inspect;
+use ir::{Block, Condition, Detail, Edge, Editor, Inst, Op, Type};
+
+/// Each round takes linear time. Few functions need more than two.
+const ROUNDS: usize = 8;
+
+pub fn simplify_cfg(editor: &mut Editor, _: &Context) {
+    for _ in 0..ROUNDS {
+        let mut changed = false;
+        for block in editor.blocks().collect::<Vec<_>>() {
+            changed |= simplify_terminator(editor, block).is_some();
+        }
+        changed |= editor.remove_unreachable();
+        for block in editor.blocks().collect::<Vec<_>>() {
+            while editor.has_block(block) && has_own_successor(editor, block) {
+                editor.merge_successor(block);
+                changed = true;
+            }
+        }
+        // Last first, so that an edge into a chain of such blocks moves only once.
+        for block in editor.blocks().collect::<Vec<_>>().into_iter().rev() {
+            changed |= editor.remove_forwarder(block);
+        }
+        if !changed {
+            break;
+        }
+    }
+}
+
+fn has_own_successor(editor: &Editor, block: Block) -> bool {
+    let is_own = |next| next != block && editor.incoming(next).len() == 1 && editor.label(next).is_none();
+    editor[editor.terminator(block)].op == Op::Jump && editor.successors(block).all(is_own)
+}
+
+fn simplify_terminator(editor: &mut Editor, block: Block) -> Option<()> {
+    let inst = &editor[editor.terminator(block)];
+    if !matches!(inst.op, Op::Branch | Op::Switch) {
+        return None;
+    }
+    let edges = editor.outgoing(block);
+    let is_impossible = |edge: Edge| editor[editor.first_after_phis(editor.target(edge))].op == Op::Unreachable;
+    if let Some(value) = editor.unsigned(inst.args[0]) {
+        editor.fold_branch(editor.edge_for(block, value));
+    } else if edges[1..].iter().all(|&edge| are_alike(editor, edges[0], edge)) {
+        editor.merge_edges(block);
+    } else if let Some(side) = edges.iter().position(|&edge| edges.len() == 2 && is_impossible(edge)) {
+        editor.fold_branch(edges[1 - side]);
+    } else if inst.op == Op::Switch {
+        return simplify_switch(editor, block);
+    } else {
+        return None;
+    }
+    Some(())
+}
+
+fn are_alike(editor: &Editor, first: Edge, second: Edge) -> bool {
+    let target = editor.target(first);
+    target == editor.target(second)
+        && editor.phis(target).all(|phi| editor.input(phi, first) == editor.input(phi, second))
+}
+
+/// A switch with one case is a branch.
+fn simplify_switch(editor: &mut Editor, block: Block) -> Option<()> {
+    let switch = editor.terminator(block);
+    let Some(Detail::Cases(cases)) = editor[switch].detail.as_deref() else { return None };
+    let (&[(case, 1)], 2, value) = (&cases[..], editor.outgoing(block).len(), editor[switch].args[0]) else {
+        return None;
+    };
+    let is_default = Builder::before(editor, switch).compare_with(Condition::Ne, value, case);
+    editor.rewrite(switch, Inst::new(Op::Branch, Type::Void, &[is_default]));
+    Some(())
+}
