@@ -9,6 +9,8 @@ pub struct Options {
     pub level: Level,
     /// Write DWARF. This changes no byte of code.
     pub debug_info: bool,
+    /// Describe only functions and lines, as `-g1` does.
+    pub line_tables_only: bool,
     pub output: Output,
     /// By default, one for each processor.
     pub threads: Option<NonZeroUsize>,

@@ -14,6 +14,8 @@ pub enum Formula {
 }
 
 pub struct Facts {
+    /// As target triples spell it.
+    pub name: &'static str,
     pub architecture: object::Architecture,
     pub header_flags: u32,
     pub address_size: u8,
@@ -34,6 +36,7 @@ pub struct Facts {
 }
 
 const X64: Facts = Facts {
+    name: "x86_64",
     architecture: object::Architecture::X86_64,
     header_flags: 0,
     address_size: 8,
@@ -57,6 +60,7 @@ const X64: Facts = Facts {
 
 /// GNU ld has no relocation for a thread-local's offset in debug information.
 const AARCH64: Facts = Facts {
+    name: "aarch64",
     architecture: object::Architecture::Aarch64,
     header_flags: 0,
     address_size: 8,
@@ -80,6 +84,7 @@ const EF_HEXAGON_MACH_V67: u32 = 0x67;
 const R_HEX_32_PCREL: u32 = 31;
 
 const HEXAGON: Facts = Facts {
+    name: "hexagon",
     architecture: object::Architecture::Hexagon,
     header_flags: EF_HEXAGON_MACH_V67,
     address_size: 4,

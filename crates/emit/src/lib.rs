@@ -3,6 +3,7 @@
 //! Both forms are printed from one [`Image`] of sections, symbols and relocations, so they cannot disagree.
 
 mod arch;
+mod assembler;
 mod assembly;
 mod chunk;
 mod dwarf;
@@ -32,9 +33,11 @@ pub struct Options {
 }
 
 /// A relocatable ELF object. Functions are laid out in the order given.
+///
+/// A unit with file-scope assembly goes through [`assembly`] and the system's assembler.
 pub fn object(unit: &Unit, functions: &[Compiled], options: Options) -> Result<Vec<u8>, Error> {
-    if !unit.asm.trim().is_empty() {
-        return Err(Error::new("file-scope assembly needs an assembler: write assembly instead of an object"));
+    if !unit.asm.is_empty() {
+        return assembler::assemble(arch::Facts::of(unit.arch), &assembly(unit, functions, options)?);
     }
     elf::write(unit, &image(unit, functions, options)?)
 }

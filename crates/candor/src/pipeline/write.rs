@@ -7,8 +7,11 @@ use debug::{HiddenStops, Subject, Timeline};
 use emit::Compiled;
 use ir::{Error, Unit};
 
-pub fn write(Program { unit, functions }: Program, options: &Options, timings: &Timings) -> Result<Vec<u8>, Error> {
+pub fn write(Program { mut unit, functions }: Program, options: &Options, timings: &Timings) -> Result<Vec<u8>, Error> {
     let compiled = describe(&unit, functions, options, timings)?;
+    if let Some(described) = &mut unit.source.unit {
+        described.has_variables &= !options.line_tables_only;
+    }
     let Options { debug_info, function_sections, data_sections, .. } = *options;
     let write = if options.output == Output::Assembly { emit::assembly } else { emit::object };
     timings.of("write", || write(&unit, &compiled, emit::Options { debug_info, function_sections, data_sections }))
@@ -26,12 +29,12 @@ pub fn describe(
         Function::Machine(function) => Ok(function),
         Function::Ir(_) => Err(Error::new("only machine IR can be encoded")),
     });
+    let wants_listing = options.output == Output::Assembly || !unit.asm.is_empty();
     let size = |function: &mir::Function| function.body.code.inst_limit();
     let encoded = largest_first(functions.collect::<Result<_, _>>()?, size, |function| {
         guarded(unit, function.symbol, "encode", || {
             let context = context(unit, options, &function)?;
-            let encoded =
-                timings.of("encode", || codegen::encode(&function, &context, options.output == Output::Assembly));
+            let encoded = timings.of("encode", || codegen::encode(&function, &context, wants_listing));
             let place = || Timeline::new(Subject { unit, machine, function: &function }, &encoded);
             let timeline = options.debug_info.then(|| timings.of("place_stops", place)).flatten();
             Ok((function, encoded, timeline))

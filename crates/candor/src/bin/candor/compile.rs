@@ -1,9 +1,9 @@
 //! `candor compile`, and the options that it shares with `candor opt`.
 
-use crate::files;
 use anyhow::Result;
 use candor::pipeline::Timings;
 use candor::{BankSelection, Level, Options, Output};
+use driver::files;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;

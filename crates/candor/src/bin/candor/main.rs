@@ -1,32 +1,58 @@
 //! The `candor` command.
 
 mod compile;
-mod files;
 mod opt;
 
-use clap::Parser;
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
 use std::process::ExitCode;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+const EXAMPLES: &str = "\
+Examples:
+  candor-cc -Og -g main.c -o main               Compile C: see candor-cc --help
+  candor check --cc 'gcc -O2' main.c            Find where gcc's debug information is wrong
+  candor compile -Og -g main.ll -o main.o       Compile LLVM IR
+  candor opt main.ll --stop-after allocate      Print the code after a pass
+  source <(candor completions bash)             Complete these commands in the shell";
+
 /// An optimising compiler back end whose debugger never lies.
 #[derive(Parser)]
-#[command(name = "candor", version)]
+#[command(name = "candor", version, after_help = EXAMPLES)]
 enum Command {
     /// Compile LLVM IR to an ELF object
     Compile(compile::Args),
     /// Run passes on LLVM IR, Candor IR or machine IR, and print the result
     Opt(opt::Args),
+    Check(check::Args),
+    /// Print a script that completes these commands in a shell
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 fn main() -> ExitCode {
+    driver::quieten_panics();
     let result = match Command::parse() {
         Command::Compile(args) => compile::run(&args),
         Command::Opt(args) => opt::run(&args),
+        Command::Check(args) => check(&args),
+        Command::Completions { shell } => completions(shell),
     };
     result.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
         ExitCode::FAILURE
     })
+}
+
+fn check(args: &check::Args) -> Result<ExitCode> {
+    check::run(args, &std::env::current_exe()?.with_file_name("candor-cc"), &driver::Clang::find()?.path)
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "candor", &mut script);
+    driver::files::write("-".as_ref(), &script).map(|()| ExitCode::SUCCESS)
 }

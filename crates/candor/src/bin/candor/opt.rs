@@ -1,10 +1,10 @@
 //! `candor opt`: runs passes on any form of code, and prints the result.
 
 use crate::compile::{Common, level};
-use crate::files;
 use anyhow::Result;
 use candor::Level;
 use candor::pipeline::{Function, Program, Runner, Step, Timings, in_pool, pipeline, target};
+use driver::files;
 use ir::{Error, Unit};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;

@@ -1,0 +1,232 @@
+//! Sorts the arguments of `cc` into inputs, what Candor acts on, and what is passed to clang.
+
+use crate::flags;
+use anyhow::{Context, Result, bail, ensure};
+use candor::{Level, Options};
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+/// More than this, and the files must name each other in a circle.
+const MOST_RESPONSE_FILES: usize = 2000;
+
+/// Where to stop. Of several, the earliest wins.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
+pub enum Goal {
+    NoCode,
+    Assembly,
+    Object,
+    #[default]
+    Program,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Language {
+    C,
+    LlvmIr,
+    Assembly,
+    Header,
+    /// Something that the linker reads.
+    Linkable,
+    Other,
+}
+
+pub struct Input {
+    pub path: PathBuf,
+    pub language: Language,
+    /// What `-x` calls it.
+    pub stated_language: Option<String>,
+}
+
+pub enum Argument {
+    Input(Input),
+    /// A flag for clang, with its value if that is a word of its own.
+    Flag(OsString, Option<OsString>),
+}
+
+#[derive(Default)]
+pub struct Invocation {
+    /// In order, which matters to the linker.
+    pub arguments: Vec<Argument>,
+    pub goal: Goal,
+    pub output: Option<PathBuf>,
+    pub options: Options,
+    pub warnings: Vec<String>,
+    pub wants_help: bool,
+}
+
+impl Invocation {
+    pub fn parse(words: impl Iterator<Item = OsString>) -> Result<Invocation> {
+        let mut invocation = Invocation::default();
+        let mut words = expand_response_files(words.collect())?.into_iter();
+        let mut stated_language = None;
+        while let Some(word) = words.next() {
+            let flag = word.to_string_lossy().into_owned();
+            let mut next = || words.next().with_context(|| format!("`{flag}` needs a value"));
+            let mut value = |start: usize| match &word.as_bytes()[start..] {
+                [] => next(),
+                joined => Ok(OsStr::from_bytes(joined).to_owned()),
+            };
+            if flag == "-" || !flag.starts_with('-') {
+                invocation.arguments.push(Argument::Input(Input::new(word.into(), stated_language.clone())));
+            } else if flag.starts_with("-o") {
+                invocation.output = Some(value(2)?.into());
+            } else if flag.starts_with("-x") {
+                stated_language = Some(value(2)?.to_string_lossy().into_owned()).filter(|name| name != "none");
+            } else if flags::matches(flags::WITH_VALUE, &flag) {
+                invocation.arguments.push(Argument::Flag(word, Some(next()?)));
+            } else if invocation.act_on(&flag)? {
+                invocation.arguments.push(Argument::Flag(word, None));
+            }
+        }
+        // Sanitizers that are all turned off again promise nothing.
+        let standing = invocation.flags().rev().take_while(|&flag| flag != "-fno-sanitize=all").collect::<Vec<_>>();
+        for flag in invocation.flags().filter(|flag| !flag.starts_with("-fsanitize") || standing.contains(flag)) {
+            if let Some(reason) = flags::reason(flags::REFUSED, flag) {
+                bail!("`{flag}` is not supported: {reason}");
+            }
+        }
+        Ok(invocation)
+    }
+
+    /// Returns whether clang gets the flag too.
+    fn act_on(&mut self, flag: &str) -> Result<bool> {
+        let options = &mut self.options;
+        match flag {
+            "-c" => self.goal = self.goal.min(Goal::Object),
+            "-S" => self.goal = self.goal.min(Goal::Assembly),
+            "--help" => self.wants_help = true,
+            "-fverify-each" => options.verify_each = true,
+            "-ffunction-sections" | "-fno-function-sections" => options.function_sections = !flag.starts_with("-fno-"),
+            "-fdata-sections" | "-fno-data-sections" => options.data_sections = !flag.starts_with("-fno-"),
+            "-gdwarf-2" | "-gdwarf-3" => {
+                self.warnings.push(format!("`{flag}` gives DWARF 4, the oldest that Candor writes"));
+                self.arguments.push(Argument::Flag("-gdwarf-4".into(), None));
+                self.act_on("-gdwarf-4")?;
+            }
+            _ if flag.starts_with("-O") => options.level = level(flag)?,
+            _ if flags::matches(flags::PROCESSORS, flag) => {}
+            _ => match flags::reason(flags::IGNORED, flag) {
+                Some(reason) => self.warnings.push(format!("`{flag}` is ignored: {reason}")),
+                None => {
+                    self.observe(flag);
+                    return Ok(true);
+                }
+            },
+        }
+        Ok(false)
+    }
+
+    fn observe(&mut self, flag: &str) {
+        let (debug_info, lines_only) = match flag {
+            "-g0" | "-ggdb0" => (false, false),
+            "-g1" | "-ggdb1" | "-gmlt" | "-gline-tables-only" => (true, true),
+            "-g" | "-g2" | "-g3" | "-ggdb" | "-ggdb2" | "-ggdb3" | "-glldb" | "-gfull" => (true, false),
+            "-gdwarf" | "-gdwarf-4" | "-gdwarf-5" => (true, false),
+            _ if flags::matches(flags::WITHOUT_CODE, flag) => return self.goal = Goal::NoCode,
+            _ => return,
+        };
+        (self.options.debug_info, self.options.line_tables_only) = (debug_info, lines_only);
+    }
+
+    pub fn inputs(&self) -> impl Iterator<Item = &Input> {
+        self.arguments.iter().filter_map(|argument| match argument {
+            Argument::Input(input) => Some(input),
+            Argument::Flag(..) => None,
+        })
+    }
+
+    /// The flags for clang, without their values.
+    pub fn flags(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.arguments.iter().filter_map(|argument| match argument {
+            Argument::Flag(flag, _) => flag.to_str(),
+            Argument::Input(_) => None,
+        })
+    }
+
+    pub fn has(&self, patterns: &[&str]) -> bool {
+        self.flags().any(|flag| flags::matches(patterns, flag))
+    }
+
+    /// The flags for clang, with their values.
+    pub fn passed_on(&self) -> impl Iterator<Item = &OsString> {
+        self.arguments.iter().flat_map(Argument::words)
+    }
+}
+
+impl Argument {
+    /// None for an input.
+    pub fn words(&self) -> impl Iterator<Item = &OsString> {
+        let words = match self {
+            Argument::Flag(flag, value) => [Some(flag), value.as_ref()],
+            Argument::Input(_) => [None, None],
+        };
+        words.into_iter().flatten()
+    }
+}
+
+impl Input {
+    fn new(path: PathBuf, stated_language: Option<String>) -> Input {
+        let language = match stated_language.as_deref() {
+            Some("c" | "cpp-output") => Language::C,
+            Some("ir") => Language::LlvmIr,
+            Some("assembler" | "assembler-with-cpp") => Language::Assembly,
+            Some("c-header") => Language::Header,
+            Some(_) => Language::Other,
+            None => match path.extension().and_then(OsStr::to_str).unwrap_or_default() {
+                "c" | "i" => Language::C,
+                "ll" => Language::LlvmIr,
+                "s" | "S" | "sx" | "asm" => Language::Assembly,
+                "h" => Language::Header,
+                "C" | "cc" | "cp" | "cpp" | "CPP" | "cxx" | "c++" | "ii" | "m" | "mm" | "cu" | "cl" | "bc" => {
+                    Language::Other
+                }
+                _ => Language::Linkable,
+            },
+        };
+        Input { path, language, stated_language }
+    }
+
+    /// How to name it to clang.
+    pub fn words(&self) -> [&OsStr; 3] {
+        ["-x".as_ref(), self.stated_language.as_deref().unwrap_or("none").as_ref(), self.path.as_ref()]
+    }
+
+    /// Its file name with another ending, in the working directory.
+    pub fn renamed(&self, extension: &str) -> PathBuf {
+        Path::new(self.path.file_name().unwrap_or_default()).with_extension(extension)
+    }
+}
+
+fn level(flag: &str) -> Result<Level> {
+    Ok(match &flag[2..] {
+        "g" => Level::Debug,
+        "s" | "z" => Level::Size,
+        "" | "fast" => Level::Speed,
+        number => match number.parse::<u32>() {
+            Ok(0) => Level::None,
+            Ok(_) => Level::Speed,
+            Err(_) => bail!("`{flag}` is not a level: the levels are -O0, -Og, -O2 and -Os"),
+        },
+    })
+}
+
+/// Replaces each `@FILE` with the words in that file.
+fn expand_response_files(mut pending: Vec<OsString>) -> Result<Vec<OsString>> {
+    let (mut words, mut files) = (Vec::new(), 0);
+    pending.reverse();
+    while let Some(word) = pending.pop() {
+        let Some(path) = word.as_bytes().strip_prefix(b"@").map(|name| Path::new(OsStr::from_bytes(name))) else {
+            words.push(word);
+            continue;
+        };
+        files += 1;
+        ensure!(files <= MOST_RESPONSE_FILES, "the response file {} includes itself", path.display());
+        let mut text = driver::files::read(path)?;
+        text.retain(|&byte| byte != b'\r');
+        let inner = shlex::bytes::split(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text));
+        let inner = inner.with_context(|| format!("the response file {} has an unclosed quote", path.display()))?;
+        pending.extend(inner.into_iter().rev().map(OsString::from_vec));
+    }
+    Ok(words)
+}

@@ -1,0 +1,191 @@
+//! Carries out an invocation: each source to an object or to assembly, then the link.
+
+use crate::arguments::{Argument, Goal, Input, Invocation, Language};
+use crate::front_end;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use candor::{Options, Output};
+use driver::files::{self, Scratch};
+use driver::{Clang, Jobs};
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, ExitCode, Stdio};
+
+pub struct Build<'a> {
+    pub invocation: &'a Invocation,
+    pub clang: &'a Clang,
+    pub jobs: &'a Jobs,
+}
+
+impl Build<'_> {
+    pub fn run(&self) -> Result<ExitCode> {
+        let invocation = self.invocation;
+        if invocation.goal == Goal::NoCode || invocation.inputs().all(|input| input.language == Language::Header) {
+            return self.leave_to_clang();
+        }
+        for input in invocation.inputs() {
+            let name = input.path.display();
+            ensure!(input.language != Language::Other, "{name}: Candor compiles only C, textual LLVM IR and assembly");
+            ensure!(input.language != Language::Header, "{name}: precompile headers in a command of their own");
+            let is_output = invocation.output.as_ref().is_some_and(|output| is_same_file(output, &input.path));
+            ensure!(!is_output, "{name} is both an input and the output");
+        }
+        if invocation.goal == Goal::Program { self.link() } else { self.compile_each() }
+    }
+
+    fn leave_to_clang(&self) -> Result<ExitCode> {
+        let invocation = self.invocation;
+        let mut command = self.clang.command();
+        let has_inputs = invocation.inputs().next().is_some();
+        if has_inputs {
+            command.args(front_end::language_flags(invocation.options.level));
+        }
+        command.args(invocation.passed_on()).args(invocation.inputs().flat_map(Input::words));
+        command.args(invocation.output.iter().flat_map(|output| ["-o".as_ref(), output.as_path()]));
+        if !invocation.has(&["--version"]) {
+            return self.hand_over(command);
+        }
+        // Build systems take the first version that they see for that of the language's front end.
+        let Some(mut text) = self.output_of(command)? else { return Ok(ExitCode::FAILURE) };
+        text.extend(format!("Back end: Candor {}\n", env!("CARGO_PKG_VERSION")).bytes());
+        files::write("-".as_ref(), &text).map(|()| ExitCode::SUCCESS)
+    }
+
+    fn compile_each(&self) -> Result<ExitCode> {
+        let invocation = self.invocation;
+        let (unused, sources): (Vec<_>, Vec<_>) = invocation.inputs().partition(|it| it.language == Language::Linkable);
+        for input in unused {
+            ensure!(input.path != Path::new("-"), "standard input needs `-x c` or `-E`");
+            input.path.metadata().with_context(|| format!("cannot read {}", input.path.display()))?;
+            eprintln!("candor-cc: warning: {} is unused, since nothing is linked", input.path.display());
+        }
+        ensure!(sources.len() <= 1 || invocation.output.is_none(), "`-o` cannot name the outputs of several sources");
+        let mut status = ExitCode::SUCCESS;
+        for input in sources {
+            let extension = if invocation.goal == Goal::Assembly { "s" } else { "o" };
+            let output = invocation.output.clone().unwrap_or_else(|| input.renamed(extension));
+            ensure!(!is_same_file(&output, &input.path), "{} is both an input and the output", output.display());
+            match self.translate(input) {
+                Some(bytes) => files::write(&output, &bytes)?,
+                None => {
+                    files::remove_stale(&output);
+                    status = ExitCode::FAILURE;
+                }
+            }
+        }
+        Ok(status)
+    }
+
+    fn link(&self) -> Result<ExitCode> {
+        let mut command = self.clang.command();
+        let (mut objects, mut has_failed) = (Vec::new(), false);
+        for argument in &self.invocation.arguments {
+            match argument {
+                Argument::Flag(..) => _ = command.args(argument.words()),
+                Argument::Input(input) if input.language == Language::Linkable => _ = command.arg(&input.path),
+                Argument::Input(input) => match self.translate(input) {
+                    Some(object) => _ = command.arg(objects.push_mut(Scratch::new(&object)?).path()),
+                    None => has_failed = true,
+                },
+            }
+        }
+        if has_failed {
+            return Ok(ExitCode::FAILURE);
+        }
+        command.args(self.invocation.output.iter().flat_map(|output| ["-o".as_ref(), output.as_path()]));
+        command.arg("-Qunused-arguments");
+        self.hand_over(command)
+    }
+
+    /// An object or assembly; or `None`, once the cause has been reported.
+    fn translate(&self, input: &Input) -> Option<Vec<u8>> {
+        let result = match input.language {
+            Language::Assembly => self.assemble(input),
+            Language::LlvmIr => files::read(&input.path).and_then(|ir| {
+                let located = |error: candor::Error| {
+                    files::located(&input.path, error.line(), error.source_line(), &error.to_string())
+                };
+                self.compile(&ir, self.invocation.options.clone()).map(Some).map_err(located)
+            }),
+            _ => self.compile_c(input),
+        };
+        result.unwrap_or_else(|error| {
+            eprintln!("candor-cc: error: {error:#}");
+            None
+        })
+    }
+
+    fn compile_c(&self, input: &Input) -> Result<Option<Vec<u8>>> {
+        let front_end = || front_end::command(self.clang, self.invocation, input);
+        let Some(ir) = self.output_of(front_end())? else { return Ok(None) };
+        let mut options = self.invocation.options.clone();
+        let mut error = match self.compile(&ir, options.clone()) {
+            Ok(bytes) => return Ok(Some(bytes)),
+            Err(error) => error,
+        };
+        // Only debug information can tell the line. Standard input cannot be read again.
+        if !options.debug_info && error.source_line().is_none() && input.path.is_file() {
+            let mut again = front_end();
+            again.args(["-g", "-w"]);
+            options.debug_info = true;
+            error = self.output_of(again)?.and_then(|ir| self.compile(&ir, options).err()).unwrap_or(error);
+        }
+        match error.source_line() {
+            Some((file, line)) => bail!("{file}:{line}: {error}"),
+            None => bail!("{}: {error}", input.path.display()),
+        }
+    }
+
+    fn compile(&self, ir: &[u8], mut options: Options) -> Result<Vec<u8>, candor::Error> {
+        let share = self.jobs.take(ir.len());
+        options.threads = Some(share.threads);
+        options.output = if self.invocation.goal == Goal::Assembly { Output::Assembly } else { Output::Object };
+        candor::compile(ir, &options)
+    }
+
+    /// clang preprocesses if need be, and runs the system's assembler.
+    fn assemble(&self, input: &Input) -> Result<Option<Vec<u8>>> {
+        let mut command = self.clang.command();
+        command.args(front_end::language_flags(self.invocation.options.level)).args(self.invocation.passed_on());
+        command.arg("-Qunused-arguments");
+        front_end::name_dependencies(&mut command, self.invocation, input);
+        if self.invocation.goal == Goal::Assembly {
+            command.arg("-E").args(input.words());
+            return self.output_of(command);
+        }
+        let object = Scratch::new(&[])?;
+        command.args(["-fno-integrated-as", "-c", "-o"]).arg(object.path()).args(input.words());
+        self.output_of(command)?.map(|_| files::read(&object.path())).transpose()
+    }
+
+    /// `None` if clang fails, and so has said why.
+    fn output_of(&self, mut command: Command) -> Result<Option<Vec<u8>>> {
+        self.announce(&command);
+        let output =
+            command.stdin(Stdio::inherit()).stderr(Stdio::inherit()).output().with_context(|| self.failure())?;
+        ensure!(output.status.code().is_some(), "{} ended with {}", self.clang.path.display(), output.status);
+        Ok(output.status.success().then_some(output.stdout))
+    }
+
+    /// Replaces this process with clang.
+    fn hand_over(&self, mut command: Command) -> Result<ExitCode> {
+        self.announce(&command);
+        Err(anyhow!(command.exec()).context(self.failure()))
+    }
+
+    fn announce(&self, command: &Command) {
+        if self.invocation.has(&["-v"]) {
+            eprintln!("Candor {} runs {command:?}", env!("CARGO_PKG_VERSION"));
+        }
+    }
+
+    fn failure(&self) -> String {
+        format!("cannot run {}", self.clang.path.display())
+    }
+}
+
+fn is_same_file(a: &Path, b: &Path) -> bool {
+    let identity =
+        |path: &Path| path.metadata().ok().filter(|data| data.is_file()).map(|data| (data.dev(), data.ino()));
+    identity(a).is_some_and(|a| Some(a) == identity(b))
+}

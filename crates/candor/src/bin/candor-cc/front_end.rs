@@ -1,0 +1,51 @@
+//! How clang is asked for IR that no LLVM pass has touched.
+
+use crate::arguments::{Input, Invocation};
+use candor::Level;
+use driver::Clang;
+use std::process::Command;
+
+/// The first clang that marks key instructions, which would take stops away.
+const KEY_INSTRUCTIONS: u32 = 21;
+
+/// The flags that decide what the preprocessor sees, which must not depend on whether code is made.
+pub fn language_flags(level: Level) -> [&'static str; 2] {
+    let level = match level {
+        Level::None => "-O0",
+        Level::Size => "-Os",
+        _ => "-O2",
+    };
+    [level, "-D__CANDOR__"]
+}
+
+/// A command that prints the IR of one source.
+pub fn command(clang: &Clang, invocation: &Invocation, input: &Input) -> Command {
+    let options = &invocation.options;
+    let mut command = clang.command();
+    command.args(language_flags(options.level)).args(invocation.passed_on());
+    // The code has a place for every line and variable, whether or not they are written.
+    if options.level.shows_everything() {
+        command.arg("-g");
+    }
+    if clang.major_version >= KEY_INSTRUCTIONS {
+        command.arg("-gno-key-instructions");
+    }
+    command.args(["-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-lifetime-markers", "-Qunused-arguments"]);
+    name_dependencies(&mut command, invocation, input);
+    command.args(["-S", "-emit-llvm", "-o", "-"]).args(input.words());
+    command
+}
+
+/// clang names the dependency file and its target after its own output, which is a pipe.
+pub fn name_dependencies(command: &mut Command, invocation: &Invocation, input: &Input) {
+    if !invocation.has(&["-MD", "-MMD", "-Wp,-MD,*", "-Wp,-MMD,*"]) {
+        return;
+    }
+    let target = invocation.output.clone().unwrap_or_else(|| input.renamed("o"));
+    if !invocation.has(&["-MF*", "-Wp,-MD,*", "-Wp,-MMD,*"]) {
+        command.arg("-MF").arg(target.with_extension("d"));
+    }
+    if !invocation.has(&["-MT*", "-MQ*"]) {
+        command.arg("-MQ").arg(target);
+    }
+}

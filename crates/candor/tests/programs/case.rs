@@ -1,0 +1,121 @@
+//! One C file at one level for one target, and how to build and run it.
+
+use anyhow::{Context, Result, ensure};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub const CANDOR_CC: &str = env!("CARGO_BIN_EXE_candor-cc");
+
+pub struct Target {
+    pub name: &'static str,
+    pub flags: &'static [&'static str],
+    /// The compiler whose objects Candor's must link with.
+    pub gcc: &'static str,
+    pub emulator: Option<&'static str>,
+}
+
+pub const TARGETS: &[Target] = &[Target { name: "x86_64", flags: &[], gcc: "gcc", emulator: None }];
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Level {
+    O0,
+    Og,
+    O2,
+}
+
+pub struct Case {
+    pub path: PathBuf,
+    pub text: String,
+    pub target: &'static Target,
+    pub level: Level,
+}
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("the crate is in `crates`")
+}
+
+impl Case {
+    pub fn all(folder: &str, target: &'static Target, level: Level) -> impl Iterator<Item = Case> + use<> {
+        let entries = repository().join("tests").join(folder).read_dir().expect("the folder of tests exists");
+        let mut paths: Vec<PathBuf> = entries.map(|entry| entry.expect("the folder can be read").path()).collect();
+        paths.retain(|path| path.extension().is_some_and(|ending| ending == "c"));
+        paths.sort();
+        let read =
+            move |path| Case { text: std::fs::read_to_string(&path).expect("a test is text"), path, target, level };
+        paths
+            .into_iter()
+            .map(read)
+            .filter(move |case| case.allows("targets", target.name) && case.allows("levels", &format!("{level:?}")))
+    }
+
+    pub fn name(&self) -> String {
+        let folder = self.path.parent().and_then(Path::file_name).unwrap_or_default().display();
+        let stem = self.path.file_stem().unwrap_or_default().display();
+        format!("{folder}::{stem}::{}::{:?}", self.target.name, self.level)
+    }
+
+    /// What follows `// NAME:` on each line that starts so.
+    pub fn directives(&self, name: &str) -> impl Iterator<Item = &str> {
+        let start = format!("// {name}:");
+        self.text.lines().filter_map(move |line| line.strip_prefix(&start)).map(str::trim)
+    }
+
+    fn words(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.directives(name).flat_map(str::split_whitespace)
+    }
+
+    fn allows(&self, name: &str, word: &str) -> bool {
+        self.words(name).next().is_none() || self.words(name).any(|listed| listed == word)
+    }
+
+    pub fn compiler(&self, program: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command.args(self.target.flags).args(self.words("flags"));
+        command
+    }
+
+    pub fn candor(&self) -> Command {
+        let mut command = self.compiler(CANDOR_CC);
+        command.arg(format!("-{:?}", self.level));
+        command
+    }
+
+    /// Makes `program` in `folder` from the input that `compiler` has, and from the case's peers.
+    pub fn link(&self, compiler: &mut Command, folder: &Path) -> Result<PathBuf> {
+        for (index, peer) in self.words("peer").enumerate() {
+            let (source, object) = (self.path.with_file_name(peer), folder.join(format!("peer{index}.o")));
+            succeed(Command::new(self.target.gcc).args(["-O2", "-fPIC", "-c", "-o"]).args([&object, &source]))?;
+            compiler.arg(object);
+        }
+        let program = folder.join("program");
+        succeed(compiler.args(["-lm", "-o"]).arg(&program))?;
+        Ok(program)
+    }
+
+    pub fn execute(&self, program: &Path) -> Result<String> {
+        succeed(limited().args(self.target.emulator).arg(program))
+    }
+}
+
+/// Runs its arguments, and ends them if they hang.
+pub fn limited() -> Command {
+    let mut command = Command::new("timeout");
+    command.arg("300");
+    command
+}
+
+/// Returns the standard output.
+pub fn succeed(command: &mut Command) -> Result<String> {
+    let output = command.output().with_context(|| format!("cannot run {command:?}"))?;
+    let [text, errors] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+    ensure!(output.status.success(), "{command:?} ended with {}\n{text}{errors}", output.status);
+    Ok(text)
+}
+
+/// The command must end with status 1. Returns the standard error.
+pub fn fail(command: &mut Command) -> Result<String> {
+    let output = command.output().with_context(|| format!("cannot run {command:?}"))?;
+    let errors = String::from_utf8_lossy(&output.stderr).into_owned();
+    ensure!(output.status.code() == Some(1), "{command:?} ended with {}\n{errors}", output.status);
+    Ok(errors)
+}

@@ -1,0 +1,206 @@
+//! The two commands, as people and build systems call them.
+
+use crate::case::{CANDOR_CC, fail, succeed};
+use crate::run::code;
+use anyhow::{Result, ensure};
+use libtest_mimic::Trial;
+use std::path::PathBuf;
+use std::process::Command;
+use tempfile::TempDir;
+
+const MAIN: &str = "#include <stdio.h>\nint twice(int);\nint main(void) {\n  printf(\"%d\\n\", twice(21));\n}\n";
+const TWICE: &str = "int twice(int n) {\n  int result = 2 * n;\n  return result;\n}\n";
+
+type Test = fn(&Project) -> Result<()>;
+
+pub fn trials() -> Vec<Trial> {
+    macro_rules! named {
+        ($($test:ident)*) => { [$((stringify!($test), $test as Test)),*] };
+    }
+    let tests = named! {
+        several_sources_link_and_leave_nothing_behind
+        dependency_files_are_named_as_by_clang
+        standard_input_and_preprocessed_files_compile
+        response_files_may_come_from_windows
+        a_failure_removes_the_old_output
+        an_input_is_never_overwritten
+        promises_are_refused_and_tuning_is_warned_of
+        debug_flags_decide_only_what_is_written
+        shared_libraries_and_static_programs_run
+        unused_sections_can_be_dropped
+        prefix_maps_reach_the_debug_information
+        a_missing_clang_is_explained
+        older_clangs_work
+        make_builds_under_its_jobserver
+    };
+    let trial = |(name, test): (&str, Test)| crate::trial(format!("commands::{name}"), move || test(&Project::new()?));
+    tests.map(trial).into()
+}
+
+/// A folder with an awkward name, which holds `main.c` and `twice.c`.
+struct Project(TempDir);
+
+impl Project {
+    fn new() -> Result<Project> {
+        let project = Project(TempDir::with_prefix("dé jà ")?);
+        project.write("main.c", MAIN)?;
+        project.write("twice.c", TWICE)?;
+        Ok(project)
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, text: &str) -> Result<()> {
+        Ok(std::fs::write(self.path(name), text)?)
+    }
+
+    fn read(&self, name: &str) -> Result<String> {
+        Ok(std::fs::read_to_string(self.path(name))?)
+    }
+
+    fn command(&self, program: &str, arguments: &str) -> Command {
+        let mut command = Command::new(program);
+        command.args(arguments.split_whitespace()).current_dir(&self.0).env("TMPDIR", self.0.path());
+        command
+    }
+
+    fn run(&self, program: &str, arguments: &str) -> Result<String> {
+        succeed(&mut self.command(program, arguments))
+    }
+
+    fn cc(&self, arguments: &str) -> Result<String> {
+        self.run(CANDOR_CC, arguments)
+    }
+
+    fn answers(&self) -> Result<()> {
+        contains(&self.run("./a.out", "")?, "42")
+    }
+}
+
+fn contains(text: &str, part: &str) -> Result<()> {
+    ensure!(text.contains(part), "`{part}` is not in:\n{text}");
+    Ok(())
+}
+
+fn several_sources_link_and_leave_nothing_behind(project: &Project) -> Result<()> {
+    project.cc("-Og -g -Wall -Werror -std=c11 -pthread -march=native main.c twice.c -lm")?;
+    ensure!(project.run("ls", "-A")? == "a.out\nmain.c\ntwice.c\n");
+    contains(&project.run("readelf", "-p .comment a.out")?, "Candor")?;
+    project.answers()
+}
+
+fn dependency_files_are_named_as_by_clang(project: &Project) -> Result<()> {
+    project.cc("-MMD -c twice.c")?;
+    contains(&project.read("twice.d")?, "twice.o: twice.c")?;
+    project.cc("-MD -c main.c -o other.o")?;
+    contains(&project.read("other.d")?, "other.o: main.c")?;
+    project.cc("-MD -MT goal -MF listed -c main.c")?;
+    contains(&project.read("listed")?, "goal: main.c")?;
+    contains(&project.cc("-MM twice.c")?, "twice.o: twice.c")
+}
+
+fn standard_input_and_preprocessed_files_compile(project: &Project) -> Result<()> {
+    project.cc("-E main.c -o main.i")?;
+    let source = std::fs::File::open(project.path("twice.c"))?;
+    succeed(project.command(CANDOR_CC, "-x c - -x none main.i").stdin(source))?;
+    project.answers()
+}
+
+fn response_files_may_come_from_windows(project: &Project) -> Result<()> {
+    project.write("two words.c", &format!("\u{feff}{}", TWICE.replace('\n', "\r\n")))?;
+    project.write("outer", "\u{feff}-Og\r\n\"two words.c\"\r\n@inner\r\n")?;
+    project.write("inner", "main.c")?;
+    project.cc("@outer")?;
+    project.write("inner", "@outer")?;
+    contains(&fail(&mut project.command(CANDOR_CC, "@outer"))?, "includes itself")?;
+    project.answers()
+}
+
+fn a_failure_removes_the_old_output(project: &Project) -> Result<()> {
+    project.cc("-c main.c")?;
+    project.write("main.c", "int main( {")?;
+    contains(&fail(&mut project.command(CANDOR_CC, "-c main.c twice.c"))?, "main.c:1:")?;
+    ensure!(project.run("ls", "-A")? == "main.c\ntwice.c\ntwice.o\n");
+    Ok(())
+}
+
+fn an_input_is_never_overwritten(project: &Project) -> Result<()> {
+    contains(&fail(&mut project.command(CANDOR_CC, "-c main.c -o ./main.c"))?, "both an input and the output")?;
+    contains(&project.read("main.c")?, MAIN)
+}
+
+fn promises_are_refused_and_tuning_is_warned_of(project: &Project) -> Result<()> {
+    for flag in ["-fsanitize=address", "--coverage", "-pg", "-mcmodel=large"] {
+        contains(&fail(project.command(CANDOR_CC, "-c main.c").arg(flag))?, flag)?;
+    }
+    let output = project.command(CANDOR_CC, "-flto -gsplit-dwarf -g -Werror main.c twice.c").output()?;
+    let warnings = String::from_utf8(output.stderr)?;
+    contains(&warnings, "`-flto` is ignored")?;
+    contains(&warnings, "`-gsplit-dwarf` is ignored")?;
+    project.answers()
+}
+
+fn debug_flags_decide_only_what_is_written(project: &Project) -> Result<()> {
+    for level in ["-O0", "-Og"] {
+        project.cc(&format!("{level} -c twice.c -o plain.o"))?;
+        // The flags, the DWARF version, and whether variables are described.
+        let rows =
+            [("-g -g0", None, false), ("-g1", Some(5), false), ("-g3", Some(5), true), ("-gdwarf-4", Some(4), true)];
+        for (flags, version, has_variables) in rows {
+            project.cc(&format!("{level} {flags} -c twice.c"))?;
+            let dump = project.run("llvm-dwarfdump-22", "twice.o")?;
+            contains(&dump, &version.map_or(String::new(), |version| format!("version = 0x000{version}")))?;
+            ensure!(dump.contains("DW_TAG_subprogram") == version.is_some(), "{flags}:\n{dump}");
+            ensure!(dump.contains("\"result\"") == has_variables, "{flags}:\n{dump}");
+            ensure!(code(&project.path("twice.o"))? == code(&project.path("plain.o"))?, "{flags} changes the code");
+        }
+    }
+    Ok(())
+}
+
+fn shared_libraries_and_static_programs_run(project: &Project) -> Result<()> {
+    project.cc("-O2 -fPIC -shared twice.c -o libtwice.so")?;
+    for link in
+        ["-L. -ltwice -Wl,-rpath,$ORIGIN", "twice.c -static", "twice.c -fno-pie -no-pie", "twice.c -fuse-ld=lld"]
+    {
+        project.cc(&format!("-O2 -g main.c {link}"))?;
+        project.answers()?;
+    }
+    Ok(())
+}
+
+fn unused_sections_can_be_dropped(project: &Project) -> Result<()> {
+    project
+        .write("twice.c", &format!("{TWICE}int spare_data = 1;\nint spare_code(void) {{ return spare_data; }}\n"))?;
+    project.cc("-Og -g -ffunction-sections -fdata-sections -Wl,--gc-sections main.c twice.c")?;
+    ensure!(!project.run("nm", "a.out")?.contains("spare"));
+    project.answers()
+}
+
+fn prefix_maps_reach_the_debug_information(project: &Project) -> Result<()> {
+    let map = format!("-ffile-prefix-map={}=/mapped", project.0.path().display());
+    succeed(project.command(CANDOR_CC, "-Og -g -c twice.c").arg(map))?;
+    contains(&project.run("addr2line", "-e twice.o 0")?, "/mapped/twice.c:")
+}
+
+fn a_missing_clang_is_explained(project: &Project) -> Result<()> {
+    let mut command = project.command(CANDOR_CC, "main.c");
+    contains(&fail(command.env("PATH", project.0.path()).env_remove("CANDOR_CLANG"))?, "apt install clang")
+}
+
+fn older_clangs_work(project: &Project) -> Result<()> {
+    for version in [14, 19] {
+        succeed(project.command(CANDOR_CC, "-Og -g main.c twice.c").env("CANDOR_CLANG", format!("clang-{version}")))?;
+        contains(&project.run("llvm-dwarfdump-22", "a.out")?, &format!("clang version {version}"))?;
+        project.answers()?;
+    }
+    Ok(())
+}
+
+fn make_builds_under_its_jobserver(project: &Project) -> Result<()> {
+    project.write("Makefile", "a.out: main.o twice.o\n\t+$(CC) $^\n")?;
+    succeed(project.command("make", "-j2").env("CC", CANDOR_CC))?;
+    project.answers()
+}

@@ -1,0 +1,150 @@
+//! `tests/debug`: a real debugger judges each expectation. Below `-O2` every line must stop and every value show. At
+//! `-O2` a line may lose all its stops and a value may be unavailable, but nothing may be wrong.
+
+use crate::case::{Case, Level, Target, limited, succeed};
+use crate::expectation::Watch;
+use anyhow::{Result, ensure};
+use std::io::Read;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Debugger {
+    Gdb,
+    Lldb,
+}
+
+impl Debugger {
+    /// lldb also stops where a line only lends its number to a call, so its hits match only at `-Og`.
+    pub fn all_for(target: &Target, level: Level) -> &'static [Debugger] {
+        if level == Level::Og && target.emulator.is_none() {
+            &[Debugger::Gdb, Debugger::Lldb]
+        } else {
+            &[Debugger::Gdb]
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        self.either("gdb", "lldb")
+    }
+
+    fn either<T>(self, gdb: T, lldb: T) -> T {
+        if self == Debugger::Gdb { gdb } else { lldb }
+    }
+
+    pub fn test(self, case: &Case) -> Result<()> {
+        let folder = tempfile::tempdir()?;
+        let program = case.link(case.candor().args(["-g", "-fverify-each"]).arg(&case.path), folder.path())?;
+        succeed(Command::new("llvm-dwarfdump-22").arg("--verify").arg(&program))?;
+        case.execute(&program)?;
+        let watches = Watch::all(&case.text)?;
+        let mut faults = Vec::new();
+        // An emulator runs the program once, and each watch needs a run of its own.
+        for watches in watches.chunks(if case.target.emulator.is_some() { 1 } else { watches.len() }) {
+            let commands: Vec<String> = watches.iter().flat_map(|watch| self.commands(case, watch)).collect();
+            let transcript = self.session(case, &program, &commands)?;
+            let mut replies = transcript.split("\n@").skip(1).map(|reply| reply.split_once('\n').unwrap_or_default().1);
+            ensure!(replies.clone().count() == commands.len(), "the debugger ended early:\n{transcript}");
+            watches.iter().for_each(|watch| self.judge(case, watch, &mut replies, &mut faults));
+        }
+        ensure!(faults.is_empty(), "{}", faults.join("\n"));
+        Ok(())
+    }
+
+    /// `judge` takes the replies in this order.
+    fn commands(self, case: &Case, watch: &Watch) -> Vec<String> {
+        let (file, line) = (case.path.file_name().unwrap_or_default().display(), watch.line);
+        let mut commands =
+            vec![self.either(format!("break {file}:{line}"), format!("breakpoint set -m false -f {file} -l {line}"))];
+        for hit in 0..watch.hits() {
+            commands.push(if hit == 0 && case.target.emulator.is_none() { "run" } else { "continue" }.to_owned());
+            for (expectation, value) in watch.at(hit) {
+                let (print, expression) = (self.either("print", "expression --"), &expectation.expression);
+                commands.push(format!("{} {}", self.either("frame", "frame select"), expectation.frame));
+                commands.push(format!("{print} (int)(({expression}) == ({value}))"));
+                commands.push(format!("{print} {expression}"));
+            }
+        }
+        commands.extend([self.either("delete", "breakpoint delete -f").to_owned(), "kill".to_owned()]);
+        commands
+    }
+
+    fn judge<'a>(
+        self,
+        case: &Case,
+        watch: &Watch,
+        replies: &mut impl Iterator<Item = &'a str>,
+        faults: &mut Vec<String>,
+    ) {
+        let mut reply = || replies.next().unwrap_or_default().trim();
+        let set = reply();
+        let mut is_hidden = false;
+        for hit in 0..watch.hits() {
+            let (stop, place) = (reply(), format!("line {}, hit {}", watch.line, hit + 1));
+            // gdb moves a breakpoint from a line without stops to the next.
+            let is_at_line = |text: &str| text.ends_with(&format!(".c:{}", watch.line));
+            let has_stopped = self.either(
+                stop.contains("Breakpoint ") && stop.lines().any(is_at_line),
+                stop.contains("stop reason = breakpoint"),
+            );
+            is_hidden |= hit == 0 && !has_stopped && case.level == Level::O2;
+            for (expectation, value) in watch.at(hit) {
+                let (_, verdict, shown) = (reply(), reply(), reply());
+                let may_be_missing = case.level == Level::O2 && !expectation.is_always_shown;
+                let expected = format!("{place}: `{}` should be {value}", expectation.expression);
+                if !has_stopped || is_hidden {
+                    if !(is_hidden && may_be_missing) {
+                        faults.push(format!("{expected}, but there is no stop:\n{set}\n{stop}"));
+                    }
+                } else if !(verdict.ends_with(" = 1") || may_be_missing && is_unavailable(verdict)) {
+                    faults.push(format!("{expected}, and shows: {shown} ({verdict})"));
+                }
+            }
+        }
+        _ = (reply(), reply());
+    }
+
+    /// Runs the commands. In the result, each reply follows a line that starts with `@`.
+    fn session(self, case: &Case, program: &Path, commands: &[String]) -> Result<String> {
+        let mut debugger = limited();
+        let mut emulator = None;
+        if self == Debugger::Lldb {
+            let script = program.with_extension("lldb");
+            std::fs::write(&script, commands.join("\n") + "\n")?;
+            debugger.args(["lldb-22", "-x", "-b", "-O", "settings set target.disable-aslr false"]);
+            debugger.args(["-O", "settings set prompt @", "-o"]);
+            debugger.arg(format!("command source -e false -c false -s false '{}'", script.display()));
+        } else {
+            debugger.arg(if case.target.emulator.is_some() { "gdb-multiarch" } else { "gdb" }).args(["-nx", "-batch"]);
+            if let Some(name) = case.target.emulator {
+                let socket = program.with_extension("socket");
+                _ = std::fs::remove_file(&socket);
+                let mut command = Command::new(name);
+                let child = emulator.insert(command.arg("-g").args([&socket, program]).stdout(Stdio::null()).spawn()?);
+                while !socket.exists() && child.try_wait()?.is_none() {
+                    std::thread::sleep(std::time::Duration::from_millis(5));
+                }
+                debugger.arg("-ex").arg(format!("target remote {}", socket.display()));
+            }
+            commands.iter().for_each(|command| _ = debugger.args(["-ex", "echo \\n@\\n", "-ex", command]));
+        }
+        let (mut reader, writer) = std::io::pipe()?;
+        let mut child =
+            debugger.arg(program).stdin(Stdio::null()).stderr(writer.try_clone()?).stdout(writer).spawn()?;
+        drop(debugger);
+        let mut transcript = Vec::new();
+        reader.read_to_end(&mut transcript)?;
+        child.wait()?;
+        if let Some(mut emulator) = emulator {
+            emulator.kill()?;
+            emulator.wait()?;
+        }
+        let transcript = String::from_utf8_lossy(&transcript);
+        // lldb echoes the command that reads the script, too.
+        Ok(transcript.rsplit("@command source").next().unwrap_or_default().to_owned())
+    }
+}
+
+fn is_unavailable(reply: &str) -> bool {
+    ["optimized out", "not available", "Cannot resolve DW_OP_entry_value"].iter().any(|text| reply.contains(text))
+}

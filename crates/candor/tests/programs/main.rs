@@ -1,0 +1,35 @@
+//! Whole programs through `candor-cc`: each C file under the top-level `tests/` is a test at every level and on every
+//! target. `docs/testing.md` describes their comments.
+
+mod case;
+mod commands;
+mod debugger;
+mod expectation;
+mod layers;
+mod refuse;
+mod run;
+
+use case::{Case, Level, TARGETS};
+use debugger::Debugger;
+use libtest_mimic::{Arguments, Trial};
+
+fn main() -> std::process::ExitCode {
+    let mut trials = commands::trials();
+    trials.push(trial("layers".to_owned(), layers::test));
+    for target in TARGETS {
+        for level in [Level::O0, Level::Og, Level::O2] {
+            let cases = |folder| Case::all(folder, target, level);
+            trials.extend(cases("run").map(|case| trial(case.name(), move || run::test(&case))));
+            trials.extend(cases("refuse").map(|case| trial(case.name(), move || refuse::test(&case))));
+            for &debugger in Debugger::all_for(target, level) {
+                let name = |case: &Case| format!("{}::{}", case.name(), debugger.name());
+                trials.extend(cases("debug").map(|case| trial(name(&case), move || debugger.test(&case))));
+            }
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+fn trial(name: String, test: impl FnOnce() -> anyhow::Result<()> + Send + 'static) -> Trial {
+    Trial::test(name, || test().map_err(|error| format!("{error:#}").into()))
+}

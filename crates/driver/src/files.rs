@@ -1,0 +1,84 @@
+//! Reads inputs, and writes outputs so that neither a failure nor an interrupt leaves anything behind.
+
+use anyhow::{Context, Result, anyhow};
+use nix::sys::memfd::{MFdFlags, memfd_create};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::signal::{SigSet, SigmaskHow, Signal};
+use std::fs::{File, Permissions};
+use std::io::{self, Read, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+/// `-` is standard input.
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let result = match path.to_str() {
+        Some("-") => io::stdin().read_to_end(&mut bytes),
+        _ => File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)),
+    };
+    result.map(|_| bytes).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// Writes a file whole or not at all. `-` is standard output.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let result = match path.to_str() {
+        Some("-") => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
+        // A link, a pipe or a device must stay what it is.
+        _ if path.symlink_metadata().is_ok_and(|data| !data.is_file()) => std::fs::write(path, bytes),
+        _ => without_signals(|| replace(path, bytes)),
+    };
+    result.with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    file.write_all(bytes)?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// Holds interrupts back from this thread while `work` runs, and from the threads that it starts for good. Compiling
+/// threads must be started so, or one of them would take an interrupt in the middle of [`write`].
+pub fn without_signals<T>(work: impl FnOnce() -> T) -> T {
+    let before = SigSet::from_iter([Signal::SIGHUP, Signal::SIGINT, Signal::SIGQUIT, Signal::SIGTERM])
+        .thread_swap_mask(SigmaskHow::SIG_BLOCK)
+        .expect("the request is valid");
+    let result = work();
+    before.thread_set_mask().expect("the mask was in use");
+    result
+}
+
+/// Removes what an earlier build left, so that a failed one does not look done.
+pub fn remove_stale(path: &Path) {
+    if path != Path::new("-") && path.symlink_metadata().is_ok_and(|data| data.is_file()) {
+        // The failure that led here is the one to report.
+        _ = std::fs::remove_file(path);
+    }
+}
+
+/// A file in memory that child processes can open by name. It is gone when they all are, however they end.
+pub struct Scratch(File);
+
+impl Scratch {
+    pub fn new(bytes: &[u8]) -> Result<Scratch> {
+        // A link holds one open for each source.
+        let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
+        setrlimit(Resource::RLIMIT_NOFILE, most, most)?;
+        let mut file = File::from(memfd_create("candor", MFdFlags::empty()).context("cannot make a scratch file")?);
+        file.write_all(bytes)?;
+        Ok(Scratch(file))
+    }
+
+    pub fn path(&self) -> PathBuf {
+        format!("/proc/self/fd/{}", self.0.as_raw_fd()).into()
+    }
+}
+
+/// An error at a line of IR, which may come from a line of source.
+pub fn located(path: &Path, line: Option<u32>, source: Option<(&str, u32)>, cause: &str) -> anyhow::Error {
+    let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+    let source = source.map(|(file, line)| format!(" (from {file}:{line})")).unwrap_or_default();
+    anyhow!("{}{line}: {cause}{source}", path.display())
+}
