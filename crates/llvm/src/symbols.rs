@@ -1,0 +1,287 @@
+//! The module's symbols: variables with their contents, aliases, functions, and the labels whose address is taken.
+//!
+//! All of them are numbered here, in the order of the text, so that functions can then be read in any order.
+
+use crate::attributes::AttributeGroups;
+use crate::constants::{Elements, Initialiser};
+use crate::cursor::{Cursor, Result, show};
+use crate::function::library_function;
+use crate::header::{Header, linking, symbol_name};
+use crate::metadata::{attachment, reference};
+use crate::outline::{Item, Outline};
+use crate::types::Types;
+use crate::{Options, in_parallel, limits};
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use ir::{Arch, Attributes, Contents, Linkage, Relocatable, Symbol, SymbolData, SymbolKind, ThreadModel, Unit};
+use rustc_hash::FxHashMap;
+
+/// A function with a body.
+pub struct Definition<'a> {
+    pub symbol: Symbol,
+    pub header: Header<'a>,
+    /// The offset of the closing brace.
+    pub end: usize,
+    /// The blocks whose address is taken, by name.
+    pub labels: Vec<(&'a [u8], Symbol)>,
+}
+
+#[derive(Default)]
+pub struct Symbols<'a> {
+    names: FxHashMap<&'a [u8], Symbol>,
+    labels: FxHashMap<(Symbol, &'a [u8]), Symbol>,
+    /// The functions that intrinsics become calls of.
+    library: FxHashMap<String, Symbol>,
+    pub attributes: SecondaryMap<Symbol, Attributes>,
+    pub is_thread_local: SecondaryMap<Symbol, bool>,
+    /// The variable that each `!DIGlobalVariableExpression` is attached to.
+    pub described: FxHashMap<u32, Symbol>,
+    pub definitions: Vec<Definition<'a>>,
+}
+
+type Table = PrimaryMap<Symbol, SymbolData>;
+
+pub fn read<'a>(
+    outline: &Outline<'a>,
+    types: &Types<'a>,
+    groups: &AttributeGroups,
+    options: Options,
+    arch: Arch,
+    relocatable: Relocatable,
+) -> Result<(Symbols<'a>, Unit)> {
+    let (mut symbols, mut table) = (Symbols::default(), Table::new());
+    let (mut globals, mut lists, mut intrinsics) = (Vec::new(), Vec::new(), Vec::new());
+    for item in &outline.items {
+        match *item {
+            Item::Global(name, cursor) if name.starts_with(b"llvm.") => lists.push((name, cursor)),
+            Item::Global(name, cursor) => {
+                let symbol = table.push(SymbolData::external_function(""));
+                symbols.name(name, symbol, &cursor)?;
+                globals.push((name, symbol, cursor));
+            }
+            Item::Declaration(cursor) => match Header::parse(cursor, types, groups)? {
+                header if header.name.starts_with(b"llvm.") => intrinsics.push(header.name),
+                header => drop(symbols.function(&header, &mut table)?),
+            },
+            Item::Definition(cursor, end) => {
+                let header = Header::parse(cursor, types, groups)?;
+                if !options.verify_only {
+                    header.attributes.check(&cursor)?;
+                }
+                let symbol = symbols.function(&header, &mut table)?;
+                symbols.definitions.push(Definition { symbol, header, end, labels: Vec::new() });
+            }
+        }
+    }
+    symbols.find_labels(outline.start, &mut table);
+    for name in intrinsics.into_iter().filter_map(|intrinsic| library_function(intrinsic, arch)) {
+        let declared = symbols.names.get(name.as_bytes()).copied();
+        let declare = |name: &String| declared.unwrap_or_else(|| table.push(SymbolData::external_function(name)));
+        symbols.library.entry(name).or_insert_with_key(declare);
+    }
+
+    let initialiser = |cursor| Initialiser { cursor, types, symbols: &symbols, contents: Contents::default() };
+    let defined = in_parallel(&globals, |&(name, _, cursor)| global(name, initialiser(cursor)))?;
+    let mut described = FxHashMap::default();
+    for (&(_, symbol, _), (mut data, nodes)) in globals.iter().zip(defined) {
+        data.thread_local = data.thread_local.map(|asked| asked.max(thread_model(data.is_local, relocatable)));
+        table[symbol] = data;
+        described.extend(nodes.into_iter().map(|node| (node, symbol)));
+    }
+    globals.iter().try_for_each(|(_, symbol, cursor)| resolve_alias(*symbol, &mut table, cursor))?;
+
+    let mut unit = Unit {
+        source_name: outline.source_name.clone(),
+        arch,
+        relocatable,
+        symbols: table,
+        constructors: Vec::new(),
+        destructors: Vec::new(),
+        asm: outline.asm.clone(),
+        aliasing: Default::default(),
+        source: Default::default(),
+    };
+    lists.into_iter().try_for_each(|(name, cursor)| special_list(name, initialiser(cursor), &mut unit))?;
+    symbols.described = described;
+    for (symbol, data) in &unit.symbols {
+        symbols.is_thread_local[symbol] = data.thread_local.is_some();
+    }
+    Ok((symbols, unit))
+}
+
+impl<'a> Symbols<'a> {
+    fn name(&mut self, name: &'a [u8], symbol: Symbol, at: &Cursor) -> Result<()> {
+        match self.names.insert(name, symbol) {
+            Some(_) => at.fail(format!("`@{}` is defined twice", show(name))),
+            None => Ok(()),
+        }
+    }
+
+    fn function(&mut self, header: &Header<'a>, table: &mut Table) -> Result<Symbol> {
+        let symbol = table.push(header.data.clone());
+        self.name(header.name, symbol, &header.end)?;
+        self.attributes[symbol] = header.attributes.flags;
+        Ok(symbol)
+    }
+
+    /// Makes a symbol for each block that some `blockaddress` names.
+    fn find_labels(&mut self, start: Cursor<'a>, table: &mut Table) {
+        let (text, mut scanned, mut is_quoted, mut is_comment) = (start.rest(), 0, false, false);
+        for found in memchr::memmem::find_iter(text, b"blockaddress(") {
+            for &byte in &text[std::mem::replace(&mut scanned, found)..found] {
+                match byte {
+                    b'\n' => (is_quoted, is_comment) = (false, false),
+                    b'"' => is_quoted = !is_quoted,
+                    b';' => is_comment |= !is_quoted,
+                    _ => {}
+                }
+            }
+            let mut cursor = start.moved_to(start.offset() + found + "blockaddress".len());
+            if let (false, Ok(key @ (function, block))) = (is_quoted || is_comment, self.block_address(&mut cursor))
+                && let Ok(index) = self.definitions.binary_search_by_key(&function, |definition| definition.symbol)
+                && !self.labels.contains_key(&key)
+            {
+                let labels = &mut self.definitions[index].labels;
+                let name = format!("{}.label.{}", table[function].name, labels.len());
+                let (kind, linkage) = (SymbolKind::Label(function), Linkage::Private);
+                let label =
+                    table.push(SymbolData { kind, linkage, is_local: true, ..SymbolData::external_function(&name) });
+                labels.push((block, label));
+                self.labels.insert(key, label);
+            }
+        }
+    }
+
+    fn block_address(&self, cursor: &mut Cursor<'a>) -> Result<(Symbol, &'a [u8])> {
+        cursor.expect(b'(')?;
+        let function = self.global(cursor)?;
+        cursor.expect(b',')?;
+        let block = cursor.name(b'%')?;
+        cursor.expect(b')')?;
+        Ok((function, block))
+    }
+
+    fn global(&self, cursor: &mut Cursor) -> Result<Symbol> {
+        let name = cursor.name(b'@')?;
+        self.names
+            .get(name)
+            .map_or_else(|| cursor.fail(format!("`@{}` is not defined", show(name))), |&found| Ok(found))
+    }
+
+    /// Reads the address of a global or of a block, if one comes next.
+    pub fn address(&self, cursor: &mut Cursor<'a>) -> Result<Option<Symbol>> {
+        if cursor.peek() == b'@' || cursor.eat_word("dso_local_equivalent") || cursor.eat_word("no_cfi") {
+            return self.global(cursor).map(Some);
+        }
+        if !cursor.eat_word("blockaddress") {
+            return Ok(None);
+        }
+        match self.labels.get(&self.block_address(cursor)?) {
+            Some(&label) => Ok(Some(label)),
+            None => cursor.fail("`blockaddress` names a function that has no body"),
+        }
+    }
+
+    pub fn library(&self, name: &str) -> Option<Symbol> {
+        self.library.get(name).copied()
+    }
+}
+
+/// The cheapest way to reach a thread-local variable that is sure to work.
+fn thread_model(is_local: bool, relocatable: Relocatable) -> ThreadModel {
+    match (relocatable, is_local) {
+        (Relocatable::Library, false) => ThreadModel::GeneralDynamic,
+        (Relocatable::Library, true) => ThreadModel::LocalDynamic,
+        (_, false) => ThreadModel::InitialExec,
+        (_, true) => ThreadModel::LocalExec,
+    }
+}
+
+/// Reads a variable, an alias or an indirect function, and gives the metadata that describes it too.
+fn global(name: &[u8], mut reader: Initialiser) -> Result<(SymbolData, Vec<u32>)> {
+    let (mut data, is_declared) = linking(&mut reader.cursor)?;
+    data.name = symbol_name(name);
+    let start = reader.cursor;
+    let keyword = reader.cursor.word();
+    if !matches!(keyword, b"global" | b"constant" | b"alias" | b"ifunc") {
+        return start.expected("`global`, `constant`, `alias` or `ifunc`");
+    }
+    let ty = reader.types.parse(&mut reader.cursor)?;
+    if matches!(keyword, b"alias" | b"ifunc") {
+        reader.cursor.expect(b',')?;
+        if !matches!(reader.cursor.peek_word(), b"getelementptr" | b"bitcast" | b"inttoptr") {
+            reader.types.parse(&mut reader.cursor)?;
+        }
+        let value = reader.scalar(reader.types.pointer, 0)?;
+        let (Some(target), None) = (value.plus, value.minus) else { return start.fail("an alias must name a symbol") };
+        let offset = value.bits as i64;
+        data.kind = if keyword == b"alias" { SymbolKind::Alias(target, offset) } else { SymbolKind::Indirect(target) };
+    } else {
+        let layout = reader.types.layout(&ty);
+        if layout.size > i64::MAX as u64 {
+            return start.fail("the variable is larger than the address space");
+        }
+        if !is_declared {
+            reader.write(&ty, 0, 0)?;
+        }
+        let contents = (!is_declared).then_some(reader.contents);
+        data.kind = SymbolKind::Data { size: layout.size, is_constant: keyword == b"constant", contents };
+        data.align = layout.align;
+    }
+
+    let (mut cursor, mut nodes) = (reader.cursor, Vec::new());
+    while cursor.eat(b',') {
+        match cursor.word() {
+            b"section" => data.section = Some(cursor.string()?),
+            b"align" => data.align = cursor.alignment()?,
+            b"" => {
+                nodes.extend(Some(attachment(&mut cursor)?).filter(|it| it.0 == b"dbg").and_then(|it| reference(it.1)))
+            }
+            _ => cursor.skip_item()?,
+        }
+    }
+    if cursor.peek() != b'#' {
+        cursor.expect_line_end()?;
+    }
+    Ok((data, nodes))
+}
+
+/// Makes an alias name its final target.
+fn resolve_alias(alias: Symbol, table: &mut Table, at: &Cursor) -> Result<()> {
+    for _ in 0..limits::NESTING {
+        let SymbolKind::Alias(target, offset) = table[alias].kind else { return Ok(()) };
+        let SymbolKind::Alias(next, further) = table[target].kind else { return Ok(()) };
+        table[alias].kind = SymbolKind::Alias(next, offset.wrapping_add(further));
+    }
+    at.fail(format!("the alias leads to itself, or through more than {} others", limits::NESTING))
+}
+
+/// Reads one of the arrays through which a module speaks to the compiler.
+fn special_list(name: &[u8], mut reader: Initialiser, unit: &mut Unit) -> Result<()> {
+    let mut functions = match name {
+        b"llvm.global_ctors" => Some(&mut unit.constructors),
+        b"llvm.global_dtors" => Some(&mut unit.destructors),
+        b"llvm.used" | b"llvm.compiler.used" => None,
+        b"llvm.global.annotations" => return Ok(()),
+        _ => return reader.cursor.fail(format!("`@{}` is not supported", show(name))),
+    };
+    linking(&mut reader.cursor)?;
+    reader.cursor.word();
+    reader.types.parse(&mut reader.cursor)?;
+    let Some(mut elements) = Elements::open(&mut reader.cursor) else { return Ok(()) };
+    while elements.next(&mut reader.cursor)? {
+        if let Some(functions) = &mut functions {
+            reader.types.parse(&mut reader.cursor)?;
+            reader.cursor.expect(b'{')?;
+            let priority = reader.typed_scalar(0)?.1.bits as u32;
+            reader.cursor.expect(b',')?;
+            functions.extend(reader.typed_scalar(0)?.1.plus.map(|function| (priority, function)));
+            if reader.cursor.eat(b',') {
+                reader.cursor.skip_item()?;
+            }
+            reader.cursor.expect(b'}')?;
+        } else if let Some(symbol) = reader.typed_scalar(0)?.1.plus {
+            unit.symbols[symbol].is_used = true;
+        }
+    }
+    Ok(())
+}
