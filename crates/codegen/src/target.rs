@@ -9,7 +9,7 @@ pub trait Target:
     + crate::Legality
     + crate::frame::Framing
     + crate::encode::Encoding
-    + Sync
+    + crate::Peephole + Sync
 {
     fn machine(&self) -> &'static Machine;
 }

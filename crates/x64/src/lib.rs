@@ -7,6 +7,7 @@ mod encode;
 mod frame;
 mod legality;
 mod opcode;
+mod peephole;
 mod print;
 mod registers;
 mod select;

@@ -54,8 +54,12 @@ fn ends_in_jump(code: &Code, block: Block) -> bool {
     code[code.terminator(block)].op == Op::Generic(ir::Op::Jump)
 }
 
+fn ends_in_table(code: &Code, block: Block) -> bool {
+    matches!(code[code.terminator(block)].detail.as_deref(), Some(ir::Detail::Cases(_)))
+}
+
 /// Whether the block goes to an address that it looks up or is given, and so can never fall through.
 fn is_dispatch(code: &Code, block: Block) -> bool {
-    code[code.terminator(block)].op == Op::JumpTable
+    ends_in_table(code, block)
         || !ends_in_jump(code, block) && code.successors(block).next().is_some_and(|next| code.label(next).is_some())
 }

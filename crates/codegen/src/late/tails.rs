@@ -5,7 +5,7 @@
 
 use super::{Shape, ends_in_jump, is_dispatch};
 use body::Site;
-use mir::{Block, Function, Op, Traits};
+use mir::{Block, Function, Traits};
 
 /// In instructions with code, the terminator included.
 const DISPATCH_LIMIT: usize = 12;
@@ -19,7 +19,7 @@ pub fn duplicate(function: &mut Function) {
     let Shape { dominators, frequencies, .. } = Shape::new(&function.body.code);
     for &block in dominators.reverse_postorder()[1..].iter().rev() {
         let code = &function.body.code;
-        let is_goto = is_dispatch(code, block) && code[code.terminator(block)].op != Op::JumpTable;
+        let is_goto = is_dispatch(code, block) && !super::ends_in_table(code, block);
         let limit = match code.outgoing(block).len() {
             count if is_goto && count * code.incoming(block).len() <= EDGE_LIMIT => DISPATCH_LIMIT,
             0..=2 if !function.is_anchored && !is_dispatch(code, block) => BRANCH_LIMIT,
