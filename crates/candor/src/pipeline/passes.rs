@@ -63,6 +63,7 @@ const MACHINE_PASSES: &[MachinePass] = passes! {
     OPTIONAL "skip_jumps"      codegen::skip_jumps;
     OPTIONAL "duplicate_tails" codegen::duplicate_tails;
     REQUIRED "lay_out_blocks"  codegen::lay_out_blocks;
+    OPTIONAL "peephole"        codegen::peephole;
     REQUIRED "lay_out_frame"   codegen::lay_out_frame;
     REQUIRED "place_nops"      place_nops;
 };
