@@ -9,7 +9,8 @@ pub trait Target:
     + crate::Legality
     + crate::frame::Framing
     + crate::encode::Encoding
-    + crate::Peephole + Sync
+    + crate::Peephole
+    + Sync
 {
     fn machine(&self) -> &'static Machine;
 }

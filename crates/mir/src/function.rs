@@ -110,6 +110,13 @@ impl Function {
         self.ghosts.define(value, ir::Inst::constant(self.values[value].ty, bits));
     }
 
+    /// Declares that a new value is a constant or an address, so that a call's argument can be described.
+    pub fn equate_with_leaf(&mut self, value: Value, leaf: ir::Op) {
+        if self.scope.is_some() {
+            self.ghosts.define(value, ir::Inst::new(leaf, self.values[value].ty, &[]));
+        }
+    }
+
     /// Declares that `value` is the address of a slot.
     pub fn equate_with_slot(&mut self, value: Value, slot: Slot) {
         if self.ghosts.get(value).is_some() {

@@ -131,7 +131,7 @@ impl Framing for X64 {
                 insts.push(Mnemonic::Lea.with_memory(Quad, &[write(RSP)], Memory::Based(read(RBP), 16 - top as i32)));
             }
             0 => {}
-            8 if is_free(RCX) => insts.push(pop(RCX)),
+            8 if exit.traits.contains(Traits::RETURN) && is_free(RCX) => insts.push(pop(RCX)),
             bytes => insts.push(adjust(Mnemonic::Add, bytes as i64)),
         }
         insts.extend(pushed(function).rev().chain(function.frame.has_frame_pointer.then_some(RBP)).map(pop));

@@ -195,7 +195,10 @@ impl<'a> Selector<'a> {
 
     /// Copies a value to a register, and gives the operand by which the next instruction reads it there.
     pub fn put_in(&mut self, value: Value, register: Register) -> Operand {
-        let value = self.reg(value);
+        let (original, value) = (value, self.reg(value));
+        if self.is_leaf(original) {
+            self.function.equate_with_leaf(value, self.definition(original));
+        }
         self.copy(Operand::fixed(Some(value), register, Role::Def), Operand::using(value));
         Operand::fixed(Some(value), register, Role::Use)
     }
