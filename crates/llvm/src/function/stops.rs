@@ -50,6 +50,7 @@ fn with_code(code: &Code) -> SecondaryMap<Value, bool> {
             code[inst].args.iter().filter(is_far).for_each(|&arg| is_needed[arg] = true);
         }
     }
+    let mut has_code = SecondaryMap::with_capacity(code.inst_limit());
     for block in code.blocks() {
         for inst in code.insts_backwards(block) {
             let op = code[inst].op;
@@ -57,7 +58,7 @@ fn with_code(code: &Code) -> SecondaryMap<Value, bool> {
             if is_live {
                 code[inst].args.iter().for_each(|&arg| is_needed[arg] = true);
             }
-            is_needed[inst] = match op {
+            has_code[inst] = match op {
                 Op::Phi | Op::Unreachable | Op::Expect => false,
                 // A jump to the next block is dropped, unless that would leave nothing of its own block.
                 Op::Jump => code.first(block) == Some(inst) || code.successors(block).next() != code.next_block(block),
@@ -65,5 +66,5 @@ fn with_code(code: &Code) -> SecondaryMap<Value, bool> {
             };
         }
     }
-    is_needed
+    has_code
 }
