@@ -1,1 +1,59 @@
-fn main() {}
+//! The project's chores: `cargo xtask --help`.
+
+mod bench;
+mod crates;
+mod demo;
+mod fuzz;
+mod packages;
+mod shell;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use shell::{Binaries, cargo, run};
+use std::path::PathBuf;
+
+/// Candor's chores. Each installs the Debian packages that it needs.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+struct Cli {
+    #[command(subcommand)]
+    task: Task,
+    /// Use the `candor` and `candor-cc` in this folder, and do not build them
+    #[arg(long, global = true, value_name = "DIR")]
+    binaries: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Task {
+    /// Show what gdb prints at one breakpoint, for clang and for Candor
+    Demo,
+    /// Run the lints and every test
+    Test,
+    /// Compile random programs, and check their results and their debug information
+    Fuzz(fuzz::Args),
+    /// Measure Candor beside clang and gcc on Lua, zlib, lz4 and SQLite
+    Bench(bench::Args),
+}
+
+fn main() -> Result<()> {
+    let Cli { task, binaries } = Cli::parse();
+    let prepare = |packages: &[&str]| {
+        packages::install(&[packages::BASE, packages].concat())?;
+        binaries.as_deref().map_or_else(Binaries::build, Binaries::at)
+    };
+    match task {
+        Task::Demo => demo::run(&prepare(&[])?),
+        Task::Test => test(),
+        Task::Fuzz(args) => fuzz::run(&args, &prepare(&args.packages())?),
+        Task::Bench(args) => bench::run(&args, &prepare(&["time"])?),
+    }
+}
+
+fn test() -> Result<()> {
+    packages::install(&[packages::BASE, packages::CSMITH, packages::AARCH64, packages::TESTS].concat())?;
+    run(cargo().args(["fmt", "--all", "--check"]))?;
+    run(cargo().args(["clippy", "--workspace", "--all-targets", "--locked", "--", "-D", "warnings"]))?;
+    run(cargo().args(["test", "--workspace", "--locked", "--no-fail-fast"]))?;
+    // The tests have just built these.
+    fuzz::run(&fuzz::Args::fixed_seeds(), &Binaries::at(&shell::target_folder()?.join("debug"))?)
+}

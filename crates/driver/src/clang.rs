@@ -7,6 +7,8 @@ use std::process::Command;
 const OLDEST: u32 = 14;
 /// How far up to look for `clang-N`.
 const NEWEST_NAME: u32 = 40;
+/// The first clang that marks key instructions, which would take stops away.
+const KEY_INSTRUCTIONS: u32 = 21;
 const ADVICE: &str = "install it (on Debian, `sudo apt install clang-22`) or set CANDOR_CLANG to its path";
 
 pub struct Clang {
@@ -50,6 +52,12 @@ impl Clang {
 
     pub fn command(&self) -> Command {
         Command::new(&self.path)
+    }
+
+    /// Makes clang print IR that no LLVM pass has touched, with a stop for every line.
+    pub fn flags_for_ir(&self) -> impl Iterator<Item = &'static str> {
+        let untouched = ["-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-lifetime-markers", "-S", "-emit-llvm"];
+        untouched.into_iter().chain((self.major_version >= KEY_INSTRUCTIONS).then_some("-gno-key-instructions"))
     }
 }
 

@@ -5,9 +5,6 @@ use candor::Level;
 use driver::Clang;
 use std::process::Command;
 
-/// The first clang that marks key instructions, which would take stops away.
-const KEY_INSTRUCTIONS: u32 = 21;
-
 /// The flags that decide what the preprocessor sees, which must not depend on whether code is made.
 pub fn language_flags(level: Level) -> [&'static str; 2] {
     let level = match level {
@@ -27,12 +24,8 @@ pub fn command(clang: &Clang, invocation: &Invocation, input: &Input) -> Command
     if options.level.shows_everything() {
         command.arg("-g");
     }
-    if clang.major_version >= KEY_INSTRUCTIONS {
-        command.arg("-gno-key-instructions");
-    }
-    command.args(["-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-lifetime-markers", "-Qunused-arguments"]);
     name_dependencies(&mut command, invocation, input);
-    command.args(["-S", "-emit-llvm", "-o", "-"]).args(input.words());
+    command.args(clang.flags_for_ir()).args(["-Qunused-arguments", "-o", "-"]).args(input.words());
     command
 }
 

@@ -1,0 +1,3 @@
+#include <stdio.h>
+
+int greet(const char *name) { return printf("Hello, %s\n", name); }

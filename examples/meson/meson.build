@@ -1,0 +1,5 @@
+# CC=candor-cc meson setup build && meson test -C build
+project('greeting', 'c', default_options: ['optimization=g', 'debug=true'])
+
+library = shared_library('greeting', 'greeting.c')
+test('greets', executable('greet', 'main.c', link_with: library))

@@ -1,0 +1,109 @@
+//! Random programs from csmith. Each must give clang's result at every level, keep its trace through every pass, and
+//! show no wrong value.
+
+use crate::packages;
+use crate::shell::{Binaries, CLANG, output, work_folder};
+use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
+use std::path::Path;
+use std::process::Command;
+
+const HEADERS: &str = "-I/usr/include/csmith";
+/// In seconds. Some of csmith's programs never end.
+const PATIENCE: u32 = 2;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The first seed
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// How many seeds to try
+    #[arg(long, default_value_t = 100)]
+    count: u64,
+    /// Build for this target and run under qemu [default: the host]
+    #[arg(long, value_name = "TRIPLE")]
+    target: Option<String>,
+    /// Compare only results, which is several times faster
+    #[arg(long)]
+    results_only: bool,
+}
+
+enum Outcome {
+    Passed,
+    Endless,
+}
+
+impl Args {
+    pub fn fixed_seeds() -> Args {
+        Args { seed: 1, count: 6, target: None, results_only: false }
+    }
+
+    pub fn packages(&self) -> Vec<&'static str> {
+        [packages::CSMITH, if self.target.is_some() { packages::AARCH64 } else { &[] }].concat()
+    }
+
+    fn compiler(&self, program: impl AsRef<Path>, folder: &Path) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command.current_dir(folder).args(["-w", "-g", HEADERS, "program.c"]);
+        if let Some(target) = &self.target {
+            command.arg(format!("--target={target}")).args(["-static", "-fuse-ld=lld"]);
+        }
+        command
+    }
+
+    fn program(&self, folder: &Path, seconds: u32) -> Command {
+        let emulator = self.target.iter().flat_map(|triple| triple.split('-').next()).map(|cpu| format!("qemu-{cpu}"));
+        let mut command = Command::new("timeout");
+        command.arg(seconds.to_string()).args(emulator).arg(folder.join("a.out"));
+        command
+    }
+}
+
+pub fn run(args: &Args, binaries: &Binaries) -> Result<()> {
+    let kept = work_folder("fuzz")?;
+    let try_and_keep = |seed: u64| {
+        let folder = tempfile::tempdir()?;
+        try_seed(args, binaries, seed, folder.path()).inspect_err(|error| {
+            let copy = kept.join(format!("{seed}.c"));
+            eprintln!("seed {seed}, kept as {}: {error:#}\n", copy.display());
+            _ = std::fs::copy(folder.path().join("program.c"), &copy);
+            _ = std::fs::write(copy.with_extension("log"), format!("{error:#}"));
+        })
+    };
+    let outcomes: Vec<_> = (args.seed..args.seed.saturating_add(args.count)).par_bridge().map(try_and_keep).collect();
+    let passed = outcomes.iter().filter(|outcome| matches!(outcome, Ok(Outcome::Passed))).count();
+    let failed = outcomes.iter().filter(|outcome| outcome.is_err()).count();
+    println!("csmith: {passed} passed, {failed} failed, {} skipped", outcomes.len() - passed - failed);
+    ensure!(failed == 0, "the failures are in {}", kept.display());
+    ensure!(passed > 0, "no program ended within {PATIENCE} seconds");
+    Ok(())
+}
+
+fn try_seed(args: &Args, binaries: &Binaries, seed: u64, folder: &Path) -> Result<Outcome> {
+    output(Command::new("csmith").args(["--seed", &seed.to_string(), "-o", "program.c"]).current_dir(folder))?;
+    output(&mut args.compiler(CLANG, folder))?;
+    let Ok(expected) = output(&mut args.program(folder, PATIENCE)) else { return Ok(Outcome::Endless) };
+    for level in ["-O0", "-Og", "-O2"] {
+        output(args.compiler(&binaries.candor_cc, folder).args([level, "-fverify-each"]))?;
+        let printed = output(&mut args.program(folder, 30 * PATIENCE)).context(level)?;
+        ensure!(printed == expected, "{level} prints {printed:?}, not {expected:?}");
+    }
+    if args.results_only {
+        return Ok(Outcome::Passed);
+    }
+
+    let clang = driver::Clang::find()?;
+    output(args.compiler(&clang.path, folder).arg("-O2").args(clang.flags_for_ir()))?;
+    let candor = || {
+        let mut command = Command::new(&binaries.candor);
+        command.current_dir(folder);
+        command
+    };
+    let mut check = candor();
+    check.args(["check", "--strict", HEADERS, "program.c"]).args(args.target.iter().flat_map(|it| ["--target", it]));
+    for level in ["-Og", "-O2"] {
+        output(candor().args(["opt", level, "--check-each", "program.ll", "-o", "/dev/null"]))?;
+        check.arg("--cc").arg(binaries.quoted_cc(level)?);
+    }
+    output(&mut check).map(|_| Outcome::Passed)
+}
