@@ -4,6 +4,8 @@
 //! then look wrong cost more: further runs of the reference try to unsettle their truth, and what survives is
 //! followed through many more hits, in case the tested build merely stopped at others.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result};
 use indicatif::ProgressBar;
 
@@ -14,14 +16,14 @@ use crate::judge::{is_suspect, judge_closely, judge_in_order};
 use crate::parallel::try_map;
 use crate::report::{CompilerReport, LineReport};
 use crate::target::Target;
-use crate::trace::{Outcome, Probe, Run, Stream, Trace};
+use crate::trace::{Outcome, Probe, Role, Run, Stream, Trace};
 use crate::watch::Watch;
 
 /// How many more pairs of runs must agree before a value is called wrong.
 const CONFIRMING_ROUNDS: usize = 4;
 /// How many hits a run may spend on suspect lines, and the range of each one's share, as a multiple of `--hits`.
 const DEEP_HITS: usize = 500_000;
-const DEEP_FACTOR: (usize, usize) = (10, 100);
+const DEEP_FACTORS: [usize; 2] = [10, 100];
 
 pub struct Built<'p> {
     executable: &'p Executable,
@@ -59,118 +61,163 @@ pub struct Verdicts {
 /// For each probe, what all runs so far agree on.
 type Truths<'p> = Vec<Option<Stream<'p>>>;
 
+/// The first `depth` hits of each stop of some lines, in the reference.
+struct Followed<'p> {
+    depth: usize,
+    streams: BTreeMap<usize, Vec<Stream<'p>>>,
+}
+
+/// The first hits of every line.
+struct Evidence<'p> {
+    truths: Truths<'p>,
+    /// What the reference does, if it does the same every time.
+    outcome: Option<Outcome>,
+    /// One for each tested build.
+    traces: Vec<Trace<'p>>,
+}
+
+impl Evidence<'_> {
+    fn is_suspect(&self, line: usize, trace: &Trace) -> bool {
+        self.truths[line].as_ref().is_some_and(|truth| is_suspect(truth, &trace.streams[line]))
+    }
+
+    /// The lines that are suspect in any tested build.
+    fn suspects(&self) -> Vec<usize> {
+        (0..self.truths.len()).filter(|&line| self.traces.iter().any(|trace| self.is_suspect(line, trace))).collect()
+    }
+
+    fn misbehaviour(&self, trace: &Trace) -> Option<String> {
+        self.outcome.as_ref().zip(trace.outcome.as_ref()).and_then(misbehaviour)
+    }
+
+    fn unsteady_lines(&self) -> usize {
+        self.truths.iter().filter(|truth| truth.is_none()).count()
+    }
+}
+
 impl<'p> Session<'p> {
     pub fn check(&self) -> Result<Verdicts> {
-        let everywhere: Vec<&Watch> = self.watches.iter().collect();
-        self.progress.set_message("running the reference");
-        let (mut truths, outcome) =
-            self.run_references(self.references, 0, true, |program| self.probes(program, &everywhere))?;
-        self.progress.set_message("running the tested builds");
-        let traces =
-            try_map(self.tested, |built| self.run(built, None, true, &self.probes(&built.program, &everywhere)))?;
-
-        let mut suspects = self.suspects(0..self.watches.len(), &truths, &traces);
+        let mut evidence = self.survey()?;
         for round in 1..=CONFIRMING_ROUNDS {
-            if suspects.is_empty() {
-                break;
+            self.confirm(&mut evidence, round)?;
+        }
+        let suspects = evidence.suspects();
+        let followed = self.follow(&mut evidence, &suspects)?;
+        let mut compilers = Vec::new();
+        for (built, trace) in self.tested.iter().zip(&evidence.traces) {
+            let own: Vec<usize> = suspects.iter().copied().filter(|&line| evidence.is_suspect(line, trace)).collect();
+            let mut closely = self.judge_suspects(built, &own, &followed)?;
+            let lines = self.watches.iter().enumerate().filter_map(|(line, watch)| {
+                let truth = evidence.truths[line].as_ref()?;
+                Some(closely.remove(&line).unwrap_or_else(|| judge_in_order(watch, truth, &trace.streams[line])))
+            });
+            compilers.push(CompilerReport::new(built.executable.title.clone(), lines, evidence.misbehaviour(trace)));
+        }
+        Ok(Verdicts { compilers, unsteady_lines: evidence.unsteady_lines(), reference: evidence.outcome })
+    }
+
+    fn survey(&self) -> Result<Evidence<'p>> {
+        let lines: Vec<usize> = (0..self.watches.len()).collect();
+        self.progress.set_message("running the reference");
+        let (truths, outcome) =
+            self.run_references(self.references, 0, true, |program| self.probes(program, &lines))?;
+        self.progress.set_message("running the tested builds");
+        let trace = |built: &'p Built<'p>| self.run(built, Role::Tested, 0, true, &self.probes(&built.program, &lines));
+        Ok(Evidence { truths, outcome, traces: try_map(self.tested, trace)? })
+    }
+
+    /// Gives whatever looks wrong another chance to prove indeterminate.
+    fn confirm(&self, evidence: &mut Evidence<'p>, round: usize) -> Result<()> {
+        let suspects = evidence.suspects();
+        let misbehaves = evidence.traces.iter().any(|trace| evidence.misbehaviour(trace).is_some());
+        if suspects.is_empty() && !misbehaves {
+            return Ok(());
+        }
+        self.progress.set_message(format!("confirming {} suspect lines", suspects.len()));
+        let executables = self.builder.link_references(round)?;
+        let references = &Built::read(&executables, self.builder.target)?;
+        let (truths, outcome) =
+            self.run_references(references, round, misbehaves, |program| self.probes(program, &suspects))?;
+        evidence.outcome.take_if(|known| misbehaves && outcome.as_ref() != Some(known));
+        for (&line, again) in suspects.iter().zip(truths) {
+            let truth = &mut evidence.truths[line];
+            *truth = truth.take().zip(again).and_then(|(truth, again)| truth.common(&again));
+        }
+        // In a program that follows its addresses, it may be the tested run that was the rare one.
+        if evidence.unsteady_lines() > 0 {
+            for (built, trace) in self.tested.iter().zip(&mut evidence.traces) {
+                let again = self.run(built, Role::Tested, 2 * round, false, &self.probes(&built.program, &suspects))?;
+                for (&line, again) in suspects.iter().zip(again.streams) {
+                    if evidence.truths[line].as_ref().is_some_and(|truth| !is_suspect(truth, &again)) {
+                        trace.streams[line] = again;
+                    }
+                }
             }
-            self.progress.set_message(format!("confirming {} suspect lines", suspects.len()));
-            let watches = self.watches_at(&suspects);
-            let executables = self.builder.link_references(round)?;
-            let references = &Built::read(&executables, self.builder.target)?;
-            let (again, _) = self.run_references(references, round, false, |program| self.probes(program, &watches))?;
-            for (&line, again) in suspects.iter().zip(again) {
-                truths[line] = truths[line].take().zip(again).and_then(|(truth, again)| truth.common(&again));
-            }
-            suspects = self.suspects(suspects.into_iter(), &truths, &traces);
+        }
+        Ok(())
+    }
+
+    fn follow(&self, evidence: &mut Evidence<'p>, suspects: &[usize]) -> Result<Followed<'p>> {
+        let mut followed = Followed { depth: 0, streams: BTreeMap::new() };
+        if suspects.is_empty() {
+            return Ok(followed);
         }
         self.progress.set_message(format!("following {} suspect lines", suspects.len()));
-        let close = self.look_closely(&suspects, &mut truths, &traces)?;
-
-        let compilers = self.tested.iter().zip(&traces).zip(close).map(|((built, trace), mut close)| {
-            let lines = self.watches.iter().enumerate().filter_map(|(line, watch)| {
-                let truth = truths[line].as_ref()?;
-                let closely = suspects.binary_search(&line).ok().and_then(|position| close[position].take());
-                Some(closely.unwrap_or_else(|| judge_in_order(watch, truth, &trace.streams[line])))
+        let count = |&line: &usize| self.watches[line].stops(&self.references[0].program).len();
+        let counts: Vec<usize> = suspects.iter().map(count).collect();
+        let [least, most] = DEEP_FACTORS.map(|factor| self.args.hits.get().saturating_mul(factor));
+        let depth = (DEEP_HITS / counts.iter().sum::<usize>()).clamp(least, most);
+        let (truths, _) = self.run_references(self.references, 0, false, |program| {
+            let probes = suspects.iter().zip(&counts).flat_map(|(&line, &count)| {
+                let watch = &self.watches[line];
+                let stops = watch.stops(program).into_iter().chain(std::iter::repeat(Vec::new())).take(count);
+                stops.map(|addresses| Probe { addresses, focus: &watch.focus, record: depth, limit: depth })
             });
-            let misbehaviour = outcome.as_ref().zip(trace.outcome.as_ref()).and_then(misbehaviour);
-            CompilerReport::new(built.executable.title.clone(), lines, misbehaviour)
-        });
-        let unsteady_lines = truths.iter().filter(|truth| truth.is_none()).count();
-        Ok(Verdicts { compilers: compilers.collect(), unsteady_lines, reference: outcome })
-    }
-
-    fn suspects(&self, lines: impl Iterator<Item = usize>, truths: &Truths<'p>, traces: &[Trace<'p>]) -> Vec<usize> {
-        let suspect = |line: usize, truth| traces.iter().any(|trace| is_suspect(truth, &trace.streams[line]));
-        lines.filter(|&line| truths[line].as_ref().is_some_and(|truth| suspect(line, truth))).collect()
-    }
-
-    fn watches_at(&self, lines: &[usize]) -> Vec<&'p Watch> {
-        lines.iter().map(|&line| &self.watches[line]).collect()
-    }
-
-    /// For each tested build, its report on each suspect line that is suspect in that build.
-    fn look_closely(
-        &self,
-        suspects: &[usize],
-        truths: &mut Truths<'p>,
-        traces: &[Trace<'p>],
-    ) -> Result<Vec<Vec<Option<LineReport>>>> {
-        if suspects.is_empty() {
-            return Ok(traces.iter().map(|_| Vec::new()).collect());
-        }
-        let (hits, watches) = (self.args.hits.get(), self.watches_at(suspects));
-        let stops: Vec<usize> = watches.iter().map(|w| 1 + w.other_stops(&self.references[0].program).len()).collect();
-        let (least, most) = (hits.saturating_mul(DEEP_FACTOR.0), hits.saturating_mul(DEEP_FACTOR.1));
-        let depth = (DEEP_HITS / stops.iter().sum::<usize>()).clamp(least, most);
-        let (deep, _) = self.run_references(self.references, 0, false, |program| {
-            let each_line = watches.iter().zip(&stops).flat_map(|(watch, &stops)| {
-                let others = watch.other_stops(program).into_iter().map(|stop| vec![stop]);
-                let all =
-                    [program.breakpoints(&watch.place)].into_iter().chain(others).chain(std::iter::repeat(Vec::new()));
-                all.take(stops).map(|addresses| Probe { addresses, focus: &watch.focus, record: depth, limit: depth })
-            });
-            each_line.collect()
+            probes.collect()
         })?;
-        let mut deep = deep.into_iter();
-        let mut streams = Vec::new();
-        for (&line, &stops) in suspects.iter().zip(&stops) {
-            let all: Truths = deep.by_ref().take(stops).collect();
-            let mut all: Option<Vec<Stream>> = all.into_iter().collect();
-            match all.as_mut().zip(truths[line].as_ref()) {
-                Some((all, truth)) => {
-                    all[0].hits.iter_mut().zip(&truth.hits).for_each(|(hit, sure)| hit.clone_from(sure))
+        followed.depth = depth;
+        let mut truths = truths.into_iter();
+        for (&line, &count) in suspects.iter().zip(&counts) {
+            let streams: Truths = truths.by_ref().take(count).collect();
+            match streams.into_iter().collect::<Option<Vec<Stream>>>().zip(evidence.truths[line].as_ref()) {
+                Some((mut streams, confirmed)) => {
+                    streams[0].hits.iter_mut().zip(&confirmed.hits).for_each(|(hit, sure)| hit.clone_from(sure));
+                    followed.streams.insert(line, streams);
                 }
-                None => truths[line] = None,
+                None => evidence.truths[line] = None,
             }
-            streams.push(all);
         }
+        Ok(followed)
+    }
 
-        let mut reports = Vec::new();
-        for (built, trace) in self.tested.iter().zip(traces) {
-            let mut probes = self.probes(&built.program, &watches);
-            probes.iter_mut().for_each(|probe| probe.limit = depth);
-            let shown = self.run(built, None, false, &probes)?.streams;
-            reports.push(try_map(&Vec::from_iter(0..suspects.len()), |&position| {
-                let line = suspects[position];
-                let suspect = truths[line].as_ref().is_some_and(|truth| is_suspect(truth, &trace.streams[line]));
-                let streams = streams[position].as_ref().filter(|_| suspect);
-                Ok(streams.map(|streams| judge_closely(watches[position], streams, hits, &shown[position])))
-            })?);
+    fn judge_suspects(
+        &self,
+        built: &'p Built<'p>,
+        lines: &[usize],
+        followed: &Followed<'p>,
+    ) -> Result<BTreeMap<usize, LineReport>> {
+        if lines.is_empty() {
+            return Ok(BTreeMap::new());
         }
-        Ok(reports)
+        let mut probes = self.probes(&built.program, lines);
+        probes.iter_mut().for_each(|probe| probe.limit = followed.depth);
+        let streams = self.run(built, Role::Tested, 0, false, &probes)?.streams;
+        let reports = try_map(&Vec::from_iter(lines.iter().zip(&streams)), |&(&line, shown)| {
+            Ok((line, judge_closely(&self.watches[line], &followed.streams[&line], self.args.hits.get(), shown)))
+        })?;
+        Ok(reports.into_iter().collect())
     }
 
     /// Breakpoints on lines, which count one hit more than they record to learn whether there are more.
-    fn probes(&self, program: &Program, watches: &[&'p Watch]) -> Vec<Probe<'p>> {
+    fn probes(&self, program: &Program, lines: &[usize]) -> Vec<Probe<'p>> {
         let (record, limit) = (self.args.hits.get(), self.args.hits.get().saturating_add(1));
-        let probe = |watch: &&'p Watch| Probe {
+        let probe = |watch: &'p Watch| Probe {
             addresses: program.breakpoints(&watch.place),
             focus: &watch.focus,
             record,
             limit,
         };
-        watches.iter().map(probe).collect()
+        lines.iter().map(|&line| probe(&self.watches[line])).collect()
     }
 
     /// Runs each layout of the reference once, and keeps what they agree on.
@@ -183,7 +230,7 @@ impl<'p> Session<'p> {
     ) -> Result<(Truths<'r>, Option<Outcome>)> {
         let mut traces = try_map(&[0, 1], |&layout| {
             let built = &references[layout];
-            self.run(built, Some(2 * round + layout), to_the_end, &probes(&built.program))
+            self.run(built, Role::Reference, 2 * round + layout, to_the_end, &probes(&built.program))
         })?;
         let (second, first) = (traces.swap_remove(1), traces.swap_remove(0));
         let truths = first.streams.into_iter().zip(second.streams).map(|(first, second)| first.common(&second));
@@ -193,12 +240,13 @@ impl<'p> Session<'p> {
     fn run<'r>(
         &self,
         built: &'r Built<'r>,
-        variation: Option<usize>,
+        role: Role,
+        variation: usize,
         to_the_end: bool,
         probes: &[Probe],
     ) -> Result<Trace<'r>> {
-        let run = Run { executable: &built.executable.path, program: &built.program, variation, to_the_end };
-        let build = if variation.is_some() { "the reference" } else { "the" };
+        let run = Run { executable: &built.executable.path, program: &built.program, role, variation, to_the_end };
+        let build = if role == Role::Reference { "the reference" } else { "the" };
         let context = || format!("running {build} build by {}", built.executable.title);
         run.trace(probes, self.args, self.progress).with_context(context)
     }

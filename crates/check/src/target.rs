@@ -12,8 +12,9 @@ pub struct Target {
     pub breakpoint: &'static [u8],
     /// How far the program counter is past a breakpoint that has fired.
     pub breakpoint_overshoot: u64,
-    /// The DWARF number of the stack pointer.
+    /// The DWARF numbers of two registers.
     pub stack_pointer: u16,
+    pub program_counter: u16,
     /// The DWARF numbers of registers that hold every float in the 80-bit format.
     pub x87: Range<u16>,
     /// The bytes of a `long double` that are not padding.
@@ -37,6 +38,7 @@ static TARGETS: [Target; 2] = [
         breakpoint: &[0xcc],
         breakpoint_overshoot: 1,
         stack_pointer: 7,
+        program_counter: 16,
         x87: 33..41,
         long_double_size: 10,
         stub: None,
@@ -48,6 +50,7 @@ static TARGETS: [Target; 2] = [
         breakpoint: &[0x00, 0x00, 0x20, 0xd4],
         breakpoint_overshoot: 0,
         stack_pointer: 31,
+        program_counter: 32,
         x87: 0..0,
         long_double_size: 16,
         stub: Some(StubRegisters { program_counter: 32, banks: &[(0..32, 0), (64..96, 34)] }),

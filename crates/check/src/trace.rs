@@ -51,12 +51,19 @@ pub struct Outcome {
     pub output: Vec<u8>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Reference,
+    Tested,
+}
+
 #[derive(Clone, Copy)]
 pub struct Run<'p> {
     pub executable: &'p Path,
     pub program: &'p Program<'p>,
-    /// For the reference, the number of this run, which decides all that C leaves undefined.
-    pub variation: Option<usize>,
+    pub role: Role,
+    /// The number of this run, which decides all that C leaves undefined.
+    pub variation: usize,
     pub to_the_end: bool,
 }
 
@@ -69,7 +76,7 @@ impl<'p> Run<'p> {
             environment: self.environment(),
             input: args.stdin.as_deref(),
             output: &output,
-            randomise: self.variation.is_some_and(|variation| variation >= 2),
+            randomise: self.variation >= 2,
         };
         let mut debuggee = Debuggee::start(&launch, self.program.target, self.program.entry)?;
         let (pid, patience) = (debuggee.process.pid(), Duration::from_secs(args.timeout));
@@ -89,17 +96,15 @@ impl<'p> Run<'p> {
     }
 
     fn environment(self) -> Vec<(&'static str, String)> {
-        // The thread cache would hand back freed memory without filling it.
-        let mut environment = vec![("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0".to_owned())];
-        if let Some(variation) = self.variation {
-            environment.extend([
-                ("CANDOR_CHECK_FILL", FILLS[variation % FILLS.len()].to_string()),
-                ("CANDOR_CHECK_SHIFT", (variation * variation * 0x1_1350).to_string()),
-                // The stack begins below the environment.
-                ("CANDOR_CHECK_PADDING", " ".repeat(variation * 0x170)),
-            ]);
-        }
-        environment
+        let variation = self.variation;
+        vec![
+            // The thread cache would hand back freed memory without filling it.
+            ("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0".to_owned()),
+            ("CANDOR_CHECK_FILL", FILLS[variation % FILLS.len()].to_string()),
+            ("CANDOR_CHECK_SHIFT", (variation * variation * 0x1_1350).to_string()),
+            // The stack begins below the environment.
+            ("CANDOR_CHECK_PADDING", " ".repeat(variation * 0x170)),
+        ]
     }
 
     fn record(
@@ -116,7 +121,7 @@ impl<'p> Run<'p> {
             }
         }
         armed.keys().try_for_each(|&address| debuggee.insert(address))?;
-        let mut inspector = Inspector::new(self.program, frames, self.variation.is_some(), debuggee);
+        let mut inspector = Inspector::new(self.program, frames, self.role == Role::Reference, debuggee);
         let mut streams = vec![Stream::default(); probes.len()];
         while self.to_the_end || !armed.is_empty() {
             let address = match debuggee.advance()? {

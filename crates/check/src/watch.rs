@@ -48,19 +48,16 @@ impl Watch {
         Some(Watch { place: place.clone(), focus: Focus { line: place.line, functions, globals }, loops })
     }
 
-    /// The line's stops that get no breakpoint in the reference, such as the step of a `for`. Another compiler
-    /// may lay one of them out first, and gdb then stops there.
-    pub fn other_stops(&self, reference: &Program) -> Vec<u64> {
-        let breakpoints = reference.breakpoints(&self.place);
-        let past_prologue = |address: u64| {
-            reference
-                .scope_at(address)
-                .is_some_and(|scope| reference.prologue_end(scope).is_none_or(|end| end <= address))
-        };
-        let rows = reference.lines.rows_of(&self.place).iter().filter(|row| row.is_statement || self.loops);
-        let addresses = rows.map(|row| row.address);
-        let mut stops: Vec<u64> =
-            addresses.filter(|&stop| !breakpoints.contains(&stop) && past_prologue(stop)).collect();
+    /// The addresses of the line's breakpoint in the reference, then each of its other stops, such as the step of a
+    /// `for`. Another compiler may lay one of those out first, and gdb then stops there.
+    pub fn stops(&self, reference: &Program) -> Vec<Vec<u64>> {
+        let mut stops = vec![reference.breakpoints(&self.place)];
+        for row in reference.lines.rows_of(&self.place).iter().filter(|row| row.is_statement || self.loops) {
+            let body = reference.scope_at(row.address).and_then(|scope| reference.prologue_end(scope));
+            if body.is_some_and(|body| body <= row.address) && !stops[0].contains(&row.address) {
+                stops.push(vec![row.address]);
+            }
+        }
         stops.dedup();
         stops
     }

@@ -86,6 +86,9 @@ impl<'p, 'd> Stack<'p, 'd> {
 
     /// A register as a physical frame sees it: what the frames inside it have saved, or else its present value.
     pub fn register(&self, physical: usize, mut register: Register) -> Option<u128> {
+        if let Some(frame) = self.physical.get(physical).filter(|_| register.0 == self.program.target.program_counter) {
+            return Some((frame.address + self.debuggee.bias + u64::from(physical > 0)).into());
+        }
         let word = |address| self.memory.number(address, self.program.target.pointer_size);
         for (inner, frame) in self.physical[..physical].iter().enumerate().rev() {
             let (row, cfa) = (frame.row?, frame.cfa?);

@@ -72,7 +72,7 @@ fn count(watch: &Watch, truths: &[Stream], hits: usize, shown: &Stream, pairs: &
     }
     let variables = |hit: &Hit| hit.frames.iter().map(|frame| frame.variables.len()).sum::<usize>();
     let missed: Vec<&Hit> = wanted.iter().zip(stopped).filter(|(_, stopped)| !stopped).map(|(hit, _)| hit).collect();
-    // A wrong value at some other hit takes the place of a missed one, so that compilers share one total.
+    // A wrong value at some other hit takes the place of a missed one.
     report.counts.missed = missed.iter().copied().map(variables).sum::<usize>().saturating_sub(wrong_elsewhere);
     (report.hits, report.missed_hits) = (wanted.len(), missed.len());
     report

@@ -115,8 +115,9 @@ impl Counts {
     /// Each verdict's name, count and share. A share is never rounded to none or to all.
     fn rows(&self) -> [(&'static str, usize, String); 4] {
         let share = |count: usize| match 100.0 * count as f64 / self.total().max(1) as f64 {
-            exact if count == 0 || count == self.total() => format!("{exact:.2}%"),
-            share => format!("{:.2}%", share.clamp(0.01, 99.99)),
+            share if count > 0 && share < 0.01 => "<0.01%".to_owned(),
+            share if count < self.total() && share > 99.99 => ">99.99%".to_owned(),
+            share => format!("{share:.2}%"),
         };
         [("right", self.right), ("wrong", self.wrong), ("unavailable", self.unavailable), ("missed", self.missed)]
             .map(|(name, count)| (name, count, share(count)))

@@ -62,17 +62,28 @@ fn each_planted_fault_is_caught_and_named() {
         (clean.replace(".byte\t94 ", ".byte\t83 "), "both held", ["left", "8", "7"]),
     ];
 
+    // No fault: at the stop after the call, `breg16 7; addr AFTER_CALL; minus; stack_value` is the 7 in `left`.
+    let after_call = clean.rsplit_once("callq\ttouch\n").unwrap().1.lines().next().unwrap().trim_end_matches(':');
+    let in_register =
+        clean.lines().collect::<Vec<_>>().windows(2).find(|it| it[1].starts_with("\t.byte\t94 ")).unwrap().join("\n");
+    let from_counter = format!(".byte 13, 0x80, 7, 0x03\n.quad {after_call}\n.byte 0x1c, 0x9f");
+    let from_counter = edit(&clean, &in_register, &from_counter);
+
     let stand_in = directory.join("stand-in");
     run(Command::new(CLANG).arg(program("stand_in.c")).arg("-o").arg(&stand_in));
-    let builds = faults.iter().map(|(assembly, ..)| assembly).chain([&clean]).enumerate().map(|(number, assembly)| {
-        let executable = directory.join(format!("build{number}"));
-        filter(Command::new(CLANG).arg("-o").arg(&executable).args(["-x", "assembler"]), assembly, directory);
-        format!("--cc={}", shlex::try_join([&stand_in, &executable].map(|path| path.to_str().unwrap())).unwrap())
-    });
+    let builds = faults.iter().map(|(assembly, ..)| assembly).chain([&clean, &from_counter]).enumerate().map(
+        |(number, assembly)| {
+            let executable = directory.join(format!("build{number}"));
+            filter(Command::new(CLANG).arg("-o").arg(&executable).args(["-x", "assembler"]), assembly, directory);
+            format!("--cc={}", shlex::try_join([&stand_in, &executable].map(|path| path.to_str().unwrap())).unwrap())
+        },
+    );
     let builds: Vec<String> = builds.collect();
     let report = check("victim.c", &Vec::from_iter(builds.iter().map(String::as_str)));
 
     assert!(!report.passes(false));
+    let computed = marked(&report.compilers[faults.len() + 1], "both held");
+    assert_eq!(computed.counts.right, computed.counts.total(), "{}", text(&report));
     for ((_, comment, finding), compiler) in faults.iter().zip(&report.compilers) {
         assert_eq!(findings(marked(compiler, comment)), [*finding], "{}", text(&report));
         let clean = marked(&report.compilers[faults.len()], comment);
