@@ -22,6 +22,10 @@ pub enum Fault {
     StrayFragment,
 }
 
+impl Fault {
+    pub const ALL: [Fault; 3] = [Fault::UseBeforeDefinition, Fault::ForeignVariable, Fault::StrayFragment];
+}
+
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {

@@ -1,7 +1,10 @@
 //! The `candor` command.
 
+mod check_each;
+mod code;
 mod compile;
 mod opt;
+mod verify;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
@@ -26,6 +29,8 @@ enum Command {
     Compile(compile::Args),
     /// Run passes on LLVM IR, Candor IR or machine IR, and print the result
     Opt(opt::Args),
+    /// Report broken code and faulty debug information in LLVM IR, Candor IR or machine IR
+    Verify(verify::Args),
     Check(check::Args),
     /// Print a script that completes these commands in a shell
     Completions {
@@ -38,6 +43,7 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Compile(args) => compile::run(&args),
         Command::Opt(args) => opt::run(&args),
+        Command::Verify(args) => verify::run(&args),
         Command::Check(args) => check(&args),
         Command::Completions { shell } => completions(shell),
     };

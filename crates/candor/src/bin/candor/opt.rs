@@ -1,12 +1,15 @@
 //! `candor opt`: runs passes on any form of code, and prints the result.
 
+use crate::check_each::History;
+use crate::code::{Code, in_file, is_llvm, locate};
 use crate::compile::{Common, level};
 use anyhow::Result;
-use candor::Level;
-use candor::pipeline::{Function, Program, Runner, Step, Timings, in_pool, pipeline, target};
+use candor::pipeline::{Function, Runner, Step, Timings, in_pool, pipeline, target, write};
+use candor::{Level, Options};
 use driver::files;
+use interp::Limits;
 use ir::{Error, Unit};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Mutex;
 
@@ -23,75 +26,130 @@ pub struct Args {
     /// The level: 0, g, 2 (also 1 and 3) or s
     #[arg(short = 'O', value_parser = level, default_value = "2")]
     level: Level,
+    /// Run only what follows this pass's first run, such as `translate` for generic machine IR
+    #[arg(long, value_name = "PASS", conflicts_with = "passes")]
+    start_after: Option<String>,
     /// Stop after this pass has first run. It may be a pass of the back end
     #[arg(long, value_name = "PASS")]
     stop_after: Option<String>,
     /// Print each function to standard error after this pass
     #[arg(long, value_name = "PASS", value_delimiter = ',')]
     print_after: Vec<String>,
+    /// Interpret the IR before and after each pass, and compare the stops, variables and effects
+    #[arg(long)]
+    check_each: bool,
+    /// How many instructions --check-each runs at most
+    #[arg(long, value_name = "N", default_value_t = Limits::default().steps)]
+    check_steps: u64,
+    /// First give every instruction a line and every value a variable
+    #[arg(long)]
+    debugify: bool,
+    /// In the end, remove all debug information
+    #[arg(long)]
+    strip: bool,
+    /// Run the back end too, and write an object with debug information
+    #[arg(long, conflicts_with = "stop_after")]
+    object: bool,
     #[command(flatten)]
     common: Common,
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let (text, options) = (files::read(&args.file)?, args.common.options(args.level));
-    let result = in_pool(&options, || {
-        let steps = steps(args)?;
-        let printed = Mutex::new(Vec::new());
-        let watcher = |unit: &Unit, index: usize, function: &Function| {
-            if args.print_after.iter().any(|name| name == steps[index].name()) {
-                let text = format!("; after {}\n{}", steps[index].name(), function_text(unit, function)?);
-                printed.lock().expect("no holder of the lock panics").push((index, function.symbol(), text));
-            }
-            Ok(())
-        };
-        let runner = Runner {
-            options: &options,
-            timings: &Timings::default(),
-            follows_level: args.passes.is_none(),
-            watcher: &watcher,
-        };
-        let result = runner.run(parse(&args.file, &text)?, &steps);
-        let mut printed = printed.into_inner().expect("no holder of the lock panics");
-        printed.sort();
-        printed.iter().for_each(|(_, _, text)| eprintln!("{text}"));
-        print(result?)
-    });
-    let text = result.map_err(|Error { line, source, message }| {
-        files::located(&args.file, line, source.as_ref().map(|(file, line)| (file.as_str(), *line)), &message)
-    })?;
-    files::write(&args.output, text.as_bytes())?;
+    let (text, mut options) = (files::read(&args.file)?, args.common.options(args.level));
+    options.debug_info = true;
+    let output = in_pool(&options, || transform(args, &options, &text));
+    files::write(&args.output, &output.map_err(|error| in_file(&args.file, &error))?)?;
     Ok(ExitCode::SUCCESS)
 }
 
+fn transform(args: &Args, options: &Options, text: &[u8]) -> Result<Vec<u8>, Error> {
+    let mut steps = steps(args)?;
+    let (mut code, lines) = Code::parse(&args.file, text, llvm::Options::default())?;
+    if (options.verify_each || args.check_each || !is_llvm(&args.file))
+        && let Some(finding) = code.verify().errors.into_iter().next()
+    {
+        return Err(locate(finding, &lines));
+    }
+    if args.debugify {
+        // The new lines must get no anchors, which are code.
+        if let Some(Step::Anchor) = steps.first() {
+            code = run_steps(args, options, code, &[steps.remove(0)], None)?;
+        }
+        code.debugify();
+    }
+    let history = match &code {
+        _ if !args.check_each => None,
+        Code::Ir(module) => Some(Mutex::new(History::new(module.clone()))),
+        Code::Machine(..) => return Err(Error::new("--check-each takes IR, not machine IR")),
+    };
+    code = run_steps(args, options, code, &steps, history.as_ref())?;
+    if let Some(history) = history {
+        let history = history.into_inner().expect("no holder of the lock panics");
+        eprintln!("check-each: {}", history.check(&steps, Limits { steps: args.check_steps, ..Limits::default() })?);
+    }
+    if args.strip {
+        code.strip();
+    }
+    if args.object { write(code.into_program(), options, &Timings::default()) } else { Ok(code.print().into_bytes()) }
+}
+
+fn run_steps(
+    args: &Args,
+    options: &Options,
+    code: Code,
+    steps: &[Step],
+    history: Option<&Mutex<History>>,
+) -> Result<Code, Error> {
+    let printed = Mutex::new(Vec::new());
+    let watcher = |unit: &Unit, index: usize, function: &Function| {
+        if args.print_after.iter().any(|name| name == steps[index].name()) {
+            let text = format!("; after {}{}", steps[index].name(), function_text(unit, function)?);
+            printed.lock().expect("no holder of the lock panics").push((index, function.symbol(), text));
+        }
+        if let (Some(history), Function::Ir(function)) = (history, function) {
+            history.lock().expect("no holder of the lock panics").note(index, function);
+        }
+        Ok(())
+    };
+    // The interpreter relies on sound code.
+    let mut options = options.clone();
+    options.verify_each |= args.check_each;
+    let runner = Runner {
+        options: &options,
+        timings: &Timings::default(),
+        follows_level: args.passes.is_none(),
+        watcher: &watcher,
+    };
+    let result = runner.run(code.into_program(), steps);
+    let mut printed = printed.into_inner().expect("no holder of the lock panics");
+    printed.sort();
+    printed.iter().for_each(|(_, _, text)| eprintln!("{text}"));
+    Code::from_program(result?)
+}
+
 fn steps(args: &Args) -> Result<Vec<Step>, Error> {
-    args.print_after.iter().chain(&args.stop_after).try_for_each(|name| Step::named(name).map(drop))?;
+    let named = args.print_after.iter().chain(&args.start_after).chain(&args.stop_after);
+    named.into_iter().try_for_each(|name| Step::named(name).map(drop))?;
     let mut steps = match &args.passes {
         Some(names) => names.iter().map(|name| Step::named(name)).collect::<Result<_, _>>()?,
         None => pipeline(),
     };
+    let after = |steps: &[Step], name: &str| {
+        let position = steps.iter().position(|step| step.name() == name);
+        position
+            .map(|position| position + 1)
+            .ok_or_else(|| Error::new(format!("`{name}` is not among the passes to run")))
+    };
+    if let Some(name) = &args.start_after {
+        steps.drain(..after(&steps, name)?);
+    }
     let end = match &args.stop_after {
-        Some(name) => {
-            let position = steps.iter().position(|step| step.name() == name);
-            position.ok_or_else(|| Error::new(format!("`{name}` is not among the passes to run")))? + 1
-        }
-        None if args.passes.is_some() => steps.len(),
+        Some(name) => after(&steps, name)?,
+        None if args.passes.is_some() || args.object => steps.len(),
         None => steps.iter().take_while(|step| !matches!(step, Step::Translate)).count(),
     };
     steps.truncate(end);
     Ok(steps)
-}
-
-fn parse(path: &Path, text: &[u8]) -> Result<Program, Error> {
-    match path.extension().and_then(|extension| extension.to_str()) {
-        Some("ll") => Ok(llvm::read(text, llvm::Options::default())?.into()),
-        Some("mir") => {
-            let machine_for = |arch| Some(target(arch).ok()?.machine());
-            let (unit, functions, _) = mir::text::parse(&String::from_utf8_lossy(text), machine_for)?;
-            Ok(Program { unit, functions: functions.into_iter().map(Function::Machine).collect() })
-        }
-        _ => Ok(ir::text::parse(&String::from_utf8_lossy(text))?.0.into()),
-    }
 }
 
 fn function_text(unit: &Unit, function: &Function) -> Result<String, Error> {
@@ -99,18 +157,4 @@ fn function_text(unit: &Unit, function: &Function) -> Result<String, Error> {
         Function::Ir(function) => ir::text::function_text(unit, function),
         Function::Machine(function) => mir::text::function_text(unit, function, target(unit.arch)?.machine()),
     })
-}
-
-fn print(Program { unit, functions }: Program) -> Result<String, Error> {
-    let (mut high, mut low) = (Vec::new(), Vec::new());
-    for function in functions {
-        match function {
-            Function::Ir(function) => high.push(function),
-            Function::Machine(function) => low.push(function),
-        }
-    }
-    if low.is_empty() {
-        return Ok(ir::text::print(&ir::Module { unit, functions: high }));
-    }
-    Ok(mir::text::print(&unit, &low, target(unit.arch)?.machine()))
 }
