@@ -14,6 +14,7 @@ use std::process::ExitCode;
 use std::sync::Mutex;
 
 #[derive(clap::Args)]
+#[command(args_override_self = true)]
 pub struct Args {
     /// LLVM IR (.ll), machine IR (.mir) or Candor IR
     file: PathBuf,
