@@ -59,12 +59,12 @@ const MACHINE_PASSES: &[MachinePass] = passes! {
     OPTIONAL "coalesce"        codegen::coalesce;
     REQUIRED "allocate"        codegen::allocate;
     OPTIONAL "tidy_moves"      codegen::tidy_moves;
-    OPTIONAL "drop_keeps"      drop_keeps;
     OPTIONAL "skip_jumps"      codegen::skip_jumps;
+    OPTIONAL "peephole"        codegen::peephole;
+    OPTIONAL "drop_keeps"      drop_keeps;
+    REQUIRED "lay_out_frame"   codegen::lay_out_frame;
     OPTIONAL "duplicate_tails" codegen::duplicate_tails;
     REQUIRED "lay_out_blocks"  codegen::lay_out_blocks;
-    OPTIONAL "peephole"        codegen::peephole;
-    REQUIRED "lay_out_frame"   codegen::lay_out_frame;
     REQUIRED "place_nops"      place_nops;
 };
 
