@@ -14,6 +14,11 @@ pub trait Framing {
     fn lay_out(&self, function: &mut Function, locals: &Locals);
     fn prologue(&self, function: &Function) -> Vec<Inst>;
     fn epilogue(&self, function: &Function, exit: &Inst) -> Vec<Inst>;
+
+    /// The instruction that must be first wherever an indirect branch may land.
+    fn landing(&self) -> Option<Inst> {
+        None
+    }
 }
 
 /// What the body needs of its frame.
@@ -32,7 +37,7 @@ impl Locals {
             end = offset + function.slots[slot].size.max(1);
             (slot, offset)
         };
-        (self.slots.iter().map(place).collect(), end)
+        (self.in_order(function, true).iter().map(place).collect(), end)
     }
 
     /// Depths for the slots below an aligned address, past the `start` bytes that are taken; and the last depth.
@@ -42,7 +47,18 @@ impl Locals {
             depth = (depth + function.slots[slot].size.max(1)).next_multiple_of(function.slots[slot].align.into());
             (slot, depth)
         };
-        (self.slots.iter().map(place).collect(), depth)
+        (self.in_order(function, false).iter().map(place).collect(), depth)
+    }
+
+    /// With a guard, the arrays lie right below it: an overrun then meets the guard before any other variable.
+    fn in_order(&self, function: &Function, is_rising: bool) -> Vec<Slot> {
+        let mut slots = self.slots.clone();
+        if slots.iter().any(|&slot| function.slots[slot].is_guard) {
+            let height =
+                |slot| 2 * i32::from(function.slots[slot].is_guard) + i32::from(function.slots[slot].has_array);
+            slots.sort_by_key(|&slot| if is_rising { height(slot) } else { -height(slot) });
+        }
+        slots
     }
 }
 
@@ -57,6 +73,9 @@ pub fn lay_out_frame(function: &mut Function, context: &Context) -> Result<(), E
     let shrunk = context.optimise.then(|| Wrapping::shrunk(function, context.target.machine())).flatten();
     let wrapping = shrunk.unwrap_or_else(|| Wrapping::whole(&function.body.code));
     insert(function, context, &wrapping);
+    if function.signature.attributes.contains(ir::Attributes::MARK_BRANCH_TARGETS) {
+        mark_landings(function, context);
+    }
     Ok(())
 }
 
@@ -90,6 +109,14 @@ fn survey(function: &mut Function, context: &Context) -> Locals {
     let mut slots: Vec<_> = function.slots.keys().filter(is_local).collect();
     slots.sort_by_key(|&slot| std::cmp::Reverse((uses[slot] << 32) / function.slots[slot].size.max(1)));
     Locals { slots, makes_calls }
+}
+
+fn mark_landings(function: &mut Function, context: &Context) {
+    let (Some(landing), body) = (context.target.landing(), &mut function.body) else { return };
+    for block in body.code.blocks().filter(|&block| body.code.label(block).is_some()).collect::<Vec<_>>() {
+        body.insert_first(block, landing.clone());
+    }
+    body.insert_after(body.code.first_after_phis(body.code.entry()), landing);
 }
 
 fn insert(function: &mut Function, context: &Context, wrapping: &Wrapping) {

@@ -1,6 +1,7 @@
 //! The passes from IR to allocated machine code that every target shares.
 
 mod allocation;
+pub mod assembly;
 mod banks;
 pub mod encode;
 pub mod frame;

@@ -1,7 +1,8 @@
 //! Runs the system's assembler, for units that bring assembly text of their own.
 
 use crate::arch::Facts;
-use ir::Error;
+use ir::{Error, Unit};
+use object::{Object, ObjectSection};
 use std::io::{self, Read, Seek, Write};
 use std::process::Command;
 
@@ -9,6 +10,16 @@ pub fn assemble(facts: &Facts, text: &[u8]) -> Result<Vec<u8>, Error> {
     let is_native = facts.name == std::env::consts::ARCH;
     let program = if is_native { "as".to_owned() } else { format!("{}-linux-gnu-as", facts.name) };
     run(&program, text).unwrap_or_else(|error| Err(Error::new(format!("cannot run `{program}`: {error}"))))
+}
+
+/// The most bytes that a statement of inline assembly takes, wherever it starts.
+pub fn assembled_size(unit: &Unit, statement: &str) -> Result<u32, Error> {
+    const SECTION: &str = ".text.statement";
+    let text = format!("{}\n.section {SECTION},\"ax\"\n{statement}\n", unit.asm);
+    let bytes = assemble(Facts::of(unit.arch), text.as_bytes())?;
+    let file = object::File::parse(&bytes[..]).map_err(|error| Error::new(error.to_string()))?;
+    let size = file.section_by_name(SECTION).map_or(0, |section| section.size() + section.align().max(1) - 1);
+    u32::try_from(size).ok().filter(|&size| size < 1 << 24).ok_or_else(|| Error::new("inline assembly is over 16 MB"))
 }
 
 /// Both files are nameless, so an interrupt leaves nothing behind.
@@ -20,7 +31,7 @@ fn run(program: &str, text: &[u8]) -> io::Result<Result<Vec<u8>, Error>> {
         Command::new(program).args(["-o", "/proc/self/fd/1"]).stdin(input).stdout(output.try_clone()?).output()?;
     if !ended.status.success() {
         let complaint = String::from_utf8_lossy(&ended.stderr);
-        return Ok(Err(Error::new(format!("`{program}` refuses the file-scope assembly:\n{}", complaint.trim_end()))));
+        return Ok(Err(Error::new(format!("`{program}` refuses the assembly text:\n{}", complaint.trim_end()))));
     }
     let mut object = Vec::new();
     output.read_to_end(&mut object)?;

@@ -13,6 +13,8 @@ mod layout;
 mod reach;
 mod unwind;
 
+pub use assembler::assembled_size;
+
 use image::Image;
 use ir::{Error, Symbol, Unit};
 
@@ -34,9 +36,9 @@ pub struct Options {
 
 /// A relocatable ELF object. Functions are laid out in the order given.
 ///
-/// A unit with file-scope assembly goes through [`assembly`] and the system's assembler.
+/// Code that brings assembly text of its own must have listings. It goes through [`assembly`] and the system's assembler.
 pub fn object(unit: &Unit, functions: &[Compiled], options: Options) -> Result<Vec<u8>, Error> {
-    if !unit.asm.is_empty() {
+    if !unit.asm.is_empty() || functions.iter().any(|function| !function.encoded.listing.is_empty()) {
         return assembler::assemble(arch::Facts::of(unit.arch), &assembly(unit, functions, options)?);
     }
     elf::write(unit, &image(unit, functions, options)?)

@@ -103,11 +103,13 @@ pub struct SlotData {
     pub has_array: bool,
     /// It is in the frame even if no instruction names it, and all its `keep`s stay.
     pub is_pinned: bool,
+    /// It holds the stack protector's guard, and so lies above all the others.
+    pub is_guard: bool,
 }
 
 impl SlotData {
     pub fn new(size: u64, align: u32) -> SlotData {
-        SlotData { size, align, has_array: false, is_pinned: false }
+        SlotData { size, align, has_array: false, is_pinned: false, is_guard: false }
     }
 }
 

@@ -4,15 +4,20 @@
 use crate::X64;
 use crate::opcode::Width::Quad;
 use crate::opcode::{Form, Memory, Mnemonic};
-use crate::registers::{MACHINE, RBP, RBX, RCX, RSP, unit};
+use crate::registers::{MACHINE, R11, RBP, RBX, RCX, RSP, unit};
 use codegen::encode::FrameState;
 use codegen::frame::{Framing, Locals};
 use ir::Attributes;
 use mir::{Function, Inst, Operand, Place, Register, Role, SlotAddress, Traits};
 
 pub const STACK_ALIGNMENT: u32 = 16;
+pub const PAGE_SIZE: u64 = 4096;
+/// Where the stack protector's secret is, in the thread's control block.
+pub const GUARD_OFFSET: i64 = 40;
 /// A function that makes no calls may use this much below the stack pointer.
 const RED_ZONE: u64 = 128;
+/// A larger frame is probed in a loop, during which only a frame pointer can tell where the frame is.
+const UNROLLED_PROBES: u64 = 4;
 /// Addresses the slots of a frame that is both aligned at run time and dynamic.
 const BASE_POINTER: Register = RBX;
 
@@ -35,8 +40,10 @@ pub fn plan(function: &mut Function) {
     let (code, attributes) = (&function.body.code, function.signature.attributes);
     let makes_calls = || code.all_insts().any(|id| code[id].traits.contains(Traits::CALL) && !code[id].is_terminator());
     let is_realigned = realignment(function).is_some();
+    let locals = function.slots.values().map(|data| data.size).fold(function.frame.outgoing, u64::saturating_add);
     let frame = &mut function.frame;
     frame.has_frame_pointer |= frame.is_dynamic
+        || (attributes.contains(Attributes::PROBE_STACK) && locals > UNROLLED_PROBES * PAGE_SIZE)
         || is_realigned
         || attributes.contains(Attributes::FRAME_POINTER)
         || (attributes.contains(Attributes::FRAME_POINTER_IF_CALLS) && makes_calls());
@@ -61,6 +68,36 @@ fn pushed_bytes(function: &Function) -> u64 {
 
 fn adjust(mnemonic: Mnemonic, amount: i64) -> Inst {
     mnemonic.inst(Quad, &[write(RSP), read(RSP), Operand::Imm(amount)])
+}
+
+fn push(operand: Operand) -> Inst {
+    Mnemonic::Push.inst(Quad, &[write(RSP), operand])
+}
+
+/// Makes room for the slots and the outgoing arguments.
+fn allocation(function: &Function) -> Vec<Inst> {
+    let mut bytes = function.frame.size - pushed_bytes(function);
+    let align = realignment(function).map(|alignment| -i64::from(alignment));
+    // Aligning can skip as much again, and a call touches the stack just below the frame.
+    let is_probed = function.signature.attributes.contains(Attributes::PROBE_STACK) && bytes >= PAGE_SIZE / 2;
+    if is_probed && function.frame.has_frame_pointer {
+        let mut insts = vec![Mnemonic::Lea.with_memory(Quad, &[write(R11)], Memory::Based(read(RSP), -(bytes as i32)))];
+        insts.extend(align.map(|mask| Mnemonic::And.inst(Quad, &[write(R11), read(R11), Operand::Imm(mask)])));
+        insts.push(Mnemonic::Probe.inst(Quad, &[write(RSP), read(R11)]));
+        return insts;
+    }
+    let mut insts = Vec::from_iter(align.map(|mask| adjust(Mnemonic::And, mask)));
+    while is_probed && bytes >= PAGE_SIZE {
+        let touch = Mnemonic::Mov.with_memory(Quad, &[Operand::Imm(0)], Memory::Based(read(RSP), 0));
+        insts.extend([adjust(Mnemonic::Sub, PAGE_SIZE as i64), touch]);
+        bytes -= PAGE_SIZE;
+    }
+    match bytes {
+        0 => {}
+        8 => insts.push(push(Operand::None)),
+        _ => insts.push(adjust(Mnemonic::Sub, bytes as i64)),
+    }
+    insts
 }
 
 fn mark(insts: Vec<Inst>) -> Vec<Inst> {
@@ -101,22 +138,20 @@ impl Framing for X64 {
     }
 
     fn prologue(&self, function: &Function) -> Vec<Inst> {
-        let push = |operand| Mnemonic::Push.inst(Quad, &[write(RSP), operand]);
         let mut insts = Vec::new();
         if function.frame.has_frame_pointer {
             insts.extend([push(read(RBP)), Mnemonic::Mov.inst(Quad, &[write(RBP), read(RSP)])]);
         }
         insts.extend(pushed(function).map(read).map(push));
-        insts.extend(realignment(function).map(|alignment| adjust(Mnemonic::And, -i64::from(alignment))));
-        match function.frame.size - pushed_bytes(function) {
-            0 => {}
-            8 => insts.push(push(Operand::None)),
-            bytes => insts.push(adjust(Mnemonic::Sub, bytes as i64)),
-        }
+        insts.extend(allocation(function));
         if function.frame.reserved & unit(BASE_POINTER) != 0 {
             insts.push(Mnemonic::Mov.inst(Quad, &[write(BASE_POINTER), read(RSP)]));
         }
         mark(insts)
+    }
+
+    fn landing(&self) -> Option<Inst> {
+        Some(Mnemonic::Landing.inst(Quad, &[]).with_traits(Traits::FRAME))
     }
 
     fn epilogue(&self, function: &Function, exit: &Inst) -> Vec<Inst> {

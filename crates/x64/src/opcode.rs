@@ -16,7 +16,7 @@ pub enum Width {
 }
 
 impl Width {
-    const ALL: [Width; 4] = [Width::Byte, Width::Word, Width::Long, Width::Quad];
+    pub const ALL: [Width; 4] = [Width::Byte, Width::Word, Width::Long, Width::Quad];
 
     /// The narrowest that holds this many bytes, up to eight.
     pub fn holding(bytes: u32) -> Width {
@@ -77,7 +77,7 @@ mnemonics! {
         Push "push", Pop "pop", Ret "ret", JumpTo "jumpto", Trap "trap", Breakpoint "breakpoint",
         /// Marks a place where an indirect branch may land.
         Landing "landing",
-        /// Inline assembly with no text.
+        /// Has no code, and only keeps effects in order.
         Barrier "barrier",
         /// Loads a symbol's address from the global offset table.
         LoadGot "loadgot",
@@ -109,6 +109,12 @@ mnemonics! {
         Call "call",
         /// The call that finds a thread-local symbol, in the shape that linkers know.
         ThreadCall "threadcall",
+        /// Inline assembly, whose operands are those of its template.
+        Asm "asm",
+        /// Ends the program unless the guard in memory is intact: scratch, the routine that reports it, memory.
+        CheckGuard "checkguard",
+        /// Lowers the stack pointer to its operand, touching each page on the way.
+        Probe "probe",
         FCmp "fcmp",
         /// Compares and pops the two top x87 registers.
         X87Cmp "x87cmp";
@@ -220,6 +226,9 @@ impl Memory {
 pub struct Cond(pub u8);
 
 impl Cond {
+    pub const NAMES: [&str; 16] =
+        ["o", "no", "b", "ae", "e", "ne", "be", "a", "s", "ns", "p", "np", "l", "ge", "le", "g"];
+
     pub const OVERFLOW: Cond = Cond(0);
     pub const BELOW: Cond = Cond(2);
     pub const EQUAL: Cond = Cond(4);

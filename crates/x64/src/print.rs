@@ -1,7 +1,9 @@
 //! Assembly text in AT&T syntax.
 
+use crate::encode::operands::sized;
+use crate::opcode::Width;
 use iced_x86::{Formatter, GasFormatter, Instruction, SymbolResolver, SymbolResult};
-use mir::{Function, Referent};
+use mir::{Function, Operand, Place, Referent, Reg, Register};
 
 /// Stands for the one operand that has a relocation.
 struct Named {
@@ -35,6 +37,44 @@ pub fn instruction(instruction: &Instruction, named: Option<(u32, String)>) -> S
     let mut text = String::new();
     formatter.format(instruction, &mut text);
     text
+}
+
+pub fn register_name(register: Register, width: Width) -> String {
+    GasFormatter::new().format_register(sized(register, width)).trim_start_matches('%').to_owned()
+}
+
+/// An operand of inline assembly, with one of GCC's modifiers.
+pub fn asm_operand(unit: &ir::Unit, operand: Operand, about: &ir::AsmOperand, modifier: &str) -> Option<String> {
+    let constant = match operand {
+        Operand::Imm(value) if modifier == "n" => return Some(value.wrapping_neg().to_string()),
+        Operand::Imm(value) => value.to_string(),
+        Operand::Symbol(symbol, 0) => unit.symbols[symbol].assembly_name(),
+        Operand::Symbol(symbol, offset) => format!("{}{offset:+}", unit.symbols[symbol].assembly_name()),
+        Operand::Reg(Reg { place: Place::Register(register), .. }) => return asm_register(register, about, modifier),
+        _ => return None,
+    };
+    Some(match modifier {
+        "a" if matches!(operand, Operand::Symbol(..)) => format!("{constant}(%rip)"),
+        "a" | "c" | "p" | "P" => constant,
+        _ => format!("${constant}"),
+    })
+}
+
+fn asm_register(register: Register, about: &ir::AsmOperand, modifier: &str) -> Option<String> {
+    let name = |width| register_name(register, width);
+    Some(match modifier {
+        "H" if about.is_indirect => format!("8(%{})", name(Width::Quad)),
+        _ if about.is_indirect || modifier == "a" => format!("(%{})", name(Width::Quad)),
+        "" | "x" | "P" => format!("%{}", name(Width::of(about.ty))),
+        "b" => format!("%{}", name(Width::Byte)),
+        "h" if register.0 < 4 => format!("%{}", name(Width::Byte).replace('l', "h")),
+        "w" => format!("%{}", name(Width::Word)),
+        "k" => format!("%{}", name(Width::Long)),
+        "q" => format!("%{}", name(Width::Quad)),
+        "A" => format!("*%{}", name(Width::Quad)),
+        "V" => name(Width::of(about.ty)),
+        _ => return None,
+    })
 }
 
 /// `name@modifier+addend`.

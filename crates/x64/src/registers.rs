@@ -7,6 +7,8 @@ pub const GENERAL_BANK: Bank = Bank(0);
 pub const VECTOR_BANK: Bank = Bank(1);
 pub const GENERAL: Class = Class(0);
 pub const VECTOR: Class = Class(1);
+/// The registers with a high byte, which inline assembly can ask for.
+pub const LEGACY: Class = Class(2);
 
 pub const RAX: Register = Register(0);
 pub const RCX: Register = Register(1);
@@ -79,6 +81,7 @@ pub static MACHINE: Machine = Machine {
             registers: &[RAX, RCX, RDX, RSI, RDI, R8, R9, R10, R11, RBX, RBP, R14, R15, R12, R13],
         },
         ClassInfo { name: "xmm", bank: VECTOR_BANK, registers: &VECTORS },
+        ClassInfo { name: "abcd", bank: GENERAL_BANK, registers: &[RAX, RCX, RDX, RBX] },
     ],
     opcodes: crate::opcode::NAMES,
     callee_saved: CALLEE_SAVED,

@@ -29,11 +29,16 @@ pub fn describe(
         Function::Machine(function) => Ok(function),
         Function::Ir(_) => Err(Error::new("only machine IR can be encoded")),
     });
-    let wants_listing = options.output == Output::Assembly || !unit.asm.is_empty();
+    let functions: Vec<_> = functions.collect::<Result<_, _>>()?;
+    let has_assembly = functions.iter().any(codegen::assembly::is_used_in);
+    let wants_listing = options.output == Output::Assembly || !unit.asm.is_empty() || has_assembly;
     let size = |function: &mir::Function| function.body.code.inst_limit();
-    let encoded = largest_first(functions.collect::<Result<_, _>>()?, size, |function| {
+    let encoded = largest_first(functions, size, |mut function| {
         guarded(unit, function.symbol, "encode", || {
             let context = context(unit, options, &function)?;
+            if has_assembly {
+                codegen::assembly::finish(&mut function, &context, |text| emit::assembled_size(unit, text))?;
+            }
             let encoded = timings.of("encode", || codegen::encode(&function, &context, wants_listing));
             let place = || Timeline::new(Subject { unit, machine, function: &function }, &encoded);
             let timeline = options.debug_info.then(|| timings.of("place_stops", place)).flatten();

@@ -6,8 +6,10 @@ mod commands;
 mod debugger;
 mod expectation;
 mod layers;
+mod listing;
 mod refuse;
 mod run;
+mod signatures;
 
 use case::{Case, Level, TARGETS};
 use debugger::Debugger;
@@ -17,6 +19,9 @@ fn main() -> std::process::ExitCode {
     let mut trials = commands::trials();
     trials.push(trial("layers".to_owned(), layers::test));
     for target in TARGETS {
+        trials.push(trial(format!("signatures::{}", target.name), || signatures::test(target)));
+        let listed = Case::all("run", target, Level::O2).filter(|case| case.text.contains("digest.h"));
+        trials.extend(listed.map(|case| trial(format!("listing::{}", case.name()), move || listing::test(&case))));
         for level in [Level::O0, Level::Og, Level::O2] {
             let cases = |folder| Case::all(folder, target, level);
             trials.extend(cases("run").map(|case| trial(case.name(), move || run::test(&case))));

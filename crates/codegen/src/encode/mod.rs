@@ -18,6 +18,11 @@ use smallvec::SmallVec;
 pub trait Encoding {
     /// The function's bytes, and with `listing` its assembly text too. Targets implement it with [`assemble`].
     fn encode(&self, function: &Function, context: &Context, listing: bool) -> Encoded;
+
+    /// The text for an allocated operand of inline assembly, if it suits the modifier.
+    fn spell(&self, _: &ir::Unit, _: mir::Operand, _: &ir::AsmOperand, _modifier: &str) -> Option<String> {
+        None
+    }
 }
 
 pub fn encode(function: &Function, context: &Context, listing: bool) -> Encoded {

@@ -26,7 +26,8 @@ pub fn duplicate(function: &mut Function) {
             _ => continue,
         };
         let insts = || code.insts(block).map(|inst| &code[inst]).filter(|inst| !inst.is_empty());
-        let is_small = insts().nth(limit).is_none() && !insts().any(|inst| inst.traits.contains(Traits::CALL));
+        let is_small = insts().nth(limit).is_none()
+            && !insts().any(|inst| inst.traits.contains(Traits::CALL) || crate::assembly::statement(inst).is_some());
         if !is_small
             || code.label(block).is_some()
             || code.incoming(block).len() < 2

@@ -150,7 +150,7 @@ impl Selector<'_> {
         if call.flags.contains(Flags::MUST_TAIL) {
             if copies_memory || (assignment.stack > 0 && assignment.params != self.assignment.params) {
                 let message = "a `musttail` call that passes a structure on the stack is not supported";
-                return Err(self.locate(Error::new(message), call));
+                return Err(super::locate(self.function, self.context, Error::new(message), call));
             }
         } else {
             let same_results = values(exit.uses()) == values(call.defs())
@@ -158,6 +158,7 @@ impl Selector<'_> {
             let discards = ours.results.is_empty() && !assignment.results.contains(&Location::Special);
             let is_allowed = self.context.optimise
                 && !self.function.is_anchored
+                && self.guard.is_none()
                 && !ours.attributes.contains(Attributes::NO_TAIL_CALLS)
                 && !theirs.attributes.contains(Attributes::RETURNS_TWICE)
                 && ours.params.iter().all(|param| param.passing != Passing::StructReturn);

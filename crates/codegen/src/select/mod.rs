@@ -4,17 +4,22 @@
 //! operands, and an instruction whose result nothing has asked for by the time its turn comes is dropped.
 
 mod address;
+mod asm;
 mod calls;
 mod selector;
 mod survey;
 
 pub use address::{Address, Base};
+pub use asm::Dialect;
 pub use calls::{Assignment, Call, Convention, Location};
 pub use selector::Selector;
 
 use crate::Context;
-use ir::{Error, Op, Type};
+use ir::{Attributes, Error, Op, SlotData, Type};
 use mir::{Bank, Block, Class, Constraint, Function, Inst, InstId, Operand, Value};
+
+/// Plain `-fstack-protector` passes over smaller arrays.
+const SMALLEST_BUFFER: u64 = 8;
 
 pub trait Selection: Convention {
     /// The class for a value. It has no bank if selection itself made it.
@@ -39,6 +44,7 @@ pub fn select(function: &mut Function, context: &Context) -> Result<(), Error> {
     }
     let mut selector = Selector::new(function, context);
     selector.declare_parameters();
+    selector.plan_guard();
     selector.supply_phis();
     for block in selector.function.body.code.reverse_postorder().into_iter().rev() {
         selector.select_block(block)?;
@@ -49,6 +55,25 @@ pub fn select(function: &mut Function, context: &Context) -> Result<(), Error> {
 }
 
 impl Selector<'_> {
+    /// Adds a slot for the stack protector's guard, if the function has what its level of protection looks for.
+    fn plan_guard(&mut self) {
+        let (attributes, slots) = (self.function.signature.attributes, &self.function.slots);
+        let is_strong = attributes.contains(Attributes::PROTECT_STRONG);
+        let is_at_risk = |node: &survey::Node| match node.op {
+            Op::Slot(slot) if node.uses > 0 && self.function.frame.addresses[slot].is_none() => {
+                let SlotData { has_array, size, .. } = slots[slot];
+                if is_strong { has_array || node.is_data } else { has_array && size >= SMALLEST_BUFFER }
+            }
+            op => matches!(op, Op::Alloca(_)),
+        };
+        let looks = attributes.intersects(Attributes::PROTECT_BUFFERS | Attributes::PROTECT_STRONG);
+        if attributes.contains(Attributes::PROTECT_ALWAYS) || (looks && self.survey.nodes.values().any(is_at_risk)) {
+            let bytes = self.context.unit.arch.pointer().bytes();
+            self.guard =
+                Some(self.function.slots.push(SlotData { is_guard: true, ..SlotData::new(bytes.into(), bytes) }));
+        }
+    }
+
     /// Asks for the inputs of live phis. They are the only uses that the walk can meet after their definitions.
     fn supply_phis(&mut self) {
         let code = &self.function.body.code;
@@ -131,17 +156,19 @@ impl Selector<'_> {
             }
             _ => self.context.target.select(self, op, &inst),
         };
-        selected.map_err(|error| self.locate(error, &inst))?;
+        selected.map_err(|error| locate(self.function, self.context, error, &inst))?;
         self.replace(id);
         Ok(())
     }
+}
 
-    fn locate(&self, error: Error, inst: &Inst) -> Error {
-        let unit = self.context.unit;
-        let source = inst.loc.map(|loc| self.function.body.records.positions[loc]).map(|position| {
-            (String::from_utf8_lossy(&unit.source.files[position.file].name).into_owned(), position.line)
-        });
-        let message = format!("in function `{}`: {}", unit.symbols[self.function.symbol].name, error.message);
-        Error { source, message, ..error }
-    }
+/// Says where in the source an error about an instruction arises.
+pub(crate) fn locate(function: &Function, context: &Context, error: Error, inst: &Inst) -> Error {
+    let unit = context.unit;
+    let source = inst
+        .loc
+        .map(|loc| function.body.records.positions[loc])
+        .map(|position| (String::from_utf8_lossy(&unit.source.files[position.file].name).into_owned(), position.line));
+    let message = format!("in function `{}`: {}", unit.symbols[function.symbol].name, error.message);
+    Error { source, message, ..error }
 }

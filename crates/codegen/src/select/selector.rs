@@ -15,6 +15,8 @@ pub struct Selector<'a> {
     pub assignment: Assignment,
     /// Where the argument registers are saved for `va_arg`, once anything has asked.
     pub variadic_area: Option<Slot>,
+    /// Holds the stack protector's guard: the target sets it on entry, and checks it before leaving.
+    pub guard: Option<Slot>,
     pub(super) params: Vec<Value>,
     /// The slot in which each parameter arrives, if it does.
     pub(super) homes: Vec<Option<Slot>>,
@@ -39,6 +41,7 @@ impl<'a> Selector<'a> {
             function,
             context,
             variadic_area: None,
+            guard: None,
             params: Vec::new(),
             homes: Vec::new(),
             epoch: 0,

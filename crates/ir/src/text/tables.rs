@@ -181,7 +181,7 @@ text_fields!(Access { align_log2, is_volatile, ordering, tag });
 text_fields!(Group { count = 1, align = 1 });
 text_fields!(Asm { template, operands, clobbers, is_volatile });
 text_fields!(AsmOperand { constraint, is_output, is_early, is_indirect, ty = Type::Void });
-text_fields!(SlotData { size, align = 1, has_array, is_pinned });
+text_fields!(SlotData { size, align = 1, has_array, is_pinned, is_guard });
 
 // Records.
 

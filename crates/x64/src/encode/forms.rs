@@ -69,7 +69,6 @@ fn unary_form(mnemonic: Mnemonic, width: Width) -> Option<Code> {
         Mnemonic::Idiv => wide(Idiv_rm16, width),
         Mnemonic::Bswap => wide(Bswap_r16, width),
         Mnemonic::Push => Push_r64,
-        Mnemonic::JumpTo => Jmp_rm64,
         Mnemonic::Prefetch => Prefetcht0_m8,
         Mnemonic::X87Load => by_width(Fld_m32fp, Fld_m64fp),
         Mnemonic::X87LoadLong => Fld_m80fp,
@@ -143,6 +142,9 @@ impl Writer<'_, '_> {
     fn target_instruction(&mut self, form: Form, inst: &Inst) {
         use Mnemonic::*;
         let Form { mnemonic, width, has_memory } = form;
+        if mnemonic == Asm {
+            return self.inline_assembly(inst);
+        }
         let mut args = SmallVec::<[Arg; 6]>::new();
         let (plain, memory) = match has_memory.then(|| Memory::split(&inst.operands)) {
             Some((plain, memory)) => (plain, Some(memory)),

@@ -1,7 +1,7 @@
 //! Turns allocated instructions into bytes, in their shortest forms.
 
 mod forms;
-mod operands;
+pub mod operands;
 mod special;
 
 use crate::opcode::{Cond, Form, Mnemonic};
@@ -11,8 +11,6 @@ use codegen::encode::{Assembler, Draft, Encoding, FrameState, Piece, assemble};
 use mir::{Block, Encoded, Function, Inst};
 use operands::Writer;
 use smallvec::SmallVec;
-
-const CONDITIONS: [&str; 16] = ["o", "no", "b", "ae", "e", "ne", "be", "a", "s", "ns", "p", "np", "l", "ge", "le", "g"];
 
 /// The instructions that do nothing, by their size.
 const NOPS: [&[u8]; 10] = [
@@ -33,6 +31,10 @@ const SHORT_JUMP: u32 = 2;
 impl Encoding for X64 {
     fn encode(&self, function: &Function, context: &Context, listing: bool) -> Encoded {
         assemble(&mut Encoder { function, context, listing, iced: iced_x86::Encoder::new(64) }, function, listing)
+    }
+
+    fn spell(&self, unit: &ir::Unit, operand: mir::Operand, about: &ir::AsmOperand, modifier: &str) -> Option<String> {
+        crate::print::asm_operand(unit, operand, about, modifier)
     }
 }
 
@@ -94,7 +96,7 @@ impl Assembler for Encoder<'_> {
         };
         self.piece(bytes, || {
             let prefix = if size == SHORT_JUMP { "" } else { "{disp32} " };
-            let name = test.map_or("mp", |cond| CONDITIONS[usize::from(cond.0)]);
+            let name = test.map_or("mp", |cond| Cond::NAMES[usize::from(cond.0)]);
             format!("{prefix}j{name} {}", label.map_or_else(|| format!(".{distance:+}"), str::to_owned))
         })
     }

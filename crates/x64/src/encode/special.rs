@@ -3,6 +3,7 @@
 use super::SHORT_JUMP;
 use super::forms::{Family, nth_after, wide};
 use super::operands::*;
+use crate::frame::{GUARD_OFFSET, PAGE_SIZE};
 use crate::opcode::Mnemonic::*;
 use crate::opcode::Width::{self, *};
 use crate::opcode::{Cond, Form};
@@ -11,7 +12,7 @@ use crate::select::atomics::LOOPED;
 use codegen::encode::Assembler;
 use iced_x86::{Code, Instruction, MemoryOperand, Register as Iced};
 use ir::Update;
-use mir::Inst;
+use mir::{Inst, Operand, Referent, Relocation};
 
 /// The lane of a `long double`'s sign and exponent.
 const EXPONENT_LANE: Arg = Arg::Imm(4);
@@ -20,6 +21,10 @@ const CMPXCHG: Family = Family(Code::Cmpxchg_rm8_r8, Code::Cmpxchg_rm16_r16);
 
 fn lock(instruction: &mut Instruction) {
     instruction.set_has_lock_prefix(true);
+}
+
+fn thread_word(offset: i64) -> Arg {
+    Arg::Mem(MemoryOperand { segment_prefix: Iced::FS, ..MemoryOperand::with_displ(offset as u64, 8) }, None)
 }
 
 fn cmov(cond: Cond, width: Width) -> Code {
@@ -45,6 +50,20 @@ impl Writer<'_, '_> {
             (Fence, _) => self.put(Code::Mfence, &[]),
             (RepMovs, _) => self.put(Code::Movsb_m8_m8, &[]),
             (SignFill, _) => self.put(wide(Code::Cwd, width), &[]),
+            (JumpTo, &[target]) => {
+                // The cases of a jump table are no landing places, and need not be: the table is read-only.
+                let is_marked = function.signature.attributes.contains(ir::Attributes::MARK_BRANCH_TARGETS);
+                let segment = if is_marked && inst.detail.is_some() { Iced::DS } else { Iced::None };
+                self.put_with(Code::Jmp_rm64, &[target], |jump| jump.set_segment_prefix(segment));
+            }
+            (CheckGuard, &[scratch, routine, guard]) => {
+                const CALL_SIZE: u32 = 5;
+                self.transfer(scratch, thread_word(GUARD_OFFSET), 8);
+                self.arithmetic(Sub, Quad, scratch, guard);
+                self.short_jump(Cond::EQUAL, (SHORT_JUMP + CALL_SIZE).into());
+                self.call(routine, false);
+            }
+            (Probe, &[stack, target]) => self.probe(stack, target),
             (Pop, &[to, ..]) => self.put(Code::Pop_r64, &[to]),
             (Call, _) => self.call(args[inst.defs().count()], inst.is_terminator()),
             (Set, &[to, _]) => self.put(nth_after(Code::Seto_rm8, cond().0.into()), &[to.with_width(Byte)]),
@@ -70,10 +89,7 @@ impl Writer<'_, '_> {
             }
             (LoadGot, &[to, symbol]) => self.transfer(to, Arg::relative(relink(symbol, REX_GOTPCRELX)), 8),
             (ThreadOffset, &[to, symbol]) => self.transfer(to, Arg::relative(relink(symbol, GOTTPOFF)), 8),
-            (LoadThread, &[to, Arg::Imm(offset)]) => {
-                let memory = MemoryOperand { segment_prefix: Iced::FS, ..MemoryOperand::with_displ(offset as u64, 8) };
-                self.transfer(to, Arg::Mem(memory, None), 8);
-            }
+            (LoadThread, &[to, Arg::Imm(offset)]) => self.transfer(to, thread_word(offset), 8),
             (ThreadAddress, &[to, Arg::Reg(thread), symbol]) => {
                 let memory = MemoryOperand::with_base_displ_size(thread, 0, 8);
                 self.put(Code::Lea_r64_m, &[to, Arg::Mem(memory, Some(relink(symbol, TPOFF32)))]);
@@ -130,6 +146,32 @@ impl Writer<'_, '_> {
             }
             _ => self.put(if is_tail { Code::Jmp_rm64 } else { Code::Call_rm64 }, &[callee]),
         }
+    }
+
+    /// The assembler encodes the text, and pads it to the size that was measured.
+    pub fn inline_assembly(&mut self, inst: &Inst) {
+        let (Some(asm), Some(&Operand::Imm(size))) = (codegen::assembly::statement(inst), inst.operands.last()) else {
+            return;
+        };
+        for operand in &inst.operands {
+            if let Operand::Symbol(symbol, _) = *operand {
+                // It has no effect, but keeps the symbol in the object.
+                self.draft.relocate(Relocation { offset: 0, kind: 0, target: Referent::Symbol(symbol), addend: 0 });
+            }
+        }
+        let start = format!(".Lasm{}_{}", self.encoder.function.symbol.as_u32(), self.draft.position());
+        let text = format!("{start} = .\n\t{}\n\t.org {start}+{size}, 0x90", asm.template);
+        self.raw(&vec![0x90; size as usize], &text);
+    }
+
+    fn probe(&mut self, stack: Arg, target: Arg) {
+        let start = self.draft.position();
+        self.arithmetic(Or, Quad, Arg::at(RSP, 0), Arg::Imm(0));
+        self.arithmetic(Sub, Quad, stack, Arg::Imm(PAGE_SIZE as i64));
+        self.arithmetic(Cmp, Quad, stack, target);
+        self.short_jump(Cond::ABOVE, i64::from(start) - i64::from(self.draft.position()));
+        self.transfer(stack, target, 8);
+        self.arithmetic(Or, Quad, Arg::at(RSP, 0), Arg::Imm(0));
     }
 
     fn atomic_loop(&mut self, update: Update, width: Width, [old, new, operand]: [Arg; 3], memory: Arg) {

@@ -1,53 +1,71 @@
-//! Inline assembly with no instructions in it: a barrier, through which each output gets the input that shares its
-//! place.
+//! The constraints of x86-64's inline assembly.
 
 use super::build::Builder;
-use crate::opcode::Mnemonic::Barrier;
-use crate::opcode::Width::Quad;
-use ir::{AsmOperand, Detail, Error, Op};
-use mir::{Inst, Operand, Traits};
+use crate::X64;
+use crate::opcode::Mnemonic::{Asm, Set};
+use crate::opcode::{Cond, Width};
+use crate::print::register_name;
+use crate::registers::{GENERAL, LEGACY, RSP, VECTOR};
+use codegen::select::{Dialect, Selector};
+use ir::Type;
+use mir::{Class, Inst, Operand, Register, Value};
 
-fn is_blank(template: &str) -> bool {
-    let is_comment =
-        |line: &str| line.starts_with('#') || (line.starts_with("/*") && line.find("*/") == Some(line.len() - 2));
-    template.lines().map(|line| line.trim_matches([' ', '\t', ';'])).all(|line| line.is_empty() || is_comment(line))
+fn register(name: &str) -> Option<Register> {
+    let is_named = |&register: &Register| Width::ALL.iter().any(|&width| register_name(register, width) == name);
+    (0..32).map(Register).find(is_named)
 }
 
-fn shares_place(input: &AsmOperand, output: &AsmOperand, number: usize) -> bool {
-    let names_output = |alternative: &str| alternative.parse() == Ok(number);
-    input.constraint.split('|').any(names_output)
-        || (input.constraint.starts_with('{') && input.constraint == output.constraint)
+/// The condition in a name such as `@ccnz`.
+fn flag(name: &str) -> Option<Cond> {
+    let name = name.strip_prefix("@cc")?;
+    let (name, is_negated) = name.strip_prefix('n').map_or((name, false), |name| (name, true));
+    let name = match name {
+        "c" => "b",
+        "z" => "e",
+        name => name,
+    };
+    let cond = Cond(Cond::NAMES.iter().position(|&known| known == name)? as u8);
+    Some(if is_negated { cond.inverse() } else { cond })
 }
 
-impl Builder<'_, '_> {
-    pub fn asm(&mut self, inst: &Inst) -> Result<(), Error> {
-        let Some(Detail::Asm(asm)) = inst.detail.as_deref() else { unreachable!("inline assembly has its text") };
-        if !is_blank(&asm.template) {
-            let first = asm.template.trim().lines().next().unwrap_or_default();
-            return Err(Error::new(format!("inline assembly with instructions is not supported: `{first}`")));
+impl Dialect for X64 {
+    fn register(&self, name: &str) -> Option<Register> {
+        register(name).filter(|&register| register != RSP)
+    }
+
+    fn class(&self, letter: char, ty: Type) -> Option<Class> {
+        match letter {
+            'r' | 'q' | 'l' | 'p' | 'X' if ty.bytes() <= 8 => Some(GENERAL),
+            'Q' | 'R' if ty.bytes() <= 8 => Some(LEGACY),
+            'x' | 'v' | 'X' => Some(VECTOR),
+            _ => None,
         }
-        let (mut results, mut arguments) = (inst.defs(), inst.uses());
-        let value = |operand: &AsmOperand| {
-            let reg = if operand.is_output && !operand.is_indirect { results.next() } else { arguments.next() };
-            reg.and_then(|reg| reg.value).ok_or_else(|| Error::new("an operand of inline assembly is too wide"))
-        };
-        let values = asm.operands.iter().map(value).collect::<Result<Vec<_>, _>>()?;
-        let operands = || asm.operands.iter().zip(values.iter().copied());
-        self.op(Barrier, Quad, &[]).traits = Traits::EFFECT;
-        for (number, (output, value)) in operands().enumerate().filter(|(_, (operand, _))| operand.is_output) {
-            let source = operands()
-                .find(|(input, _)| !input.is_output && !input.is_indirect && shares_place(input, output, number));
-            match (source, output.is_indirect) {
-                (Some((_, source)), true) => {
-                    let address = self.address(value, self.ty(source));
-                    self.store_to(address, source);
-                }
-                (None, true) => {}
-                (Some((_, source)), false) => self.assign(value, source),
-                (None, false) if matches!(&*output.constraint, "{sp}" | "{rsp}") => self.stack_save(value),
-                (None, false) => _ = self.emit(Inst::new(mir::Op::Generic(Op::Undef), &[Operand::def(value)])),
-            }
+    }
+
+    fn load(&self, selector: &mut Selector, result: Value, address: Value) {
+        Builder(selector).load(result, address, ir::Access::default());
+    }
+
+    fn store(&self, selector: &mut Selector, address: Value, value: Value) {
+        let address = selector.address(address, selector.ty(value));
+        Builder(selector).store_to(address, value);
+    }
+
+    fn read_special(&self, selector: &mut Selector, result: Value, name: &str) -> bool {
+        let mut builder = Builder(selector);
+        if let Some(cond) = flag(name) {
+            let bit = builder.temp(Type::I8);
+            builder.op(Set, Width::Byte, &[Operand::def(bit), cond.operand()]);
+            builder.zero_extend(result, bit);
+        } else if register(name) == Some(RSP) {
+            builder.stack_save(result);
+        } else {
+            return false;
         }
-        Ok(())
+        true
+    }
+
+    fn instruction(&self) -> Inst {
+        Asm.inst(Width::Quad, &[])
     }
 }

@@ -8,7 +8,7 @@ use crate::opcode::Width::{self, *};
 use crate::registers::{CALLER_SAVED, R11, RAX, RCX, RDI, RSI, RSP, unit};
 use crate::{X64, abi};
 use codegen::select::{self, Assignment, Convention, Location, Selector};
-use ir::{Error, Op, Param, Passing, Signature, SlotData, Type};
+use ir::{Attributes, Error, Op, Param, Passing, Signature, SlotData, Type};
 use mir::{Function, Operand, Register, Traits, Value};
 
 /// A larger structure is copied with one string instruction.
@@ -42,6 +42,9 @@ impl Convention for X64 {
 
     fn call(&self, selector: &mut Selector, call: &select::Call) {
         let mut builder = Builder(selector);
+        if call.is_tail {
+            builder.check_guard();
+        }
         let mut inst = Call.inst(Quad, call.defs);
         inst.operands.push(match call.callee.value().map(|callee| (callee, builder.definition(callee))) {
             None => call.callee,
@@ -60,6 +63,10 @@ impl Convention for X64 {
             false => (Traits::CALL, CALLER_SAVED),
         };
         builder.emit(inst);
+        let is_marked = builder.function.signature.attributes.contains(Attributes::MARK_BRANCH_TARGETS);
+        if is_marked && call.signature.attributes.contains(Attributes::RETURNS_TWICE) {
+            builder.op(Landing, Quad, &[]).traits = Traits::EFFECT;
+        }
         for (&result, location) in call.results.iter().zip(&call.assignment.results) {
             match location {
                 Location::Special if builder.is_needed(result) => builder.x87_pop(result),
@@ -71,6 +78,7 @@ impl Convention for X64 {
 
     fn leave(&self, selector: &mut Selector, results: &[Value], uses: &[Operand]) -> Result<(), Error> {
         let mut builder = Builder(selector);
+        builder.check_guard();
         for (index, &result) in results.iter().enumerate().rev() {
             if builder.assignment.results[index] == Location::Special {
                 builder.x87_push(result);
@@ -87,6 +95,7 @@ impl Convention for X64 {
     }
 
     fn enter(&self, selector: &mut Selector) -> Vec<(Value, Register)> {
+        Builder(selector).set_guard();
         selector.variadic_area.map(|area| Builder(selector).save_variadic(area)).unwrap_or_default()
     }
 

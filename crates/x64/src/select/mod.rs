@@ -88,7 +88,7 @@ impl Builder<'_, '_> {
             Op::VaStart => self.va_start(v(0)),
             Op::FrameAddress(depth) => self.frame_address(v(0), depth),
             Op::ReturnAddress(depth) => self.return_address(v(0), depth),
-            Op::Asm => self.asm(inst)?,
+            Op::Asm => self.asm(inst, &X64)?,
             Op::DebugTrap => self.effect(Breakpoint),
             Op::Keep(..) => self.keep(op, v(0)),
             Op::Branch => {

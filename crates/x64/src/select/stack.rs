@@ -2,14 +2,15 @@
 
 use super::build::Builder;
 use crate::abi::{INTEGER_ARGUMENTS, VECTOR_ARGUMENTS, registers_used};
-use crate::frame::{STACK_ALIGNMENT, read, write};
+use crate::frame::{GUARD_OFFSET, STACK_ALIGNMENT, read, write};
+use crate::opcode::Memory;
 use crate::opcode::Mnemonic::*;
 use crate::opcode::Width::*;
 use crate::registers::{RBP, RSP, xmm};
 use codegen::select::{Address, Base};
-use ir::{Op, SlotData, Type};
+use ir::{Attributes, Op, SlotData, Type};
 use mir::Operand::{self, Imm};
-use mir::{Register, Slot, SlotAddress, Traits, Value};
+use mir::{Register, Role, Slot, SlotAddress, Traits, Value};
 
 /// The register save area has the integer registers, and then the vector ones.
 const VECTORS_START: i64 = 8 * INTEGER_ARGUMENTS.len() as i64;
@@ -28,7 +29,11 @@ impl Builder<'_, '_> {
         for (mnemonic, operand) in [(Sub, size)].into_iter().chain(slack).chain([(And, Imm(-align))]) {
             top = self.derive(mnemonic, Quad, top, &[operand]);
         }
-        self.stack_restore(top);
+        if self.function.signature.attributes.contains(Attributes::PROBE_STACK) {
+            self.op(Probe, Quad, &[write(RSP), Operand::using(top)]).traits = Traits::EFFECT | Traits::CAN_FAULT;
+        } else {
+            self.stack_restore(top);
+        }
         self.op(StackTop, Quad, &[Operand::def(result), Imm(align)]).traits = Traits::EFFECT;
     }
 
@@ -40,6 +45,21 @@ impl Builder<'_, '_> {
         self.function.frame.is_dynamic = true;
         let value = self.using(value);
         self.op(Mov, Quad, &[write(RSP), value]).traits = Traits::EFFECT;
+    }
+
+    pub fn set_guard(&mut self) {
+        let Some(guard) = self.guard else { return };
+        let secret = self.temp(Type::I64);
+        self.op(LoadThread, Quad, &[Operand::def(secret), Imm(GUARD_OFFSET)]);
+        self.store_to(Address::of(Base::Slot(guard)), secret);
+    }
+
+    pub fn check_guard(&mut self) {
+        let Some(guard) = self.guard else { return };
+        let scratch = Operand::virtual_reg(self.temp(Type::I64), Role::EarlyDef);
+        let operands = [scratch, Operand::Routine(self.function.routine("__stack_chk_fail"))];
+        let check = CheckGuard.with_memory(Quad, &operands, Memory::Direct(Operand::Slot(guard, 0)));
+        self.emit(check.with_traits(Traits::CALL));
     }
 
     /// Eight bytes at this offset from the canonical frame address.
