@@ -100,7 +100,7 @@ struct StackMap(FxHashMap<u32, u32>);
 impl StackMap {
     /// The first byte in which `after` contradicts `before`, or, if it must be complete, knows less.
     fn difference(&mut self, before: &[Byte], after: &[Byte], must_be_complete: bool) -> Option<usize> {
-        let mut index = 0;
+        let mut index = if before == after { before.len() } else { 0 };
         while let Some(&old) = before.get(index) {
             let new = after.get(index).copied().unwrap_or(Byte::UNKNOWN);
             let lost = if must_be_complete { new.unknown } else { 0 };

@@ -29,6 +29,9 @@ pub fn compute(op: Op, ty: Type, flags: Flags, detail: Option<&Detail>, args: &[
             let pick = |index: Option<u16>| args[0].1.iter().chain(args[1].1).nth(index?.into()).copied();
             lanes.iter().map(|&index| pick(index).unwrap_or(Word::undefined(ty))).collect()
         }
+        (_, None) if let (Type::Scalar(_), &[(first, a), (second, b)]) = (ty, args) => {
+            [compute_word(op, ty, flags, &[(first, a[0]), (second, b[0])])].into()
+        }
         _ => (0..ty.lanes() as usize)
             .map(|lane| {
                 // A select's condition may be one for all lanes.

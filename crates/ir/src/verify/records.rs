@@ -48,7 +48,7 @@ impl<F: Form> Checker<'_, F> {
                     };
                     if is_early {
                         let subject = subject.map_or("a name".to_owned(), |piece| self.name(piece));
-                        let problem = format_args!("{subject} is bound in {block} to {value}, which may not have run");
+                        let problem = format_args!("{subject} is bound to a value that may not have been computed yet");
                         self.warn(Fault::UseBeforeDefinition, Some(inst), problem);
                     }
                 }
