@@ -5,13 +5,13 @@
 
 use super::expression::{Expression, Outcome};
 use super::slot_uses::{self, SlotUse, slot_at};
-use super::{Builder, Mode, Parts, one};
+use super::{Builder, Gap, Mode, Parts, one};
 use crate::cursor::Cursor;
 use crate::metadata::{Kind, items, reference};
 use body::{Dominators, Home, Piece, PieceData, Record, Site};
 use cranelift_entity::SecondaryMap;
 use ir::source::{SourceType, TypeKind, Variable};
-use ir::{Binary, Block, Conversion, Loc, Op, Slot, Type, Value};
+use ir::{Binary, Conversion, Loc, Op, Slot, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -22,9 +22,7 @@ const MOST_PIECES: usize = 256;
 /// A record that is yet to be read.
 pub struct PendingRecord {
     offset: usize,
-    block: Block,
-    /// The instruction before it in its block.
-    after: Option<Value>,
+    gap: Gap,
 }
 
 /// What a record says of some bytes of a variable.
@@ -61,8 +59,7 @@ impl<'a> Builder<'a> {
     /// Notes the record at the cursor, and passes it.
     pub(super) fn defer_record(&mut self) {
         if self.function.scope.is_some() {
-            let after = self.function.body.code.last(self.block);
-            self.records.push(PendingRecord { offset: self.cursor.offset(), block: self.block, after });
+            self.records.push(PendingRecord { offset: self.cursor.offset(), gap: self.here() });
         }
         self.cursor.skip_line();
     }
@@ -71,14 +68,12 @@ impl<'a> Builder<'a> {
         self.mode = Mode::Ghost;
         let (mut instances, mut statements) = (Instances::default(), Vec::new());
         for pending in std::mem::take(&mut self.records) {
-            let code = &self.function.body.code;
-            let next = pending.after.and_then(|after| code.next(after)).filter(|&next| code[next].op != Op::Phi);
-            let next = next.unwrap_or_else(|| code.first_after_phis(pending.block));
+            let next = pending.gap.next(&self.function.body.code);
             let note_operand = |this: &mut Self, value: Value| {
                 let Some(home) = this.function.body.code.block_of(value) else { return };
-                let is_early = match home == pending.block {
-                    true => pending.after.is_none_or(|after| value > after) && this.inst(value).op != Op::Phi,
-                    false => !dominators.dominates(home, pending.block),
+                let is_early = match home == pending.gap.block {
+                    true => pending.gap.after.is_none_or(|after| value > after) && this.inst(value).op != Op::Phi,
+                    false => !dominators.dominates(home, pending.gap.block),
                 };
                 if is_early {
                     this.function.ghosts.early.insert(value);

@@ -81,6 +81,10 @@ impl Builder<'_> {
             ("va_start", [_]) if takes_address && self.function.signature.fixed.is_some() => {
                 self.effect(Op::VaStart, args)
             }
+            ("va_end", _) => {
+                self.vanished.push((self.here(), None));
+                Parts::new()
+            }
             ("va_copy", &[to, from]) if self.all_are(args, pointer) => {
                 let size = self.constant(pointer, self.module.va_list_size.into());
                 self.effect(Op::MemCopy(Access::aligned(pointer.bytes())), &[to, from, size])
@@ -106,9 +110,7 @@ impl Builder<'_> {
     fn hint(&mut self, stem: &str, args: &[Value], ty: Type) -> Option<Parts> {
         Some(match (stem, args) {
             ("lifetime.start" | "lifetime.end" | "invariant.end" | "assume" | "donothing" | "sideeffect", _)
-            | ("experimental.noalias.scope.decl" | "var.annotation" | "va_end" | "fake.use" | "pseudoprobe", _) => {
-                Parts::new()
-            }
+            | ("experimental.noalias.scope.decl" | "var.annotation" | "fake.use" | "pseudoprobe", _) => Parts::new(),
             ("invariant.start", _) => one(self.undefined(self.pointer())),
             (
                 "threadlocal.address" | "annotation" | "ptr.annotation" | "ssa.copy" | "arithmetic.fence",

@@ -28,7 +28,7 @@ use crate::symbols::Definition;
 use bindings::PendingRecord;
 use control::{Blocks, PendingPhi};
 use cranelift_entity::{EntityRef, SecondaryMap};
-use ir::{Block, Function, Inst, Loc, Op, Slot, Type, Value};
+use ir::{Block, Code, Function, Inst, Loc, Op, Slot, Type, Value};
 pub use library::library_function;
 use names::{Local, Names};
 use rustc_hash::FxHashMap;
@@ -47,6 +47,21 @@ enum Mode {
     BeforeTerminator,
     /// Nowhere: only a record needs them.
     Ghost,
+}
+
+/// A place between instructions. What follows it is known only once the block is complete.
+#[derive(Clone, Copy)]
+struct Gap {
+    block: Block,
+    after: Option<Value>,
+}
+
+impl Gap {
+    /// The next instruction that is not a phi.
+    fn next(self, code: &Code) -> Value {
+        let next = self.after.and_then(|after| code.next(after)).filter(|&next| code[next].op != Op::Phi);
+        next.unwrap_or_else(|| code.first_after_phis(self.block))
+    }
 }
 
 /// A use of a value in another block than its own, which that block must dominate.
@@ -71,6 +86,8 @@ struct Builder<'a> {
     phis: Vec<PendingPhi>,
     far_uses: Vec<FarUse>,
     records: Vec<PendingRecord>,
+    /// Instructions that became nothing, though an unoptimised build by clang has code for them.
+    vanished: Vec<(Gap, Option<Loc>)>,
     /// By the number of the `!DILocation`.
     locs: FxHashMap<u32, Option<Loc>>,
     /// Found when a record first asks.
@@ -95,6 +112,7 @@ pub fn read<'a>(module: &'a Context<'a>, definition: &Definition<'a>) -> Result<
         phis: Vec::new(),
         far_uses: Vec::new(),
         records: Vec::new(),
+        vanished: Vec::new(),
         locs: FxHashMap::default(),
         slot_uses: None,
     };
@@ -115,7 +133,7 @@ pub fn read<'a>(module: &'a Context<'a>, definition: &Definition<'a>) -> Result<
     }
     if builder.function.scope.is_some() {
         builder.read_records(&dominators);
-        stops::add(&mut builder.function, &module.description.visible);
+        stops::add(&mut builder.function, &builder.vanished, &module.description.visible);
     }
     Ok(builder.function)
 }
@@ -163,18 +181,19 @@ impl<'a> Builder<'a> {
             }
             _ => None,
         };
-        let first = self.function.body.code.inst_limit();
+        let (first, vanished) = (self.function.body.code.inst_limit(), self.vanished.len());
         let parts = self.instruction()?;
         if let Some(name) = name {
             let local = self.local(&parts);
             self.names.define(name, local, &self.cursor)?;
         }
-        self.attachments(first)?;
+        let loc = self.attachments(first)?;
+        self.vanished[vanished..].iter_mut().for_each(|row| row.1 = loc);
         if self.cursor.peek() == b'}' { Ok(()) } else { self.cursor.expect_line_end() }
     }
 
     /// Applies an instruction's metadata to all that was made for it, from the value numbered `first` on.
-    fn attachments(&mut self, first: usize) -> Result<()> {
+    fn attachments(&mut self, first: usize) -> Result<Option<Loc>> {
         let (mut loc, mut tag) = (None, None);
         while self.cursor.eat(b',') {
             match attachment(&mut self.cursor)? {
@@ -199,7 +218,11 @@ impl<'a> Builder<'a> {
                 inst.loc = loc;
             }
         }
-        Ok(())
+        Ok(loc)
+    }
+
+    fn here(&self) -> Gap {
+        Gap { block: self.block, after: self.function.body.code.last(self.block) }
     }
 
     fn add(&mut self, inst: Inst) -> Value {

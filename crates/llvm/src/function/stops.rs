@@ -3,17 +3,27 @@
 //! That is at each instruction whose line differs from that of the one before it, be that the one before in the text
 //! or the last of a block that leads to it. Only instructions that such a build has code for count.
 
+use super::Gap;
 use body::{Record, Site, Stop};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use ir::source::{Position, Scope};
-use ir::{Block, Code, Function, Loc, Op, Value};
+use ir::{Binary, Block, Code, Function, Inst, Loc, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub fn add(function: &mut Function, visible: &PrimaryMap<Scope, Scope>) {
+pub fn add(function: &mut Function, vanished: &[(Gap, Option<Loc>)], visible: &PrimaryMap<Scope, Scope>) {
     let (code, records) = (&function.body.code, &mut function.body.records);
     let has_code = with_code(code);
+    let mut before: FxHashMap<Value, Vec<Loc>> = FxHashMap::default();
+    // A block that returns from a variadic function is compiled with more care, which leaves nothing of them.
+    let is_tidied = |block| function.signature.fixed.is_some() && code[code.terminator(block)].op == Op::Return;
+    for &(gap, loc) in vanished.iter().filter(|row| !is_tidied(row.0.block)) {
+        before.entry(gap.next(code)).or_default().extend(loc);
+    }
     let rows = |block| {
-        let located = code.insts(block).filter(|&inst| has_code[inst]).filter_map(|inst| Some((inst, code[inst].loc?)));
+        let located = code.insts(block).flat_map(|inst| {
+            let own = code[inst].loc.filter(|_| has_code[inst]);
+            before.get(&inst).into_iter().flatten().copied().chain(own).map(move |loc| (inst, loc))
+        });
         located.filter(|&(_, loc)| records.positions[loc].line != 0)
     };
     let line = |loc: Loc| {
@@ -41,30 +51,47 @@ pub fn add(function: &mut Function, visible: &PrimaryMap<Scope, Scope>) {
     }
 }
 
-/// Which instructions an unoptimised build has machine code for.
+/// Which instructions an unoptimised build has machine code of their own for.
 fn with_code(code: &Code) -> SecondaryMap<Value, bool> {
-    let mut is_needed: SecondaryMap<Value, bool> = SecondaryMap::with_capacity(code.inst_limit());
+    // Uses by live instructions. One from another block counts for two, since it keeps the value in a register.
+    let mut uses: SecondaryMap<Value, u8> = SecondaryMap::with_capacity(code.inst_limit());
     for block in code.blocks() {
         for inst in code.insts(block) {
             let is_far = |arg: &&Value| code[inst].op == Op::Phi || code.block_of(**arg) != Some(block);
-            code[inst].args.iter().filter(is_far).for_each(|&arg| is_needed[arg] = true);
+            code[inst].args.iter().filter(is_far).for_each(|&arg| uses[arg] = 2);
         }
     }
     let mut has_code = SecondaryMap::with_capacity(code.inst_limit());
     for block in code.blocks() {
+        let mut next = code.terminator(block);
         for inst in code.insts_backwards(block) {
             let op = code[inst].op;
-            let is_live = is_needed[inst] || op.has_effect();
-            if is_live {
-                code[inst].args.iter().for_each(|&arg| is_needed[arg] = true);
+            if uses[inst] == 0 && !op.has_effect() {
+                continue;
             }
+            code[inst].args.iter().for_each(|&arg| uses[arg] = uses[arg].saturating_add(1));
             has_code[inst] = match op {
                 Op::Phi | Op::Unreachable | Op::Expect => false,
                 // A jump to the next block is dropped, unless that would leave nothing of its own block.
                 Op::Jump => code.first(block) == Some(inst) || code.successors(block).next() != code.next_block(block),
-                _ => is_live,
+                _ => uses[inst] != 1 || !is_folded(code, inst, &code[next]),
             };
+            next = inst;
         }
     }
     has_code
+}
+
+/// Whether a value with one use becomes the memory operand of the instruction after it.
+fn is_folded(code: &Code, value: Value, next: &Inst) -> bool {
+    use Binary::*;
+    let is_operand = |index| next.args.get(index) == Some(&value);
+    let is_constant = |arg: Value| code[arg].as_constant().is_some();
+    match (code[value].op, next.op) {
+        (Op::Offset, Op::Load(_) | Op::Store(_)) => is_operand(0) && is_constant(code[value].args[1]),
+        (Op::Load(access), _) if !access.is_plain() => false,
+        (Op::Load(_), Op::Binary(Add | Sub | Mul | And | Or | Xor | FAdd | FSub | FMul | FDiv)) => is_operand(1),
+        (Op::Load(_), Op::Compare(_)) => is_operand(1) || (is_operand(0) && is_constant(next.args[1])),
+        _ => false,
+    }
 }
