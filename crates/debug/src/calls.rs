@@ -9,8 +9,10 @@ use std::ops::Range;
 /// `state` is what survives while the callee runs. The region is left for the caller to fill in.
 pub fn call_site(subject: Subject, recovery: &Recovery, state: &State, call: &Inst, extent: Range<u32>) -> CallSite {
     let is_tail = call.traits.contains(Traits::TERMINATOR);
+    // In an inlined frame, gdb takes an entry value from the wrong caller.
+    let is_inlined = call.loc.is_none_or(|loc| subject.function.body.records.positions[loc].inlined_at.is_some());
     // A tail call leaves no frame to compute anything from.
-    let describe = |value| recovery.search(state, true).expr(value).filter(|_| !is_tail);
+    let describe = |value| recovery.search(state, !is_inlined).expr(value).filter(|_| !is_tail);
     let named = call.operands.iter().find(|operand| matches!(operand, Operand::Symbol(..) | Operand::Routine(_)));
     let callee = match named {
         Some(&Operand::Symbol(symbol, 0)) => Callee::Direct(symbol),

@@ -44,6 +44,8 @@ struct Claim {
     /// How many records come before it, and how many addresses.
     records: usize,
     natural: usize,
+    /// The first address that it may have.
+    earliest: usize,
     worth: i64,
 }
 
@@ -82,7 +84,10 @@ impl Timeline {
             let steps = std::mem::take(&mut this.blocks[block]);
             let mut placed = Vec::with_capacity(steps.len());
             let is_effect = |step: &Step| match *step {
-                Step::Inst(inst) => function.body.code[inst].has_effect() && !encoded.extents[inst].is_empty(),
+                Step::Inst(id) if !encoded.extents[id].is_empty() => {
+                    let inst = &function.body.code[id];
+                    (inst.has_effect() && inst.op != Op::Nop) || (function.is_anchored && keeps_its_line(inst))
+                }
                 _ => false,
             };
             // Nothing of the frame can be read once the epilogue has begun.
@@ -164,8 +169,10 @@ impl Timeline {
                 Step::Record(record) => {
                     if let Record::Stop(stop) = record {
                         let (loc, node) = (stop.loc, self.scopes.of_loc[stop.loc]);
-                        let claim =
-                            |step, worth| Claim { step, loc, records: records.len(), natural: addresses.len(), worth };
+                        let natural = addresses.len();
+                        // `drop_keeps` has judged each anchored stop by the state where it lies.
+                        let earliest = if function.is_anchored { natural } else { natural.saturating_sub(REACH) };
+                        let claim = |step, worth| Claim { step, loc, records: records.len(), natural, earliest, worth };
                         if self.scopes.enters_call(std::mem::replace(previous, node), node) {
                             claims.push(claim(Step::LeadIn(stop), 100));
                         }
@@ -225,7 +232,7 @@ fn grant(claims: &[Claim], addresses: usize, suits: impl Fn(Loc, usize) -> bool)
     // For each address up to the furthest in reach so far: the best that uses only the addresses before it.
     let mut before = vec![Best::default()];
     for (index, claim) in claims.iter().enumerate() {
-        let window = claim.natural.saturating_sub(REACH)..(claim.natural + REACH).min(addresses);
+        let window = claim.earliest..(claim.natural + REACH).min(addresses);
         before.resize(before.len().max(window.end + 1), before[before.len() - 1]);
         for address in window.clone().rev().filter(|&address| suits(claim.loc, address)) {
             let score = before[address].score + claim.worth - address.abs_diff(claim.natural) as i64;
