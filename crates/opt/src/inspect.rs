@@ -64,6 +64,14 @@ pub trait Inspect {
         code.outgoing(block)[position]
     }
 
+    /// What can fault may not move above it: it is an anchor, or control may never get past it.
+    fn is_barrier(&self, inst: Value) -> bool {
+        match self.code()[inst].op {
+            Op::Store(access) | Op::MemCopy(access) | Op::MemMove(access) | Op::MemSet(access) => !access.is_plain(),
+            op => op.has_effect() && !matches!(op, Op::Keep(..)),
+        }
+    }
+
     /// A `longjmp` may arrive here, along an edge that no analysis sees.
     fn calls_setjmp(&self) -> bool {
         let code = self.code();

@@ -20,6 +20,18 @@ impl Editor<'_> {
         self.function.body.split_block(inst)
     }
 
+    /// Runs `inst` only if `condition` holds, which is rare. Otherwise it has no effect, and equals `usual`.
+    pub fn guard(&mut self, inst: Value, condition: Value, usual: Value) {
+        let (head, copy) = (self.block(inst), self.insert_before(inst, self[inst].clone()));
+        let rare = self.split_block(copy);
+        let rest = self.split_block(inst);
+        self.function.body.code.add_edge(head, rest);
+        self.rewrite(self.terminator(head), Inst::new(Op::Branch, Type::Void, &[condition]));
+        self.set_likelihood(self.incoming(rare)[0], Likelihood::Rare);
+        let result = self.insert_phi(rest, self[inst].ty, &[copy, usual]);
+        self.replace_with_equal(inst, result);
+    }
+
     /// Leads these edges into one block through a new block, such as a loop's preheader.
     pub fn funnel_edges(&mut self, edges: &[Edge]) -> Block {
         let phis: Vec<Value> = self.phis(self.target(edges[0])).collect();

@@ -56,10 +56,6 @@ impl Range {
         Range { first: self.ty.truncate(self.first.wrapping_add(amount)), ..self }
     }
 
-    pub fn contains(self, value: u128) -> bool {
-        self.position(value) <= self.span
-    }
-
     pub fn includes(self, other: Range) -> bool {
         self.span == all_ones(self.ty)
             || (other.span <= self.span && self.position(other.first) <= self.span - other.span)
@@ -101,6 +97,12 @@ mod tests {
     use Condition::*;
 
     const TY: Type = Type::int(4);
+
+    impl Range {
+        fn contains(self, value: u128) -> bool {
+            self.position(value) <= self.span
+        }
+    }
 
     fn ranges() -> impl Iterator<Item = Range> {
         (0..16).flat_map(|first| (0..16).map(move |span| Range { ty: TY, first, span }))

@@ -1,13 +1,29 @@
 //! The table of passes, in the order in which they run.
 
+mod answer_queries;
 mod combine;
+mod combine_bytes;
+mod convert_branches;
 mod dead_code;
+mod divide;
 mod expect;
+mod hoist;
 mod inline;
+mod library_calls;
+mod number_values;
 mod predict;
 mod promote;
+mod propagate_conditions;
+mod propagate_constants;
+mod reduce_strength;
+mod remove_loops;
+mod rotate_loops;
 mod simplify_cfg;
+mod sink;
+mod tail_calls;
 mod thread_jumps;
+mod unroll;
+mod widen_counters;
 
 use crate::{Context, Level};
 use ir::Editor;
@@ -29,6 +45,10 @@ pub struct Pass {
 
 const ALL: &[Level] = &[Level::None, Level::Debug, Level::Speed, Level::Size];
 const OPTIMISED: &[Level] = &[Level::Debug, Level::Speed, Level::Size];
+/// For passes that make code larger.
+const FAST: &[Level] = &[Level::Debug, Level::Speed];
+/// For passes that take away stops or frames.
+const UNSEEN: &[Level] = &[Level::Speed, Level::Size];
 
 macro_rules! passes {
     ($($stage:ident $name:ident $levels:expr;)*) => {
@@ -38,18 +58,45 @@ macro_rules! passes {
 
 /// A pass that runs more than once has a row for each time.
 pub const PASSES: &[Pass] = passes! {
-    Early promote OPTIMISED;
-    Early expect OPTIMISED;
-    Early combine OPTIMISED;
-    Early simplify_cfg OPTIMISED;
-    Early inline ALL;
-    Early promote OPTIMISED;
-    Early simplify_cfg OPTIMISED;
-    Early combine OPTIMISED;
-    Early thread_jumps OPTIMISED;
-    Early simplify_cfg OPTIMISED;
-    Early dead_code OPTIMISED;
-    Late predict OPTIMISED;
+    Early promote              OPTIMISED;
+    Early expect               OPTIMISED;
+    Early combine              OPTIMISED;
+    Early simplify_cfg         OPTIMISED;
+    Early inline               ALL;
+    Early promote              OPTIMISED;
+    Early propagate_constants  OPTIMISED;
+    Early simplify_cfg         OPTIMISED;
+    Early number_values        OPTIMISED;
+    Early combine              OPTIMISED;
+    Early propagate_conditions OPTIMISED;
+    Early thread_jumps         OPTIMISED;
+    Early dead_code            OPTIMISED;
+    Early simplify_cfg         OPTIMISED;
+    Late  answer_queries       OPTIMISED;
+    Late  library_calls        OPTIMISED;
+    Late  rotate_loops         FAST;
+    Late  simplify_cfg         FAST;
+    Late  unroll               FAST;
+    Late  combine              OPTIMISED;
+    Late  simplify_cfg         OPTIMISED;
+    Late  promote              OPTIMISED;
+    Late  hoist                OPTIMISED;
+    Late  number_values        OPTIMISED;
+    Late  propagate_conditions OPTIMISED;
+    Late  thread_jumps         OPTIMISED;
+    Late  simplify_cfg         OPTIMISED;
+    Late  convert_branches     OPTIMISED;
+    Late  widen_counters       OPTIMISED;
+    Late  reduce_strength      FAST;
+    Late  combine_bytes        OPTIMISED;
+    Late  divide               OPTIMISED;
+    Late  combine              OPTIMISED;
+    Late  dead_code            OPTIMISED;
+    Late  remove_loops         UNSEEN;
+    Late  predict              OPTIMISED;
+    Late  sink                 OPTIMISED;
+    Late  simplify_cfg         OPTIMISED;
+    Late  tail_calls           UNSEEN;
 };
 
 impl Context<'_> {

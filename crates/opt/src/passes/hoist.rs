@@ -1,0 +1,91 @@
+//! Moves what gives the same value in every iteration to before its loop.
+
+use crate::Context;
+use crate::analysis::alias::{Aliases, Writes};
+use crate::analysis::loop_shape::{Nest, Shape};
+use crate::inspect::Inspect;
+use body::Frequencies;
+use ir::{Attributes, Block, Conversion, Editor, Function, Op, Value};
+
+/// A load is compared with every write in its loop, so it stays in one that has more than this.
+const MAX_WRITES: usize = 64;
+
+struct Hoister<'a> {
+    context: &'a Context<'a>,
+    aliases: &'a Aliases<'a>,
+    shape: &'a Shape<'a>,
+    writes: Vec<Writes>,
+}
+
+pub fn hoist(editor: &mut Editor, context: &Context) {
+    let Some(nest) = Nest::with_preheaders(editor) else { return };
+    let frequencies = Frequencies::new(editor, &nest.dominators, &nest.loops);
+    let aliases = Aliases::new(editor, context);
+    for shape in &nest.shapes(editor) {
+        let insts = shape.blocks.iter().flat_map(|&block| editor.insts(block));
+        let writes = insts.map(|inst| aliases.writes(editor, inst)).filter(|writes| !matches!(writes, Writes::Nothing));
+        let hoister = Hoister { context, aliases: &aliases, shape, writes: writes.take(MAX_WRITES + 1).collect() };
+        let outside = frequencies.edge(shape.entry);
+        for &block in shape.blocks.iter().filter(|&&block| frequencies.block(block) > 1.5 * outside) {
+            hoister.hoist_from(editor, block);
+        }
+    }
+}
+
+impl Hoister<'_> {
+    fn hoist_from(&self, editor: &mut Editor, block: Block) {
+        // Whatever enters the loop gets this far.
+        let mut is_certain = block == self.shape.header;
+        for inst in editor.insts(block).collect::<Vec<_>>() {
+            let is_invariant = |&arg: &Value| self.is_invariant(editor, arg);
+            if editor[inst].args.iter().all(is_invariant)
+                && !is_free(editor, inst)
+                && self.can_move(editor, inst, is_certain)
+            {
+                self.hoist(editor, inst);
+            } else {
+                is_certain &= !editor.is_barrier(inst);
+            }
+        }
+    }
+
+    /// What costs nothing stays in the loop until something that uses it leaves.
+    fn is_invariant(&self, editor: &Editor, value: Value) -> bool {
+        let is_outside = |&value: &Value| self.shape.is_invariant(editor, value);
+        is_outside(&value) || (is_free(editor, value) && editor[value].args.iter().all(is_outside))
+    }
+
+    fn hoist(&self, editor: &mut Editor, inst: Value) {
+        for value in editor[inst].args.clone().into_iter().chain([inst]) {
+            if !self.shape.is_invariant(editor, value) {
+                editor.hoist(value, self.shape.threshold(editor));
+            }
+        }
+    }
+
+    fn can_move(&self, editor: &Editor, inst: Value, is_certain: bool) -> bool {
+        match editor[inst].op {
+            Op::Load(access) if access.is_plain() && self.writes.len() <= MAX_WRITES => {
+                let place = self.aliases.place(editor, inst);
+                !self.writes.iter().any(|writes| self.aliases.may_change(writes, &place))
+                    && (is_certain || self.aliases.is_readable(editor, &place, self.shape.threshold(editor)))
+            }
+            // One with no arguments, such as that behind `errno`, has nothing to fault on.
+            Op::Call => {
+                let is_constant = self.context.program.attributes(editor, inst).contains(Attributes::NO_READS);
+                let is_safe = is_certain || editor[inst].args.len() == 1;
+                is_constant && is_safe && editor.ty(inst) != ir::Type::Void && self.context.is_removable(editor, inst)
+            }
+            op => op.is_pure() && (is_certain || !Function::can_fault(editor, inst)),
+        }
+    }
+}
+
+/// Its users can take it in, so hoisting it would only fill a register.
+fn is_free(editor: &Editor, value: Value) -> bool {
+    match editor[value].op {
+        Op::Offset => editor.unsigned(editor[value].args[1]).is_some(),
+        Op::Compare(_) | Op::Convert(Conversion::Truncate) => !editor.ty(value).is_vector(),
+        _ => false,
+    }
+}

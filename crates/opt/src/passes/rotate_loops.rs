@@ -1,0 +1,25 @@
+//! Copies a loop's opening test to before the loop, so that the test comes last and each iteration takes one branch.
+//! The body then starts the loop, and what it loads is certain to be loaded once the loop is entered.
+
+use crate::Context;
+use crate::analysis::loop_shape::Nest;
+use crate::analysis::size;
+use ir::{BackEdges, Block, Editor, Op};
+
+const MAX_TEST_SIZE: usize = 12;
+
+pub fn rotate_loops(editor: &mut Editor, _: &Context) {
+    let nest = Nest::new(editor);
+    // Outer loops first: the copies that this makes lie outside the loops that are yet to come.
+    for id in nest.loops.iter().rev() {
+        let header = nest.loops.header(id);
+        let is_test = |block: Block| {
+            editor[editor.terminator(block)].op == Op::Branch
+                && editor.successors(block).any(|next| !nest.loops.contains(id, next))
+        };
+        let ends_in_test = editor.predecessors(header).any(|from| nest.loops.contains(id, from) && is_test(from));
+        if is_test(header) && !ends_in_test && size::of_copy(editor, &[header], MAX_TEST_SIZE).is_some() {
+            editor.clone_region(&[header], &nest.entries(editor, id), BackEdges::ToOriginal);
+        }
+    }
+}
