@@ -14,7 +14,7 @@ NOINLINE static void note_float(long double value) {
     note(words[0]); note(words[1]);
 }
 
-#define TEST(test) note(test); note_float((test) ? a : b); note((test) ? 3 : n); if (test) note(__COUNTER__);
+#define TEST(test) note(test); note_float((test) ? a : b); note_float((test) ? b : *p + 1); note((test) ? 3 : n); if (test) note(__COUNTER__);
 
 #define FLOAT(name, T, suffix) \
     NOINLINE static void name##_pair(T a, T b, const T *p, int n) { \

@@ -20,6 +20,8 @@
         note((T)((W)a + (W)b * 4 + 9)); note(ORDERS(a, b)); note(ORDERS(a, *p)); \
         note(a < b ? a : b); note(a ? *p : 5); BRANCH(a & b); BRANCH((U)a >> n & 1); BRANCH((U)a & (W)1 << n); \
         BRANCH((T)((W)a - (W)b) < 0); BRANCH((T)(a & b) > 0); BRANCH((T)((W)a + 1) == 0); \
+        note((T)((W)a + ((U)a < (U)b))); note((T)((W)b - ((U)b < (U)*q))); note((U)a >= (U)b ? (U)((W)a - (W)b) : 0); \
+        note((uint64_t)((U)a >> 5 & 0x7f) << 4); \
         if (b != 0 && b != (T)-1) { note(a / b); note(a % b); } \
         *(U *)q -= (U)a; note(*q); *q &= b; note(*q); *q |= a; note(*q); *q >>= 2; note(*q); \
     } \

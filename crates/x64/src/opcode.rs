@@ -47,6 +47,8 @@ pub enum FlagUse {
     Ignores,
     Reads,
     Writes,
+    /// Reads the carry, and writes them all.
+    Updates,
 }
 
 macro_rules! mnemonics {
@@ -118,18 +120,22 @@ mnemonics! {
         FCmp "fcmp",
         /// Compares and pops the two top x87 registers.
         X87Cmp "x87cmp";
+    Updates:
+        Adc "adc", Sbb "sbb";
     Reads:
         /// Each of these has a [`Cond`] as its first immediate.
         Jcc "jcc", Set "set", Cmov "cmov", FMoveIf "fmoveif";
     Ignores:
         /// Scalars, as single or double by the width.
         FMov "fmov", FAdd "fadd", FSub "fsub", FMul "fmul", FDiv "fdiv", FSqrt "fsqrt", FMin "fmin", FMax "fmax",
+        /// All ones if a comparison holds: result, left, predicate, right.
+        FMask "fmask",
         /// From the width to the other one.
         FResize "fresize",
         /// The width is the integer's.
         IntToSingle "inttosingle", IntToDouble "inttodouble", SingleToInt "singletoint", DoubleToInt "doubletoint",
         /// All 128 bits, whatever the width.
-        VMov "vmov", VZero "vzero", VAnd "vand", VOr "vor", VXor "vxor",
+        VMov "vmov", VZero "vzero", VAnd "vand", VAndNot "vandnot", VOr "vor", VXor "vxor",
         /// The fifth 16-bit lane, which holds the sign and exponent of a `long double`.
         InsertExponent "insertexponent", ExtractExponent "extractexponent",
         /// These work on the x87 stack, which is empty between generic instructions.

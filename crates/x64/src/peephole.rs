@@ -23,11 +23,17 @@ impl codegen::Peephole for X64 {
         for block in function.body.code.blocks().collect::<Vec<_>>() {
             let (mut cursor, mut demand) = (function.body.code.last(block), Demand::Nothing);
             while let Some(id) = cursor {
-                if is_needless_test(&function.body.code, id, demand) {
+                if is_needless_test(&function.body.code, id, demand) || is_needless_compare(&function.body.code, id) {
                     cursor = function.body.code.previous(id);
                     function.body.remove(id);
                     continue;
                 }
+                let previous = function.body.code.previous(id);
+                if demand != Demand::Nothing && lift_zero(function, id).is_some() {
+                    cursor = previous;
+                    continue;
+                }
+                clear_before_set(function, id);
                 if demand == Demand::Nothing {
                     absorb_copy(function, id);
                 }
@@ -35,6 +41,7 @@ impl codegen::Peephole for X64 {
                 shorten(inst, demand);
                 demand = match (flag_use(inst), Cond::of(inst)) {
                     (FlagUse::Writes, _) => Demand::Nothing,
+                    (FlagUse::Updates, _) => Demand::Any,
                     (_, Some(cond)) if is_zero_or_sign(cond) => demand.max(Demand::ZeroOrSign),
                     (_, Some(_)) => Demand::Any,
                     (_, None) => demand,
@@ -60,17 +67,71 @@ fn general(reg: Reg) -> Option<Register> {
     }
 }
 
+/// The instruction close before this one that last wrote the flags, unless one between them is in the way.
+fn flag_writer(code: &Code, id: InstId, is_in_the_way: impl Fn(&Inst) -> bool) -> Option<InstId> {
+    let writes = |id: InstId| matches!(flag_use(&code[id]), FlagUse::Writes | FlagUse::Updates);
+    let mut earlier = std::iter::successors(code.previous(id), |&id| code.previous(id)).take(REACH);
+    earlier.find(|&id| writes(id) || code[id].clobbers != 0 || is_in_the_way(&code[id])).filter(|&id| writes(id))
+}
+
+/// Whether this compares the values that were just subtracted.
+fn is_needless_compare(code: &Code, id: InstId) -> bool {
+    let Some(form @ Form { mnemonic: Cmp, has_memory: false, .. }) = Form::of(&code[id]) else { return false };
+    let identity = |operand: &Operand| operand.value().ok_or(*operand);
+    let is_compared = |value| code[id].uses().any(|reg| reg.value == value);
+    let is_move = |inst: &Inst| inst.as_copy().is_some_and(|(to, from)| to.value == from.value);
+    flag_writer(code, id, |inst| !is_move(inst) && inst.defs().any(|reg| is_compared(reg.value))).is_some_and(
+        |writer| {
+            code[writer].op == Form { mnemonic: Sub, ..form }.op()
+                && code[writer].operands[1..].iter().map(identity).eq(code[id].operands.iter().map(identity))
+        },
+    )
+}
+
+/// Where a register could be cleared instead: before the flags that reach `id` are written.
+fn before_flags(function: &Function, id: InstId, register: Register) -> Option<InstId> {
+    let code = &function.body.code;
+    // The debugger may be counting on the register's old contents at a fault.
+    let is_observed = |inst: &Inst| function.is_anchored && inst.traits.contains(mir::Traits::CAN_FAULT);
+    let mentions = |inst: &Inst| inst.regs().any(|reg| reg.place == Place::Register(register));
+    let is_test = |inst: &Inst| Form::of(inst).is_some_and(|form| matches!(form.mnemonic, Cmp | Test | Bt | FCmp));
+    flag_writer(code, id, |inst| mentions(inst) || inst.has_effect() || is_observed(inst))
+        .filter(|&it| is_test(&code[it]) && !mentions(&code[it]) && !is_observed(&code[it]))
+}
+
+/// Moves a zero from between a test and its consumer, where the short way to make it would spoil the flags.
+fn lift_zero(function: &mut Function, id: InstId) -> Option<()> {
+    let inst = &function.body.code[id];
+    let [Operand::Reg(result), Imm(0)] = inst.operands[..] else { return None };
+    Form::of(inst).filter(|form| form.mnemonic == Mov && !form.has_memory)?;
+    let test = before_flags(function, id, general(result)?)?;
+    function.body.remove(id);
+    function.body.code[id].loc = function.body.code[test].loc;
+    function.body.place_before(id, test);
+    Some(())
+}
+
+/// `cmp; set r; movzx r, r` becomes `xor r, r; cmp; set r`, which does not wait for the register's old value.
+fn clear_before_set(function: &mut Function, id: InstId) -> Option<()> {
+    let code = &function.body.code;
+    Form::of(&code[id]).filter(|form| *form == Form { mnemonic: Movzx, width: Width::Byte, has_memory: false })?;
+    let [Operand::Reg(to), Operand::Reg(from)] = code[id].operands[..] else { return None };
+    let set = code.previous(id).filter(|&set| Form::of(&code[set]).is_some_and(|form| form.mnemonic == Set))?;
+    let register = general(to).filter(|_| from.place == to.place && code[set].defs().all(|it| it.place == to.place))?;
+    let test = before_flags(function, set, register)?;
+    let zero = Inst { loc: code[test].loc, ..Zero.inst(Width::Long, &[Operand::fixed(None, register, Role::Def)]) };
+    function.body.insert_before(test, zero);
+    function.body.code[id].op = mir::Op::Copy;
+    Some(())
+}
+
 /// Whether this tests a register against itself when the flags already say the same.
 fn is_needless_test(code: &Code, id: InstId, demand: Demand) -> bool {
     let Some(Form { mnemonic: Test, width, has_memory: false }) = Form::of(&code[id]) else { return false };
     let [Operand::Reg(tested), Operand::Reg(other)] = code[id].operands[..] else { return false };
-    let earlier = std::iter::successors(code.previous(id), |&id| code.previous(id)).map(|id| &code[id]);
     let defines = |inst: &Inst| inst.defs().any(|reg| reg.place == tested.place);
-    let mut earlier = earlier.filter(|inst| !inst.is_empty()).take(REACH);
-    let Some(writer) = earlier.find(|inst| defines(inst) || flag_use(inst) == FlagUse::Writes || inst.clobbers != 0)
-    else {
-        return false;
-    };
+    let Some(writer) = flag_writer(code, id, |inst| !inst.is_empty() && defines(inst)) else { return false };
+    let writer = &code[writer];
     let Some(form) = Form::of(writer).filter(|form| form.width == width && defines(writer)) else { return false };
     tested.place == other.place
         && match form.mnemonic {

@@ -110,10 +110,7 @@ impl Matcher<'_, '_> {
     /// An access to a field is better made from the object's address, which other accesses keep alive anyway. A
     /// pointer that steps through a loop is another matter: its old value should die at the step.
     fn is_field(&self, value: Value) -> bool {
-        let selector = self.selector;
-        !self.is_sum
-            && selector.definition(value) == Op::Offset
-            && selector.definition(selector.args(value)[0]) != Op::Phi
+        !self.is_sum && !self.selector.survey.nodes[value].is_step
     }
 
     fn add_scaled(&self, address: Address, value: Value) -> Option<Address> {

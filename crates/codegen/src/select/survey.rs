@@ -18,6 +18,8 @@ pub(super) struct Node {
     pub uses: u32,
     /// Some use is not part of an address.
     pub is_data: bool,
+    /// It is the next value of the phi that is its first argument.
+    pub is_step: bool,
     /// Selected code reads it from a register.
     pub is_needed: bool,
 }
@@ -43,6 +45,7 @@ impl Survey {
             inst: None,
             uses: 0,
             is_data: false,
+            is_step: false,
             is_needed: false,
         };
         let nodes = function.values.keys().map(|_| blank).collect();
@@ -75,7 +78,10 @@ impl Survey {
             for value in used(&code[id]) {
                 let node = &mut self.nodes[value];
                 node.uses += 1;
-                node.is_data |= code[id].op == mir::Op::Generic(Op::Phi);
+                if code[id].op == mir::Op::Generic(Op::Phi) {
+                    node.is_data = true;
+                    node.is_step |= code[id].operands[0].value() == Some(node.args[0]);
+                }
                 if node.uses == 1 && !node.op.has_effect() {
                     live.extend(node.inst);
                 }

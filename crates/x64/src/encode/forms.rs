@@ -4,7 +4,7 @@ use super::operands::{Arg, Writer};
 use crate::opcode::Width::{self, *};
 use crate::opcode::{Form, Memory, Mnemonic};
 use iced_x86::Code::{self, *};
-use iced_x86::Register as Iced;
+use iced_x86::{MemoryOperand, Register as Iced};
 use mir::{Inst, Op, Operand, Role};
 use smallvec::SmallVec;
 
@@ -33,6 +33,8 @@ fn arithmetic_forms(mnemonic: Mnemonic) -> [Family; 5] {
     let [store, load, byte, long, short, accumulator] = match mnemonic {
         Mnemonic::Add => [Add_rm8_r8, Add_r8_rm8, Add_rm8_imm8, Add_rm16_imm16, Add_rm16_imm8, Add_AL_imm8],
         Mnemonic::Sub => [Sub_rm8_r8, Sub_r8_rm8, Sub_rm8_imm8, Sub_rm16_imm16, Sub_rm16_imm8, Sub_AL_imm8],
+        Mnemonic::Adc => [Adc_rm8_r8, Adc_r8_rm8, Adc_rm8_imm8, Adc_rm16_imm16, Adc_rm16_imm8, Adc_AL_imm8],
+        Mnemonic::Sbb => [Sbb_rm8_r8, Sbb_r8_rm8, Sbb_rm8_imm8, Sbb_rm16_imm16, Sbb_rm16_imm8, Sbb_AL_imm8],
         Mnemonic::And => [And_rm8_r8, And_r8_rm8, And_rm8_imm8, And_rm16_imm16, And_rm16_imm8, And_AL_imm8],
         Mnemonic::Or => [Or_rm8_r8, Or_r8_rm8, Or_rm8_imm8, Or_rm16_imm16, Or_rm16_imm8, Or_AL_imm8],
         Mnemonic::Xor => [Xor_rm8_r8, Xor_r8_rm8, Xor_rm8_imm8, Xor_rm16_imm16, Xor_rm16_imm8, Xor_AL_imm8],
@@ -106,6 +108,7 @@ fn binary_form(mnemonic: Mnemonic, width: Width) -> Option<Code> {
         Mnemonic::SingleToInt => by_width(Cvttss2si_r32_xmmm32, Cvttss2si_r64_xmmm32),
         Mnemonic::DoubleToInt => by_width(Cvttsd2si_r32_xmmm64, Cvttsd2si_r64_xmmm64),
         Mnemonic::VAnd => Andps_xmm_xmmm128,
+        Mnemonic::VAndNot => Andnps_xmm_xmmm128,
         Mnemonic::VOr => Orps_xmm_xmmm128,
         Mnemonic::VXor => Xorps_xmm_xmmm128,
         Mnemonic::VZero => Xorps_xmm_xmmm128,
@@ -160,6 +163,11 @@ impl Writer<'_, '_> {
         if let Some(code) = unary_form(mnemonic, width) {
             return self.put(code, &[last.with_width(width)]);
         }
+        if let (Lea, Arg::Mem(MemoryOperand { base, index: Iced::None, displacement: 0, .. }, None)) = (mnemonic, last)
+            && base != Iced::None
+        {
+            return self.transfer(first, Arg::Reg(base), width.bytes());
+        }
         if let Some(code) = binary_form(mnemonic, width) {
             return self.put(code, &[first.with_width(width), last.with_width(width)]);
         }
@@ -177,7 +185,7 @@ impl Writer<'_, '_> {
                     (code, ..) => self.put(code, &[to.with_width(wider), from.with_width(width)]),
                 }
             }
-            Add | Sub | And | Or | Xor | Cmp | Test => self.arithmetic(mnemonic, width, to, from),
+            Add | Adc | Sub | Sbb | And | Or | Xor | Cmp | Test => self.arithmetic(mnemonic, width, to, from),
             Shl | Shr | Sar | Rol | Ror => {
                 let [by_one, by_immediate, by_register] = shift_forms(mnemonic);
                 let family = match from {
@@ -199,6 +207,10 @@ impl Writer<'_, '_> {
             Bt => {
                 let code = if matches!(last, Arg::Imm(_)) { Bt_rm16_imm8 } else { Bt_rm16_r16 };
                 self.put(wide(code, width), &[first.with_width(width), last.with_width(width)]);
+            }
+            FMask => {
+                let code = if width == Quad { Cmpsd_xmm_xmmm64_imm8 } else { Cmpss_xmm_xmmm32_imm8 };
+                self.put(code, &[first, last, args[1]]);
             }
             ImulBy => {
                 let is_short = matches!(args[1], Arg::Imm(-128..128));

@@ -272,10 +272,46 @@ impl Builder<'_, '_> {
                 return self.two_address(mnemonic, self.width(result), result, if_true, if_false);
             }
         }
+        if self.choose_by_mask(result, condition, if_true, if_false).is_some() {
+            return;
+        }
         // The arms come first, so that a zero among them can be made the short way.
         let [if_true, if_false] = [if_true, if_false].map(|arm| self.reg(arm));
         let cond = self.condition(condition);
         self.choose_by(result, cond, if_true, if_false);
+    }
+
+    /// Chooses between floating-point numbers with no branch, if the condition compares two of their type.
+    fn choose_by_mask(&mut self, result: Value, condition: Value, if_true: Value, if_false: Value) -> Option<()> {
+        const PREDICATES: [FloatCondition; 4] = [
+            FloatCondition::EQUAL,
+            FloatCondition::LESS,
+            FloatCondition::LESS.union(FloatCondition::EQUAL),
+            FloatCondition::UNORDERED,
+        ];
+        let Op::FloatCompare(test) = self.absorbable(condition) else { return None };
+        let ([left, right, _], ty, width) = (self.args(condition), self.ty(result), self.width(result));
+        if self.ty(left) != ty || !matches!(ty, Type::F32 | Type::F64) || self.class(result) == GENERAL {
+            return None;
+        }
+        // The next four predicates are the inverses of these.
+        let number =
+            |test| PREDICATES.into_iter().chain(PREDICATES.map(FloatCondition::complement)).position(|it| it == test);
+        let (number, left, right) =
+            number(test).map(|it| (it, left, right)).or_else(|| Some((number(test.swapped())?, right, left)))?;
+        let (mask, left) = (self.temp(ty), self.tied(left));
+        self.op_from(FMask, width, &[Operand::def(mask), left, Imm(number as i64)], right);
+        let [if_true, if_false] = [if_true, if_false].map(|arm| self.using(arm));
+        let (kept, other) = (self.derive(VAnd, Quad, mask, &[if_true]), self.derive(VAndNot, Quad, mask, &[if_false]));
+        self.in_place(VOr, Quad, result, kept, &[Operand::using(other)]);
+        Some(())
+    }
+
+    /// The condition, if the value is an extended boolean that the carry flag could stand for.
+    pub fn carry(&self, value: Value) -> Option<Value> {
+        let bit = (self.absorbable(value) == Op::Convert(Conversion::ZeroExtend)).then(|| self.args(value)[0])?;
+        matches!(self.absorbable(bit), Op::Compare(Condition::ULt) | Op::Overflows(Overflow::UAdd | Overflow::USub))
+            .then_some(bit)
     }
 
     pub fn choose_by(&mut self, result: Value, cond: Cond, if_true: Value, mut if_false: Value) {

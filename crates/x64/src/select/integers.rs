@@ -16,6 +16,9 @@ impl Builder<'_, '_> {
         let width = self.width(result).full();
         let (left, right) = if op.is_commutative() { self.ordered(left, right, width) } else { (left, right) };
         match (op, self.constant(right)) {
+            (Binary::Add, _) if self.carry(left).is_some() => self.add_carry(Add, result, right, left),
+            (Binary::Add, _) if self.carry(right).is_some() => self.add_carry(Add, result, left, right),
+            (Binary::Sub, _) if self.carry(right).is_some() => self.add_carry(Sub, result, left, right),
             (Binary::Add, _) => self.add(result, left, right),
             (Binary::Sub, _) if self.constant(left) == Some(0) => self.in_place(Neg, width, result, right, &[]),
             (Binary::Sub, _) => self.two_address(Sub, width, result, left, right),
@@ -26,6 +29,7 @@ impl Builder<'_, '_> {
             (Binary::Or, _) => self.two_address(Or, width, result, left, right),
             (Binary::Xor, Some(-1)) if self.ty(result) != Type::I1 => self.in_place(Not, width, result, left, &[]),
             (Binary::Xor, _) => self.two_address(Xor, width, result, left, right),
+            (Binary::Shl, Some(count)) if self.move_field(result, left, count).is_some() => {}
             (Binary::Shl, Some(1)) => self.multiply(result, left, 2),
             (Binary::Shl, _) => self.shift(Shl, width, result, left, &[], right),
             (Binary::LShr, _) => self.shift(Shr, self.width(result), result, left, &[], right),
@@ -51,6 +55,35 @@ impl Builder<'_, '_> {
             Some(address) => self.lea(result, address),
             None => self.two_address(Add, self.width(result).full(), result, left, right),
         }
+    }
+
+    /// Adds or subtracts an extended boolean.
+    fn add_carry(&mut self, mnemonic: Mnemonic, result: Value, value: Value, extended: Value) {
+        let (width, value, bit) = (self.width(result).full(), self.reg(value), self.args(extended)[0]);
+        match self.condition(bit) {
+            Cond::BELOW => self.in_place(if mnemonic == Add { Adc } else { Sbb }, width, result, value, &[Imm(0)]),
+            cond => {
+                let (byte, wide) = (self.temp(Type::I8), self.temp_like(result));
+                self.op(Set, Byte, &[Operand::def(byte), cond.operand()]);
+                self.zero_extend(wide, byte);
+                self.two_address(mnemonic, width, result, value, wide);
+            }
+        }
+    }
+
+    /// `(x >> from & mask) << to` needs only one shift.
+    fn move_field(&mut self, result: Value, mut field: Value, to: i64) -> Option<()> {
+        if self.absorbable(field) == Op::Convert(Conversion::ZeroExtend) {
+            field = self.args(field)[0];
+        }
+        let [shifted, mask, _] = (self.absorbable(field) == Op::Binary(Binary::And)).then(|| self.args(field))?;
+        let [value, from, _] = (self.absorbable(shifted) == Op::Binary(Binary::LShr)).then(|| self.args(shifted))?;
+        let (mask, from, width) = (self.immediate(mask)?, self.constant(from)?, self.width(field));
+        let fits = width >= Long && (1..32).contains(&to) && (to..width.bits().into()).contains(&from) && mask >= 0;
+        let mask = fits.then(|| i32::try_from(mask << to).ok())??;
+        let moved = if from == to { value } else { self.derive(Shr, width, value, &[Imm(from - to)]) };
+        self.in_place(And, Long, result, moved, &[Imm(mask.into())]);
+        Some(())
     }
 
     fn multiply(&mut self, result: Value, value: Value, factor: i64) {
