@@ -6,8 +6,8 @@ use std::path::Path;
 use std::process::Command;
 
 /// Each instruction's address and mnemonic. Operands may differ, since an assembler resolves what it can.
-fn instructions(object: &Path) -> Result<Vec<String>> {
-    let text = succeed(Command::new("llvm-objdump-22").args(["-d", "--no-show-raw-insn"]).arg(object))?;
+fn instructions(case: &Case, object: &Path) -> Result<Vec<String>> {
+    let text = succeed(Command::new(case.target.gcc.replace("gcc", "objdump")).args(["-d", "--no-show-raw-insn"]).arg(object))?;
     let lines = text.lines().filter(|line| line.starts_with(' ') && !line.contains("nop"));
     Ok(lines.map(|line| line.split_whitespace().take(2).collect::<Vec<_>>().join(" ")).collect())
 }
@@ -18,7 +18,7 @@ pub fn test(case: &Case) -> Result<()> {
     succeed(case.candor().arg("-c").arg(&case.path).arg("-o").arg(&direct))?;
     succeed(case.candor().arg("-S").arg(&case.path).arg("-o").arg(&text))?;
     succeed(case.candor().arg("-c").arg(&text).arg("-o").arg(&assembled))?;
-    let (direct, assembled) = (instructions(&direct)?, instructions(&assembled)?);
+    let (direct, assembled) = (instructions(case, &direct)?, instructions(case, &assembled)?);
     let difference = direct.iter().zip(&assembled).find(|(ours, theirs)| ours != theirs);
     ensure!(!direct.is_empty() && direct == assembled, "the first difference is {difference:?}");
     Ok(())

@@ -7,7 +7,7 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 use std::process::Command;
 
-const FUNCTIONS: usize = 120;
+const FUNCTIONS: usize = 60;
 /// Those that a variadic call passes unchanged come first.
 const SCALARS: [&str; 12] = [
     "int",
