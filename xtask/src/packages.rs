@@ -9,7 +9,19 @@ pub const BASE: &[&str] = &["build-essential", "clang-22", "gdb"];
 pub const CSMITH: &[&str] = &["csmith", "libcsmith-dev"];
 pub const AARCH64: &[&str] =
     &["gcc-aarch64-linux-gnu", "libc6-dev-arm64-cross", "qemu-user", "gdb-multiarch", "lld-22"];
-pub const TESTS: &[&str] = &["clang-14", "clang-19", "llvm-22", "lldb-22"];
+pub const TESTS: &[&str] = &[
+    "clang-14",
+    "clang-19",
+    "llvm-22",
+    "lldb-22",
+    "lld-22",
+    "cmake",
+    "ninja-build",
+    "meson",
+    "ccache",
+    "distcc",
+    "valgrind",
+];
 
 pub fn install(wanted: &[&str]) -> Result<()> {
     let listing = output(Command::new("dpkg-query").args(["-W", "-f", "${Package} ${db:Status-Status}\n"]));

@@ -6,7 +6,7 @@ use crate::{CallSite, Callee, Subject};
 use mir::{Inst, Operand, Place, Traits};
 use std::ops::Range;
 
-/// `state` is what survives while the callee runs. The region is left for the caller to fill in.
+/// `state` is what survives while the callee runs.
 pub fn call_site(subject: Subject, recovery: &Recovery, state: &State, call: &Inst, extent: Range<u32>) -> CallSite {
     let is_tail = call.traits.contains(Traits::TERMINATOR);
     // In an inlined frame, gdb takes an entry value from the wrong caller.
@@ -27,5 +27,5 @@ pub fn call_site(subject: Subject, recovery: &Recovery, state: &State, call: &In
         _ => None,
     });
     let arguments = if callee == Callee::Unknown { Vec::new() } else { arguments.collect() };
-    CallSite { region: 0, extent, is_tail, callee, arguments }
+    CallSite { extent, is_tail, callee, arguments }
 }

@@ -112,8 +112,6 @@ pub fn can_compute(op: Op, ty: Type, last: Option<u128>) -> bool {
 
 #[derive(Clone, PartialEq, Debug)]
 pub struct CallSite {
-    /// The innermost region around the call.
-    pub region: usize,
     pub extent: Range<u32>,
     pub is_tail: bool,
     pub callee: Callee,

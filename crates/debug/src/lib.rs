@@ -38,6 +38,5 @@ pub fn describe(subject: Subject, encoded: &Encoded, mut timeline: Timeline, hid
     let found = locations::locate(subject, encoded, &timeline);
     let (mut regions, region_of) = lines.regions(&timeline.scopes);
     variables::fill(subject, &timeline.scopes, &lines, &found.pieces, &mut regions, &region_of);
-    let in_region = |call: CallSite| Some(CallSite { region: region_of[lines.node_at(call.extent.start)]?, ..call });
-    Description { calls: found.calls.into_iter().filter_map(in_region).collect(), regions, rows: lines.rows }
+    Description { calls: found.calls, regions, rows: lines.rows }
 }

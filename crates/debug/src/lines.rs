@@ -97,10 +97,6 @@ impl Lines {
         this
     }
 
-    pub fn node_at(&self, offset: u32) -> Node {
-        self.nodes[self.nodes.partition_point(|&(start, _)| start <= offset) - 1].1
-    }
-
     /// The regions that have code, without their variables, and each node's index among them.
     pub fn regions(&self, scopes: &Scopes) -> (Vec<Region>, SecondaryMap<Node, Option<usize>>) {
         let mut ranges: SecondaryMap<Node, Vec<Range<u32>>> = SecondaryMap::new();

@@ -21,6 +21,8 @@ pub struct Facts {
     pub address_size: u8,
     /// Each with its size in bytes and its ELF type.
     relocations: &'static [(Formula, u8, u32)],
+    /// The GNU property whose bit 0 says that branch targets are marked, and bit 1 that returns are protected.
+    pub protection_property: Option<u32>,
     /// Fills the gaps between functions.
     pub padding: u8,
     /// Starts a comment in assembly.
@@ -49,6 +51,7 @@ const X64: Facts = Facts {
         (Formula::Relative, 4, elf::R_X86_64_PC32.0),
         (Formula::ThreadOffset, 8, elf::R_X86_64_DTPOFF64.0),
     ],
+    protection_property: Some(elf::GNU_PROPERTY_X86_FEATURE_1_AND.0),
     padding: 0xcc,
     comment: "#",
     stack_pointer: 7,
@@ -71,6 +74,7 @@ const AARCH64: Facts = Facts {
         (Formula::Relative, 8, elf::R_AARCH64_PREL64.0),
         (Formula::Relative, 4, elf::R_AARCH64_PREL32.0),
     ],
+    protection_property: Some(elf::GNU_PROPERTY_AARCH64_FEATURE_1_AND.0),
     padding: 0,
     comment: "//",
     stack_pointer: 31,
@@ -89,6 +93,7 @@ const HEXAGON: Facts = Facts {
     header_flags: EF_HEXAGON_MACH_V67,
     address_size: 4,
     relocations: &[(Formula::Absolute, 4, elf::R_HEX_32.0), (Formula::Relative, 4, R_HEX_32_PCREL)],
+    protection_property: None,
     padding: 0,
     comment: "//",
     stack_pointer: 29,

@@ -49,6 +49,8 @@ pub fn lay_out(unit: &Unit, functions: &[Compiled], options: Options) -> Result<
     layout.function_list(".init_array", Class::CONSTRUCTORS, &unit.constructors);
     layout.function_list(".fini_array", Class::DESTRUCTORS, &unit.destructors);
 
+    layout.protection_note();
+
     let mut image = layout.image;
     let comment = image.section(".comment", Class::UNLOADED_STRINGS);
     image.sections[comment].contents.string(concat!("Candor ", env!("CARGO_PKG_VERSION")).as_bytes());
@@ -223,6 +225,18 @@ impl<'a> Layout<'a> {
         let fixup = Fixup { offset: at.offset, kind, target: Target::Symbol(target), addend };
         self.image.sections[at.section].contents.fixups.push(fixup);
         Some(())
+    }
+
+    /// The linker marks a program as protected only if all its objects say that they are.
+    fn protection_note(&mut self) {
+        let features = u32::from(self.unit.marks_branch_targets) | u32::from(self.unit.protects_returns) << 1;
+        let Some(property) = self.image.facts.protection_property.filter(|_| features != 0) else { return };
+        let owner = u32::from_le_bytes(*b"GNU\0");
+        // The sizes of the owner and of the contents, the type, the owner; one property with its size; padding.
+        let words = [4, 16, elf::NT_GNU_PROPERTY_TYPE_0.0, owner, property, 4, features, 0];
+        let bytes = words.map(u32::to_le_bytes).concat();
+        let section = self.image.section(".note.gnu.property", Class::NOTE);
+        self.image.place(section, 8, &bytes, bytes.len() as u64);
     }
 
     /// The linker sorts these sections by the priority in their names.

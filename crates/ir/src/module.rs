@@ -51,6 +51,9 @@ pub struct Unit {
     pub destructors: Vec<(u32, Symbol)>,
     /// File-scope assembly.
     pub asm: String,
+    /// The object tells the loader that the processor may check indirect branches, and returns.
+    pub marks_branch_targets: bool,
+    pub protects_returns: bool,
     pub aliasing: Aliasing,
     pub source: Source,
 }

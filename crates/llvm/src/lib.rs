@@ -111,6 +111,8 @@ fn module(outline: &Outline, options: Options) -> Result<ir::Module> {
         description: &description,
     };
     let functions = in_parallel(&symbols.definitions, |definition| function::read(&context, definition))?;
+    unit.marks_branch_targets = attributes.contains(Attributes::MARK_BRANCH_TARGETS);
+    unit.protects_returns = flag("cf-protection-return") || flag("sign-return-address");
     unit.aliasing = aliasing;
     unit.source = description.source;
     Ok(ir::Module { unit, functions })

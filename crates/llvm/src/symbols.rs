@@ -97,6 +97,8 @@ pub fn read<'a>(
         constructors: Vec::new(),
         destructors: Vec::new(),
         asm: outline.asm.clone(),
+        marks_branch_targets: false,
+        protects_returns: false,
         aliasing: Default::default(),
         source: Default::default(),
     };

@@ -1,23 +1,15 @@
-//! The two commands, as people and build systems call them.
+//! `candor-cc` and its flags.
 
 use crate::case::{CANDOR_CC, fail, succeed};
+use crate::project::{MAIN, Project, TWICE, contains, project_trials};
 use crate::run::code;
 use anyhow::{Result, ensure};
 use libtest_mimic::Trial;
-use std::path::PathBuf;
-use std::process::Command;
-use tempfile::TempDir;
-
-const MAIN: &str = "#include <stdio.h>\nint twice(int);\nint main(void) {\n  printf(\"%d\\n\", twice(21));\n}\n";
-const TWICE: &str = "int twice(int n) {\n  int result = 2 * n;\n  return result;\n}\n";
-
-type Test = fn(&Project) -> Result<()>;
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
 
 pub fn trials() -> Vec<Trial> {
-    macro_rules! named {
-        ($($test:ident)*) => { [$((stringify!($test), $test as Test)),*] };
-    }
-    let tests = named! {
+    project_trials! { "commands":
         several_sources_link_and_leave_nothing_behind
         dependency_files_are_named_as_by_clang
         standard_input_and_preprocessed_files_compile
@@ -31,57 +23,10 @@ pub fn trials() -> Vec<Trial> {
         prefix_maps_reach_the_debug_information
         a_missing_clang_is_explained
         older_clangs_work
-        make_builds_under_its_jobserver
-    };
-    let trial = |(name, test): (&str, Test)| crate::trial(format!("commands::{name}"), move || test(&Project::new()?));
-    tests.map(trial).into()
-}
-
-/// A folder with an awkward name, which holds `main.c` and `twice.c`.
-struct Project(TempDir);
-
-impl Project {
-    fn new() -> Result<Project> {
-        let project = Project(TempDir::with_prefix("dé jà ")?);
-        project.write("main.c", MAIN)?;
-        project.write("twice.c", TWICE)?;
-        Ok(project)
+        protection_is_announced_to_the_loader
+        feature_macros_invite_no_missing_intrinsic
+        an_interrupt_leaves_nothing_behind
     }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    fn write(&self, name: &str, text: &str) -> Result<()> {
-        Ok(std::fs::write(self.path(name), text)?)
-    }
-
-    fn read(&self, name: &str) -> Result<String> {
-        Ok(std::fs::read_to_string(self.path(name))?)
-    }
-
-    fn command(&self, program: &str, arguments: &str) -> Command {
-        let mut command = Command::new(program);
-        command.args(arguments.split_whitespace()).current_dir(&self.0).env("TMPDIR", self.0.path());
-        command
-    }
-
-    fn run(&self, program: &str, arguments: &str) -> Result<String> {
-        succeed(&mut self.command(program, arguments))
-    }
-
-    fn cc(&self, arguments: &str) -> Result<String> {
-        self.run(CANDOR_CC, arguments)
-    }
-
-    fn answers(&self) -> Result<()> {
-        contains(&self.run("./a.out", "")?, "42")
-    }
-}
-
-fn contains(text: &str, part: &str) -> Result<()> {
-    ensure!(text.contains(part), "`{part}` is not in:\n{text}");
-    Ok(())
 }
 
 fn several_sources_link_and_leave_nothing_behind(project: &Project) -> Result<()> {
@@ -199,8 +144,29 @@ fn older_clangs_work(project: &Project) -> Result<()> {
     Ok(())
 }
 
-fn make_builds_under_its_jobserver(project: &Project) -> Result<()> {
-    project.write("Makefile", "a.out: main.o twice.o\n\t+$(CC) $^\n")?;
-    succeed(project.command("make", "-j2").env("CC", CANDOR_CC))?;
-    project.answers()
+fn protection_is_announced_to_the_loader(project: &Project) -> Result<()> {
+    for (flag, expected) in [("none", None), ("branch", Some("IBT")), ("full", Some("IBT, SHSTK"))] {
+        project.cc(&format!("-O2 -c twice.c -fcf-protection={flag}"))?;
+        let notes = project.run("readelf", "-n twice.o")?;
+        ensure!(notes.split_once("x86 feature: ").map(|parts| parts.1.trim()) == expected, "{flag}: {notes}");
+    }
+    Ok(())
+}
+
+fn feature_macros_invite_no_missing_intrinsic(project: &Project) -> Result<()> {
+    let macros = project.cc("-march=x86-64-v3 -mavx2 -dM -E twice.c")?;
+    ensure!(!macros.contains("__AVX") && !macros.contains("__SSE2__"));
+    contains(&macros, "__CANDOR__")
+}
+
+fn an_interrupt_leaves_nothing_behind(project: &Project) -> Result<()> {
+    let mut command = project.command(CANDOR_CC, "-v main.c -x c -");
+    let mut child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    // Once the second source is asked for, the first has become an object.
+    let lines = BufReader::new(child.stderr.take().expect("it is piped")).lines().map_while(Result::ok);
+    ensure!(lines.filter(|line| line.starts_with("Candor")).nth(1).is_some());
+    child.kill()?;
+    child.wait()?;
+    ensure!(project.run("ls", "-A")? == "main.c\ntwice.c\n");
+    Ok(())
 }

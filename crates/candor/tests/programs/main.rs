@@ -7,9 +7,11 @@ mod debugger;
 mod expectation;
 mod layers;
 mod listing;
+mod project;
 mod refuse;
 mod run;
 mod signatures;
+mod tools;
 
 use case::{Case, Level, TARGETS};
 use debugger::Debugger;
@@ -17,6 +19,7 @@ use libtest_mimic::{Arguments, Trial};
 
 fn main() -> std::process::ExitCode {
     let mut trials = commands::trials();
+    trials.extend(tools::trials());
     trials.push(trial("layers".to_owned(), layers::test));
     for target in TARGETS {
         trials.push(trial(format!("signatures::{}", target.name), || signatures::test(target)));

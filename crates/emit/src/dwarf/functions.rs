@@ -21,8 +21,6 @@ pub fn describe<'a>(context: &Context<'a>, function: &Compiled, description: &De
     for (index, region) in regions.iter().enumerate().filter(|(_, region)| !region.ranges.is_empty()) {
         region.parent.into_iter().for_each(|parent| children[parent].push(index));
     }
-    let mut calls = vec![Vec::new(); regions.len()];
-    description.calls.iter().for_each(|call| calls[call.region].push(call));
 
     let part = Part { lines: lines::sequence(context, &description.rows, start, size), ..Part::default() };
     let mut writer = Writer { context, symbol: function.symbol, regions, start, size, part, scratch: Chunk::default() };
@@ -35,8 +33,9 @@ pub fn describe<'a>(context: &Context<'a>, function: &Compiled, description: &De
         };
         writer.open(&regions[index]);
         writer.declarations(index);
-        if context.has_variables {
-            calls[index].iter().for_each(|call| writer.call(call));
+        // LLVM's tools accept call sites only directly under their function.
+        if index == 0 && context.has_variables {
+            description.calls.iter().for_each(|call| writer.call(call));
         }
         pending.push(None);
         pending.extend(children[index].iter().rev().copied().map(Some));

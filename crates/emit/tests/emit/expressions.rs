@@ -135,7 +135,7 @@ fn program(state: &State, version: u16) -> (Program, ir::Symbol) {
     let main = &mut program.functions[0];
     main.encoded.relocations.push(pc_relative(15, probe));
     let arguments = vec![(RDI, expr(Type::I64, Term::Constant(state.entry.into())))];
-    let call = CallSite { region: 0, extent: 10..15, is_tail: false, callee: Callee::Direct(probe), arguments };
+    let call = CallSite { extent: 10..15, is_tail: false, callee: Callee::Direct(probe), arguments };
     main.description.as_mut().unwrap().calls.push(call);
     (program, global)
 }

@@ -34,6 +34,8 @@ impl Program {
             constructors: Vec::new(),
             destructors: Vec::new(),
             asm: String::new(),
+            marks_branch_targets: false,
+            protects_returns: false,
             aliasing: Default::default(),
             source,
         };

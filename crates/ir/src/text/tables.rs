@@ -201,7 +201,8 @@ variants!(SymbolKind "a kind of symbol" {
     Function, Data { size, is_constant, contents }, Alias(target, offset), Indirect(resolver), Label(function)
 });
 text_fields!(Unit {
-    source_name, arch = Arch::X64, relocatable = Relocatable::Executable, constructors, destructors, asm
+    source_name, arch = Arch::X64, relocatable = Relocatable::Executable, constructors, destructors, asm,
+    marks_branch_targets, protects_returns
 } apart symbols aliasing source);
 text_fields!(SymbolData {
     linkage = Linkage::External, visibility = Visibility::Default, is_local, thread_local, section, align = 1,
