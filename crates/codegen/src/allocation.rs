@@ -1,12 +1,17 @@
 //! What the passes from two-address form to block layout ask of a target.
 
 use crate::Context;
-use mir::{Function, Inst, Machine};
+use mir::{Code, Function, Inst, InstId, Machine};
 
 pub trait Allocation {
     /// Two operands, both uses, that may change places with no other change to the instruction.
     fn commuting(&self, _inst: &Inst) -> Option<(usize, usize)> {
         None
+    }
+
+    /// Whether an instruction that only computes may be put after a later one of its block, as far as flags go.
+    fn may_delay(&self, _code: &Code, _inst: InstId, _after: InstId) -> bool {
+        false
     }
 
     /// Whether this operand of a target instruction may be a [`mir::Place::Stack`] while all the others are

@@ -2,14 +2,27 @@
 
 use crate::X64;
 use crate::opcode::Mnemonic::*;
-use crate::opcode::{Form, Width};
-use mir::{Function, Inst, Role};
+use crate::opcode::{FlagUse, Form, Width};
+use mir::{Code, Function, Inst, InstId, Role};
 
 impl codegen::Allocation for X64 {
     fn commuting(&self, inst: &Inst) -> Option<(usize, usize)> {
         let form = Form::of(inst).filter(|form| !form.has_memory)?;
         let commutes = matches!(form.mnemonic, Add | And | Or | Xor | Imul | FAdd | FMul | VAnd | VOr | VXor);
         (commutes && inst.operands[2].value().is_some()).then_some((1, 2))
+    }
+
+    fn may_delay(&self, code: &Code, inst: InstId, after: InstId) -> bool {
+        let flag_use = |id: InstId| Form::of(&code[id]).map_or(FlagUse::Ignores, |form| form.mnemonic.flag_use());
+        let are_live_after = |id| {
+            let mut later = std::iter::successors(code.next(id), |&id| code.next(id)).map(flag_use);
+            later.find(|&it| it != FlagUse::Ignores) == Some(FlagUse::Reads)
+        };
+        match flag_use(inst) {
+            FlagUse::Ignores => Form::of(&code[inst]).is_some_and(|form| form.mnemonic == Lea || !form.has_memory),
+            FlagUse::Reads => false,
+            FlagUse::Writes => !are_live_after(inst) && !are_live_after(after),
+        }
     }
 
     fn may_be_in_memory(&self, function: &Function, inst: &Inst, operand: usize) -> bool {

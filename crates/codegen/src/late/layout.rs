@@ -143,7 +143,8 @@ fn align_loops(function: &mut Function, shape: &Shape) {
             code.incoming(block).iter().filter(is_repeat).map(|&edge| shape.frequencies.edge(edge)).sum();
         let falls = code.previous_block(block).map_or(0.0, |previous| fall_through(code, shape, previous));
         let header = shape.loops.innermost(block).map_or(0.0, |it| shape.frequencies.block(shape.loops.header(it)));
-        if repeats >= ALIGNED_REPEATS * falls.max(0.25) && repeats >= header / 4.0 {
+        let is_top = shape.loops.headed_by(block).is_some() || falls == 0.0;
+        if is_top && repeats >= ALIGNED_REPEATS * falls.max(0.25) && repeats >= header / 4.0 {
             function.alignments[block] = LOOP_ALIGNMENT_LOG2;
         }
         is_behind[block] = true;

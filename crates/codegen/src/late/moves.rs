@@ -40,17 +40,19 @@ fn remove_repeats(function: &mut Function, machine: &Machine) {
                 forget(&mut known, machine, &function.body.code[id]);
                 continue;
             };
-            // Equal widths only: a narrow copy may be relied on to clear the rest of its register.
+            // A copy that widens may be relied on to clear the rest of its register.
             let bytes = function.copy_bytes(to, from);
+            let widens = function.copy_bytes(to, to) > bytes;
             let is_repeat = |it: &Equality| {
-                let is_store_back = matches!(to.place, Place::Stack(_)) && (it.to, it.from) == (from.place, to.place);
-                it.bytes == bytes && (is_store_back || (it.to, it.from) == (to.place, from.place))
+                let is_back = !widens && bytes >= 4 && (it.to, it.from) == (from.place, to.place);
+                it.bytes == bytes && (is_back || (it.to, it.from) == (to.place, from.place))
             };
             let twin = |it: &Equality| match (from.place, to.place, it.to, it.from) {
                 (Place::Stack(_), Place::Register(wanted), slot, Place::Register(held))
                 | (Place::Stack(_), Place::Register(wanted), Place::Register(held), slot) => {
                     let is_alike = machine.register(wanted).bank == machine.register(held).bank;
-                    (slot == from.place && it.bytes == bytes && is_alike && bytes >= 4).then_some(Place::Register(held))
+                    (slot == from.place && !(widens && held == wanted) && it.bytes == bytes && is_alike && bytes >= 4)
+                        .then_some(Place::Register(held))
                 }
                 _ => None,
             };

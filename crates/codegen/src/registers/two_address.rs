@@ -1,19 +1,48 @@
 //! Puts each tied use in the place of its definition, with a copy before the instruction.
 //!
-//! Where the operands commute, the one that is overwritten is chosen so that coalescing can remove the copy.
+//! Where the operands commute, the one that is overwritten is chosen so that coalescing can remove the copy. For the
+//! same reason an update such as `p + 4` waits for the last use of `p`.
 
-use super::liveness::{Liveness, Segment, covers, middle};
+use super::liveness::{Liveness, Point, Segment, gap, index_at, is_gap, middle};
 use super::{copy, virtual_of};
 use crate::allocation::Setting;
-use mir::{Code, Function, Inst, Operand, Reg, Role, Value};
+use mir::{Code, Function, Inst, InstId, Op, Operand, Reg, Role, Traits, Value};
 use rustc_hash::FxHashMap;
 
 /// How many copies and tied instructions are followed to see where a result ends up.
 const CHAIN_LIMIT: usize = 8;
+/// How many instructions an update may wait.
+const DELAY_LIMIT: u32 = 32;
+
+/// The ranges that have been asked for.
+#[derive(Default)]
+struct Ranges(FxHashMap<Value, Vec<Segment>>);
+
+impl Ranges {
+    /// Where a register that is live at a point next ceases to be.
+    fn end(&mut self, code: &Code, liveness: &mut Liveness, register: Value, point: Point) -> Point {
+        let range = self.0.entry(register).or_insert_with(|| {
+            let mut segments = Vec::new();
+            liveness.segments(code, register, &mut segments);
+            segments
+        });
+        range.get(range.partition_point(|segment| segment.end <= point)).map_or(point, |segment| segment.end)
+    }
+}
 
 pub fn run(function: &mut Function, setting: Setting) {
     if setting.optimise {
-        commute(function, setting);
+        let mut liveness = Liveness::new(function);
+        let mut ranges = Ranges::default();
+        for index in 0..liveness.numbering.len() {
+            let Some(inst) = liveness.numbering.inst(index) else { continue };
+            commute(&mut function.body.code, setting, &mut liveness, &mut ranges, (index, inst));
+            if let Some(after) = delay(&function.body.code, setting, &mut liveness, &mut ranges, (index, inst)) {
+                let next = function.body.code.next(after).expect("a terminator is never passed");
+                function.body.remove(inst);
+                function.body.place_before(inst, next);
+            }
+        }
     }
     let body = &mut function.body;
     for id in body.code.all_insts().collect::<Vec<_>>() {
@@ -36,33 +65,68 @@ fn tied_pair(inst: &Inst, operand: usize) -> Option<(Reg, Reg)> {
     Some((inst.operands[usize::from(result)].reg()?, used))
 }
 
-fn commute(function: &mut Function, setting: Setting) {
-    let mut liveness = Liveness::new(function);
-    let code = &mut function.body.code;
-    let mut ranges = FxHashMap::<Value, Vec<Segment>>::default();
-    for index in 0..liveness.numbering.len() {
-        let Some(id) = liveness.numbering.inst(index) else { continue };
-        let inst = &code[id];
-        let Some((first, second)) = setting.target.commuting(inst) else { continue };
-        let (tied, other) = if tied_pair(inst, first).is_some() { (first, second) } else { (second, first) };
-        let Some(((result, overwritten), kept)) = tied_pair(inst, tied).zip(inst.operands[other].reg()) else {
-            continue;
-        };
-        let [Some(result), Some(old), Some(new)] = [result, overwritten, kept].map(virtual_of) else { continue };
-        let mut merit = |register| {
-            let range = ranges.entry(register).or_insert_with(|| {
-                let mut segments = Vec::new();
-                liveness.segments(code, register, &mut segments);
-                segments
-            });
-            let dies = !covers(range, middle(index));
-            (dies, dies && flows_back(code, &liveness, result, register))
-        };
-        if merit(new) > merit(old) {
-            code[id].operands[tied] = Operand::Reg(Reg { role: overwritten.role, ..kept });
-            code[id].operands[other] = Operand::Reg(Reg { role: kept.role, ..overwritten });
-        }
+fn commute(
+    code: &mut Code,
+    setting: Setting,
+    liveness: &mut Liveness,
+    ranges: &mut Ranges,
+    (index, id): (u32, InstId),
+) -> Option<()> {
+    let inst = &code[id];
+    let (first, second) = setting.target.commuting(inst)?;
+    let (tied, other) = if tied_pair(inst, first).is_some() { (first, second) } else { (second, first) };
+    let ((result, overwritten), kept) = tied_pair(inst, tied).zip(inst.operands[other].reg())?;
+    let (result, old, new) = (virtual_of(result)?, virtual_of(overwritten)?, virtual_of(kept)?);
+    let mut merit = |register| {
+        let dies = ranges.end(code, liveness, register, gap(index)) == middle(index);
+        (dies, dies && flows_back(code, liveness, result, register))
+    };
+    if merit(new) > merit(old) {
+        code[id].operands[tied] = Operand::Reg(Reg { role: overwritten.role, ..kept });
+        code[id].operands[other] = Operand::Reg(Reg { role: kept.role, ..overwritten });
     }
+    Some(())
+}
+
+/// The last use of the operand that an instruction would best overwrite, if the instruction can wait for that.
+fn delay(
+    code: &Code,
+    setting: Setting,
+    liveness: &mut Liveness,
+    ranges: &mut Ranges,
+    (index, id): (u32, InstId),
+) -> Option<InstId> {
+    let inst = &code[id];
+    let is_pure = matches!(inst.op, Op::Target(_)) && inst.traits.is_empty() && inst.clobbers == 0;
+    if !is_pure || inst.defs().count() != 1 || inst.regs().any(|reg| virtual_of(reg).is_none()) {
+        return None;
+    }
+    let (result, first) = (virtual_of(inst.defs().next()?)?, inst.uses().next()?);
+    let (operand, is_tied) = (virtual_of(first)?, first.role != Role::Use);
+    let needed =
+        liveness.mentions(result).iter().map(|mention| mention.index).find(|&at| at > index).unwrap_or(u32::MAX);
+    if needed == index + 1 || !is_tied && !flows_back(code, liveness, result, operand) {
+        return None;
+    }
+    let end = ranges.end(code, liveness, operand, gap(index));
+    let last = index_at(end);
+    if is_gap(end)
+        || last == index
+        || last > index + DELAY_LIMIT
+        || liveness.numbering.block(last) != liveness.numbering.block(index)
+    {
+        return None;
+    }
+    // Earlier delays have changed the order, so the code itself has the last word.
+    let after = liveness.numbering.inst(last)?;
+    let is_obstacle = |other: &Inst| {
+        other.is_terminator()
+            || other.traits.contains(Traits::CALL)
+            || other.uses().any(|reg| virtual_of(reg) == Some(result))
+    };
+    let mut passed =
+        std::iter::successors(code.next(id), |&it| code.next(it)).take_while(|&it| !is_obstacle(&code[it]));
+    (passed.any(|it| it == after) && setting.target.may_delay(code, id, after)).then_some(after)
 }
 
 /// Whether `result` goes on to the register that `operand` came from, as a sum does around a loop.

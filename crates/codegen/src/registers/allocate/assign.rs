@@ -58,7 +58,8 @@ impl Allocator<'_> {
         Ok(())
     }
 
-    /// Long intervals go first, since short ones fit between them. Those within a block go in the order of the code.
+    /// Long intervals go first, since short ones fit between them. Those within a block go in the order of the code,
+    /// and of those that wait to be divided, the most used go first.
     pub fn enqueue(&mut self, id: IntervalId) {
         let interval = &self.intervals.all[id];
         if !interval.needs_register() {
@@ -67,7 +68,7 @@ impl Allocator<'_> {
         }
         let priority = match interval.stage {
             Stage::Minimal => (3, 0),
-            Stage::Divide => (0, interval.length()),
+            Stage::Divide => (0, interval.cost().to_bits()),
             Stage::Fresh if self.is_local(id) => (1, !interval.hull().start),
             Stage::Fresh => (2, interval.length()),
         };

@@ -6,6 +6,7 @@
 //! stack. The code is left alone until every interval has a place; then moves are added wherever neighbours differ.
 
 mod assign;
+mod flow;
 mod frameless;
 mod intervals;
 mod moves;

@@ -128,6 +128,11 @@ impl Rewriter<'_> {
                 }
             }
         }
+        // Of several writes in a row, only the last needs a store.
+        writes.sort_unstable();
+        let stretch = |index| (self.numbering.block(index), run_at(&runs, late(index)));
+        let last_writes = writes.chunk_by(|&a, &b| stretch(a) == stretch(b)).map(|row| row[row.len() - 1]);
+        let writes: Vec<_> = last_writes.collect();
         self.connect(owner, &runs, &writes, slot, constant);
     }
 

@@ -59,6 +59,10 @@ impl Allocation for Toy {
         (inst.op == COMMUTING).then_some((1, 2))
     }
 
+    fn may_delay(&self, _: &mir::Code, _: mir::InstId, _: mir::InstId) -> bool {
+        true
+    }
+
     fn may_be_in_memory(&self, _: &Function, inst: &Inst, _: usize) -> bool {
         inst.op == COMMUTING
     }

@@ -1,0 +1,206 @@
+//! The minimum cut of an interval's network for one register.
+//!
+//! Each station with a gain pushes it along links to stations with a cost. What cannot be drained is the profit, and
+//! where that can still reach is the region. Stations are looked at only as the search meets them, so a register that
+//! is busy near the uses is dismissed quickly.
+
+use super::occupancy::Occupancy;
+use super::region::Network;
+use crate::registers::liveness::{Segment, extend};
+use mir::{Register, Units};
+
+/// A share of a gain or a capacity that counts as none, so that rounding decides no ties.
+const TOLERANCE: f32 = 1e-3;
+/// The steps that one cut may take, for each arc. Gains that it has not followed by then are given up.
+const EFFORT: usize = 24;
+/// The capacity of a link that the register cannot follow.
+const CLOSED: f32 = f32::NEG_INFINITY;
+const NO_ARC: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Default)]
+struct StationState {
+    /// The last cut and the last search that met it.
+    cut: u32,
+    search: u32,
+    is_inside: bool,
+    reached_by: u32,
+    /// Gain that is not drained yet, or if negative, cost that could drain more.
+    excess: f32,
+}
+
+pub struct Flow<'a> {
+    network: &'a Network,
+    occupancy: &'a Occupancy,
+    register: (Register, Units),
+    cut: u32,
+    search: u32,
+    steps_left: usize,
+    stations: Vec<StationState>,
+    /// By link: the last cut that met it, and the capacity of its two arcs.
+    links: Vec<(u32, [f32; 2])>,
+    queue: Vec<usize>,
+    inside: Vec<usize>,
+}
+
+impl<'a> Flow<'a> {
+    pub fn new(network: &'a Network, occupancy: &'a Occupancy) -> Self {
+        Flow {
+            network,
+            occupancy,
+            register: (Register(0), 0),
+            cut: 0,
+            search: 0,
+            steps_left: 0,
+            stations: vec![StationState::default(); network.stations.len()],
+            links: vec![(0, [0.0; 2]); network.links.len()],
+            queue: Vec::new(),
+            inside: Vec::new(),
+        }
+    }
+
+    /// No region in this register profits more.
+    pub fn bound(&mut self, register: Register, units: Units) -> f32 {
+        self.register = (register, units);
+        self.cut += 1;
+        self.network.sources.iter().map(|&source| self.meet(source).max(0.0)).sum()
+    }
+
+    /// The best region in this register and its profit, if that is more than `needed`.
+    pub fn solve(&mut self, register: Register, units: Units, needed: f32) -> Option<(f32, Vec<Segment>)> {
+        let mut profit = self.bound(register, units);
+        self.steps_left = EFFORT * self.network.arcs.len();
+        self.inside.clear();
+        for &source in &self.network.sources {
+            let before = self.stations[source].excess;
+            if before > 0.0 && !self.stations[source].is_inside {
+                while !self.drain(source, before * TOLERANCE) {}
+                profit -= before - self.stations[source].excess;
+            }
+            if profit <= needed {
+                return None;
+            }
+        }
+        Some((profit, self.region()))
+    }
+
+    /// A station's excess, which the first meeting works out.
+    fn meet(&mut self, at: usize) -> f32 {
+        if self.stations[at].cut != self.cut {
+            let (station, mut excess) = (&self.network.stations[at], 0.0);
+            if !self.is_busy(station.extent) {
+                excess = station.gain + self.network.wish(at, self.register.0);
+                for &arc in self.network.arcs_from(at) {
+                    if self.open(arc as usize / 2) == CLOSED {
+                        excess -= self.network.cost(arc);
+                    }
+                }
+            }
+            self.stations[at] = StationState { cut: self.cut, excess, ..StationState::default() };
+        }
+        self.stations[at].excess
+    }
+
+    fn open(&mut self, at: usize) -> f32 {
+        if self.links[at].0 != self.cut {
+            let link = &self.network.links[at];
+            let ends = [link.from, link.to].map(|station| self.network.stations[station].extent);
+            let is_closed = match link.between {
+                Some(_) => self.is_busy(Segment { start: ends[0].start, end: ends[1].end }),
+                None => self.is_busy(ends[0]) || self.is_busy(ends[1]),
+            };
+            self.links[at] = (self.cut, if is_closed { [CLOSED; 2] } else { link.costs });
+        }
+        self.links[at].1[0]
+    }
+
+    fn is_busy(&self, segment: Segment) -> bool {
+        self.occupancy.is_busy(self.register.1, segment)
+    }
+
+    fn capacity(&mut self, arc: u32) -> &mut f32 {
+        &mut self.links[arc as usize / 2].1[arc as usize % 2]
+    }
+
+    fn has_room(&mut self, arc: u32) -> bool {
+        *self.capacity(arc) > self.network.cost(arc) * TOLERANCE
+    }
+
+    /// One search outwards from a source. False if a link filled up, so that another is needed.
+    fn drain(&mut self, source: usize, least: f32) -> bool {
+        self.search += 1;
+        self.queue.clear();
+        self.queue.push(source);
+        (self.stations[source].search, self.stations[source].reached_by) = (self.search, NO_ARC);
+        let mut next = 0;
+        while let Some(&at) = self.queue.get(next) {
+            next += 1;
+            if self.stations[at].excess < 0.0 && !self.push(source, at) {
+                return self.stations[source].excess <= least;
+            }
+            if self.stations[source].excess <= least {
+                return true;
+            }
+            for &arc in self.network.arcs_from(at) {
+                let head = self.network.tail(arc ^ 1);
+                self.steps_left = self.steps_left.saturating_sub(1);
+                if self.has_room(arc) {
+                    self.meet(head);
+                    let state = &mut self.stations[head];
+                    if !state.is_inside && std::mem::replace(&mut state.search, self.search) != self.search {
+                        state.reached_by = arc;
+                        self.queue.push(head);
+                    }
+                }
+            }
+            if self.steps_left == 0 {
+                self.stations[source].excess = 0.0;
+                return true;
+            }
+        }
+        // Nothing here can drain, now or later.
+        self.queue.iter().for_each(|&at| self.stations[at].is_inside = true);
+        self.inside.extend(&self.queue);
+        true
+    }
+
+    /// Sends what it can along the path of the search. False if that fills a link.
+    fn push(&mut self, source: usize, sink: usize) -> bool {
+        let mut amount = self.stations[source].excess.min(-self.stations[sink].excess);
+        let mut at = sink;
+        while at != source {
+            let arc = self.stations[at].reached_by;
+            amount = amount.min(*self.capacity(arc));
+            at = self.network.tail(arc);
+        }
+        self.stations[source].excess -= amount;
+        self.stations[sink].excess += amount;
+        let (mut at, mut has_room) = (sink, true);
+        while at != source {
+            let arc = self.stations[at].reached_by;
+            *self.capacity(arc) -= amount;
+            *self.capacity(arc ^ 1) += amount;
+            has_room &= self.has_room(arc);
+            self.steps_left = self.steps_left.saturating_sub(1);
+            at = self.network.tail(arc);
+        }
+        has_room
+    }
+
+    fn region(&mut self) -> Vec<Segment> {
+        self.inside.sort_unstable();
+        let mut region = Vec::new();
+        for (position, &at) in self.inside.iter().enumerate() {
+            let mut extent = self.network.stations[at].extent;
+            let mut onward =
+                self.network.arcs_from(at).iter().filter(|arc| arc.is_multiple_of(2)).map(|arc| *arc as usize / 2);
+            let link = onward.next().filter(|&link| self.links[link].1[0] != CLOSED);
+            if let Some(between) = link.and_then(|link| self.network.links[link].between)
+                && self.inside.get(position + 1) == Some(&(at + 1))
+            {
+                extent.end = between.end;
+            }
+            extend(&mut region, extent);
+        }
+        region
+    }
+}
