@@ -1,7 +1,7 @@
 //! Deletes each `keep` whose value a debugger can find or compute without it, at every observation that it serves.
 
 use crate::Subject;
-use crate::locations::Answers;
+use crate::answers::Answers;
 use crate::recover::{Recovery, Stage};
 use crate::state::State;
 use crate::timeline::{Step, Timeline};
@@ -58,16 +58,12 @@ fn events(tracker: &Tracker, timeline: &Timeline) -> SecondaryMap<Block, Vec<Eve
     for block in code.blocks() {
         let (mut state, events) = (states[block].take().unwrap_or_default(), &mut all[block]);
         let observe = |answers: &mut Answers, state: &State, events: &mut Vec<Event>, needed: &mut FixedBitSet| {
-            let locate = |piece: Piece, binding| match needed[piece.index()] {
-                true => (None, 0),
-                false => recovery.locate(state, piece, binding),
-            };
-            answers.update(state, (0, true), locate, drop);
+            answers.update(state, 0, |piece, binding| recovery.locate(state, piece, binding), drop);
             let lost = answers.current.iter().filter(|answer| answer.location.is_none()).map(|answer| answer.piece);
             events.extend(lost.filter(|piece| !needed.put(piece.index())).map(Event::Need));
         };
         needed.clear();
-        answers.start_block();
+        answers.start_block(code, block);
         for &step in &timeline.blocks[block] {
             if let Step::Inst(id) = step {
                 let inst = &code[id];
@@ -87,7 +83,7 @@ fn events(tracker: &Tracker, timeline: &Timeline) -> SecondaryMap<Block, Vec<Eve
                 }
             }
             answers.step(tracker, &mut state, step);
-            if let Step::Record(Record::Stop(_)) = step {
+            if let Step::Record(Record::Stop(_)) | Step::Resume(_) = step {
                 observe(&mut answers, &state, events, &mut needed);
             }
         }

@@ -3,6 +3,7 @@
 //! Everything is worked out once, on the final code. A [`Timeline`] gives each stop an address; value tracking
 //! follows every value through registers and slots; recovery computes what nothing holds.
 
+mod answers;
 mod calls;
 mod description;
 mod keeps;

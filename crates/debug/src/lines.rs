@@ -63,15 +63,16 @@ impl Lines {
             let mut claimed = None;
             for &step in &timeline.blocks[block] {
                 match step {
-                    Step::Stop(stop) | Step::LeadIn(stop) => claimed = Some((stop, step == Step::Stop(stop))),
+                    Step::Stop(stop) => claimed = Some((stop.loc, Some(stop))),
+                    Step::LeadIn(loc) | Step::Resume(loc) => claimed = Some((loc, None)),
                     Step::Record(Record::Label(label, inlined_at)) => labels.push((label, inlined_at)),
                     // lldb would stop on any row for the line of a hidden stop.
                     Step::Record(Record::Stop(_)) => cursor = Cursor { line: 0, column: 0, ..cursor },
                     Step::Inst(inst) if !encoded.extents[inst].is_empty() => {
                         let (extent, claim) = (encoded.extents[inst].clone(), claimed.take());
                         let own = code[inst].loc.filter(|_| keeps_its_line(&code[inst]));
-                        cursor = claim.map(|(stop, _)| stop.loc).or(own).map_or(cursor, at);
-                        let stop = claim.filter(|&(_, is_stop)| is_stop).map(|(stop, _)| stop);
+                        cursor = claim.map(|(loc, _)| loc).or(own).map_or(cursor, at);
+                        let stop = claim.and_then(|(_, stop)| stop);
                         // A breakpoint goes to the line's lowest address in each scope, which must be its leading stop.
                         let key = (cursor.node, cursor.file, cursor.line);
                         if stop.is_some_and(|stop| stop.leads) && !led.insert(key) {

@@ -3,7 +3,7 @@
 use crate::Subject;
 use crate::scopes::Scopes;
 use crate::timeline::{Step, Timeline, keeps_its_line, suits};
-use body::{Block, Loc, Record};
+use body::{Block, Loc, Record, Stop};
 use mir::{Function, Inst, InstId, Machine, Op, Traits};
 
 /// Runs last before encoding, when it is known which jumps fall through.
@@ -17,14 +17,14 @@ pub fn place_nops(function: &mut Function, unit: &ir::Unit, machine: &Machine) {
         let steps = &timeline.blocks[block];
         for (index, &step) in steps.iter().enumerate() {
             match step {
-                Step::Record(Record::Stop(stop)) => {
-                    let (node, rest) = (scopes.of_loc[stop.loc], &steps[index + 1..]);
-                    let lead_in = scopes.enters_call(std::mem::replace(&mut previous, node), node);
-                    let count =
-                        usize::from(lead_in) + usize::from(!has_address(function, scopes, block, stop.loc, rest));
-                    let anchor =
+                Step::Record(Record::Stop(Stop { loc, .. })) | Step::Resume(loc) => {
+                    let (node, rest) = (scopes.of_loc[loc], &steps[index + 1..]);
+                    let enters_call = scopes.enters_call(std::mem::replace(&mut previous, node), node);
+                    let lead_in = enters_call && step != Step::Resume(loc);
+                    let count = usize::from(lead_in) + usize::from(!has_address(function, scopes, block, loc, rest));
+                    let next =
                         rest.iter().find_map(|&step| if let Step::Inst(inst) = step { Some(inst) } else { None });
-                    wanted.extend(anchor.into_iter().flat_map(|anchor| std::iter::repeat_n((anchor, stop.loc), count)));
+                    wanted.extend(next.into_iter().flat_map(|next| std::iter::repeat_n((next, loc), count)));
                 }
                 Step::Inst(inst) if keeps_its_line(&function.body.code[inst]) => {
                     previous = function.body.code[inst].loc.map_or(previous, |loc| scopes.of_loc[loc]);
@@ -33,8 +33,13 @@ pub fn place_nops(function: &mut Function, unit: &ir::Unit, machine: &Machine) {
             }
         }
     }
-    for (anchor, loc) in wanted {
-        function.body.insert_before(anchor, Inst { loc: Some(loc), ..Inst::new(Op::Nop, &[]) });
+    for (next, loc) in wanted {
+        // A `nop` after an anchor is after its stop's record, and before those that follow.
+        let nop = Inst { loc: Some(loc), ..Inst::new(Op::Nop, &[]) };
+        match function.body.code[next].op {
+            Op::Generic(ir::Op::Anchor) => function.body.insert_after(next, nop),
+            _ => function.body.insert_before(next, nop),
+        };
     }
 }
 
@@ -43,7 +48,7 @@ fn has_address(function: &Function, scopes: &Scopes, block: Block, loc: Loc, res
     let mut has_changed = false;
     for &step in rest {
         match step {
-            Step::Record(Record::Stop(_)) => return false,
+            Step::Record(Record::Stop(_)) | Step::Resume(_) => return false,
             Step::Record(Record::Bind(..)) => has_changed = true,
             Step::Inst(inst) if has_code(function, block, inst) => {
                 // A fault must show the state at the fault. A call's callee sees it one byte before the return address.

@@ -72,7 +72,7 @@ impl<'a> Recovery<'a> {
         let Subject { function, unit, .. } = self.tracker.subject;
         let data = &function.body.records.pieces[piece];
         let mut search = self.search(state, data.inlined_at.is_none());
-        let cell = search.cell(Tag::Piece(piece));
+        let cell = search.cell(Tag::piece(piece));
         let location = match (cell, data.indirect) {
             (Some(cell), false) => search.in_cell(cell),
             (Some(cell), true) => search.contents(cell, unit.arch.pointer()).map(Location::Memory),
@@ -115,7 +115,7 @@ impl Search<'_> {
             Op::Slot(slot) => return self.slot_address(slot),
             _ => {}
         }
-        if let Some(cell) = self.cell(Tag::Value(value)) {
+        if let Some(cell) = self.cell(Tag::value(value)) {
             return self.contents(cell, ty);
         }
         self.fuel = self.fuel.checked_sub(1)?;
@@ -137,7 +137,7 @@ impl Search<'_> {
         if let Op::Const(bits) = op {
             return Some(Location::Computed(Expr { ty, term: Term::Constant(bits.get()) }));
         }
-        if let Some(cell) = self.cell(Tag::Value(value)) {
+        if let Some(cell) = self.cell(Tag::value(value)) {
             return self.in_cell(cell);
         }
         self.fuel = self.fuel.checked_sub(1)?;
@@ -173,7 +173,7 @@ impl Search<'_> {
     fn backwards(&mut self, value: Value, ty: Type) -> Option<Expr> {
         let (recovery, state) = (self.recovery, self.state);
         let results = recovery.derived.get(&value)?.iter();
-        results.filter(|&&result| state.cells(Tag::Value(result)).next().is_some()).find_map(|&result| {
+        results.filter(|&&result| state.cells(Tag::value(result)).next().is_some()).find_map(|&result| {
             let ir::Inst { op, ref args, .. } = *recovery.tracker.subject.function.ghosts.get(result)?;
             let is_first = recovery.tracker.canonical(args[0]) == value;
             let other = args[if is_first { args.len() - 1 } else { 0 }];
@@ -189,7 +189,7 @@ impl Search<'_> {
     }
 
     fn bound(&self, name: Value) -> Option<Value> {
-        self.state.binding(Tag::Value(name))?.value
+        self.state.binding(Tag::value(name))?.value
     }
 
     /// A pointer to a promoted slot shows only if what it points at is true.

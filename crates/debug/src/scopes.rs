@@ -3,8 +3,9 @@
 use crate::{RegionKind, Subject};
 use body::source::{Scope, Source};
 use body::{Loc, Piece, Position, entities};
-use cranelift_entity::{EntityRef, PrimaryMap};
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 
 entities! {
     /// A scope in one inlined instance. A parent has a lower number than its children.
@@ -23,6 +24,8 @@ pub struct Scopes {
     pub nodes: PrimaryMap<Node, NodeData>,
     pub of_loc: PrimaryMap<Loc, Node>,
     pub of_piece: PrimaryMap<Piece, Node>,
+    /// Each node's descendants, itself first, as positions in preorder.
+    spans: SecondaryMap<Node, Range<u32>>,
     known: FxHashMap<(Scope, Option<Loc>), Node>,
 }
 
@@ -38,6 +41,7 @@ impl Scopes {
             nodes: PrimaryMap::from_iter([root]),
             of_loc: PrimaryMap::new(),
             of_piece: PrimaryMap::new(),
+            spans: SecondaryMap::new(),
             known: FxHashMap::default(),
         };
         for position in records.positions.values() {
@@ -49,7 +53,21 @@ impl Scopes {
             let node = this.node(source, &records.positions, declared_in, piece.inlined_at);
             this.of_piece.push(node);
         }
+        this.number_in_preorder();
         this
+    }
+
+    fn number_in_preorder(&mut self) {
+        let mut sizes = SecondaryMap::<Node, u32>::with_default(1);
+        for (node, data) in self.nodes.iter().rev() {
+            data.parent.inspect(|&parent| sizes[parent] += sizes[node]);
+        }
+        let mut next_child = SecondaryMap::<Node, u32>::new();
+        for (node, data) in &self.nodes {
+            let start = data.parent.map_or(0, |parent| next_child[parent]);
+            data.parent.inspect(|&parent| next_child[parent] += sizes[node]);
+            (self.spans[node], next_child[node]) = (start..start + sizes[node], start + 1);
+        }
     }
 
     /// A node and those around it, innermost first.
@@ -58,7 +76,7 @@ impl Scopes {
     }
 
     pub fn contains(&self, outer: Node, inner: Node) -> bool {
-        self.enclosing(inner).find(|&node| node <= outer) == Some(outer)
+        self.spans[outer].contains(&self.spans[inner].start)
     }
 
     /// Whether going from one node to the other enters an inlined call.

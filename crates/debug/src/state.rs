@@ -3,16 +3,34 @@
 //! A variable is followed on its own, not through the value that it was bound to. So it stays behind when that
 //! value's definition runs again, and it survives a join at which one place holds each predecessor's value.
 
+use crate::scopes::{Node, Scopes};
 use body::{Piece, Slot, Value};
 use cranelift_entity::EntityRef;
 use mir::{Machine, Place, Register};
 
-/// Something whose value a place can hold.
+/// Something that a place can hold: a piece, a value's latest instance, or what a name was last assigned. Values sort
+/// before pieces.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Tag {
-    /// Its latest instance, or for an assigned name what it was last assigned.
-    Value(Value),
-    Piece(Piece),
+pub struct Tag(u32);
+
+impl Tag {
+    const FIRST_PIECE: u32 = 1 << 31;
+
+    pub fn value(value: Value) -> Tag {
+        Tag(value.as_u32())
+    }
+
+    pub fn piece(piece: Piece) -> Tag {
+        Tag(Tag::FIRST_PIECE + piece.as_u32())
+    }
+
+    pub fn as_value(self) -> Option<Value> {
+        (self.0 < Tag::FIRST_PIECE).then(|| Value::from_u32(self.0))
+    }
+
+    pub fn as_piece(self) -> Option<Piece> {
+        self.0.checked_sub(Tag::FIRST_PIECE).map(Piece::from_u32)
+    }
 }
 
 /// A register or a stack slot, packed.
@@ -65,6 +83,8 @@ pub struct State {
     holds: Vec<(Tag, Cell)>,
     /// Sorted. A piece that is absent has not been assigned since its scope was entered.
     bindings: Vec<(Tag, Binding)>,
+    /// If known, a scope from which every piece here can be seen.
+    scope: Option<Node>,
 }
 
 impl State {
@@ -104,20 +124,20 @@ impl State {
     }
 
     pub fn pieces(&self) -> impl Iterator<Item = (Piece, Binding)> + '_ {
-        self.bindings[self.name_count()..].iter().filter_map(|&(tag, binding)| match tag {
-            Tag::Piece(piece) => Some((piece, binding)),
-            Tag::Value(_) => None,
-        })
+        self.bindings[self.name_count()..].iter().filter_map(|&(tag, binding)| Some((tag.as_piece()?, binding)))
     }
 
     pub fn name_count(&self) -> usize {
-        self.bindings.partition_point(|entry| matches!(entry.0, Tag::Value(_)))
+        self.bindings.partition_point(|entry| entry.0.as_value().is_some())
     }
 
     pub fn set_binding(&mut self, tag: Tag, binding: Binding) {
         match self.bindings.binary_search_by_key(&tag, |entry| entry.0) {
             Ok(index) => self.bindings[index].1 = binding,
-            Err(index) => self.bindings.insert(index, (tag, binding)),
+            Err(index) => {
+                self.bindings.insert(index, (tag, binding));
+                self.scope = None;
+            }
         }
     }
 
@@ -126,8 +146,12 @@ impl State {
         self.bindings.retain(|entry| entry.0 != tag);
     }
 
-    pub fn retain_pieces(&mut self, keep: impl Fn(Piece) -> bool) {
-        let keep = |tag| !matches!(tag, Tag::Piece(piece) if !keep(piece));
+    /// Drops the pieces that cannot be seen from a scope.
+    pub fn enter(&mut self, scope: Node, scopes: &Scopes) {
+        if self.scope.replace(scope) == Some(scope) {
+            return;
+        }
+        let keep = |tag: Tag| tag.as_piece().is_none_or(|piece| scopes.contains(scopes.of_piece[piece], scope));
         let count = self.bindings.len();
         self.bindings.retain(|entry| keep(entry.0));
         if self.bindings.len() != count {
@@ -142,10 +166,13 @@ impl State {
             while theirs.next_if(|&their| their < fact).is_some() {}
             theirs.peek() == Some(&fact)
         });
+        if self.bindings == other.bindings {
+            return count != self.holds.len();
+        }
         let mut met = Vec::with_capacity(self.bindings.len());
         // A piece that only one path has assigned has no known value, though its home may be true.
         let alone = |&(tag, binding): &(Tag, Binding)| {
-            matches!(tag, Tag::Piece(_)).then_some((tag, Binding { is_stale: binding.is_stale, ..Binding::default() }))
+            tag.as_piece().map(|_| (tag, Binding { is_stale: binding.is_stale, ..Binding::default() }))
         };
         let mut theirs = other.bindings.iter().peekable();
         for entry @ &(tag, ours) in &self.bindings {
@@ -163,7 +190,7 @@ impl State {
         }
         met.extend(theirs.filter_map(alone));
         let changed = count != self.holds.len() || met != self.bindings;
-        self.bindings = met;
+        (self.bindings, self.scope) = (met, None);
         changed
     }
 

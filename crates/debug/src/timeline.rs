@@ -25,7 +25,9 @@ pub(crate) enum Step {
     Stop(Stop),
     /// The next instruction's address opens the inlined call that the stop is in. At a call's first address, gdb
     /// shows the caller unless the user set the breakpoint.
-    LeadIn(Stop),
+    LeadIn(Loc),
+    /// A statement goes on here after a call. An anchor with no stop asks for this.
+    Resume(Loc),
     Inst(InstId),
 }
 
@@ -126,8 +128,16 @@ impl Timeline {
             {
                 steps.extend(records(Site::On(edge)));
             }
+            let mut unanchored = 0;
             for inst in body.code.insts(block) {
-                steps.extend(records(Site::Before(inst)));
+                for step in records(Site::Before(inst)) {
+                    unanchored += usize::from(matches!(step, Step::Record(Record::Stop(_))));
+                    steps.push(step);
+                }
+                if body.code[inst].op == Op::Generic(ir::Op::Anchor) {
+                    steps.extend(body.code[inst].loc.filter(|_| unanchored == 0).map(Step::Resume));
+                    unanchored = unanchored.saturating_sub(1);
+                }
                 if body.code[inst].op == Op::Generic(ir::Op::Jump) {
                     steps.extend(records(Site::On(body.code.outgoing(block)[0])));
                 }
@@ -174,7 +184,7 @@ impl Timeline {
                         let earliest = if function.is_anchored { natural } else { natural.saturating_sub(REACH) };
                         let claim = |step, worth| Claim { step, loc, records: records.len(), natural, earliest, worth };
                         if self.scopes.enters_call(std::mem::replace(previous, node), node) {
-                            claims.push(claim(Step::LeadIn(stop), 100));
+                            claims.push(claim(Step::LeadIn(loc), 100));
                         }
                         // Hiding a stop that was inlined hides it in every other instance too.
                         let is_inlined = self.scopes.nodes[node].inlined_at.is_some();
@@ -184,6 +194,11 @@ impl Timeline {
                         ));
                     }
                     records.push(record);
+                }
+                Step::Resume(loc) => {
+                    *previous = self.scopes.of_loc[loc];
+                    let natural = addresses.len();
+                    claims.push(Claim { step, loc, records: records.len(), natural, earliest: natural, worth: 100 });
                 }
                 Step::Stop(_) | Step::LeadIn(_) => unreachable!("nothing is placed yet"),
             }
@@ -203,7 +218,7 @@ impl Timeline {
         };
         for &step in stretch {
             let Step::Inst(inst) = step else {
-                passed += 1;
+                passed += usize::from(matches!(step, Step::Record(_)));
                 continue;
             };
             let has_address = !encoded.extents[inst].is_empty();

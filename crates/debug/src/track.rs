@@ -1,7 +1,6 @@
 //! Follows values through every copy, spill and clobber of the allocated code, whether or not they are still live.
 
 use crate::Subject;
-use crate::scopes::Scopes;
 use crate::state::{Binding, Cell, Footprint, State, Tag};
 use crate::timeline::{Step, Timeline, is_critical};
 use body::{Block, Piece, Record, Site, Slot, Value};
@@ -102,7 +101,7 @@ impl<'a> Tracker<'a> {
             Step::Inst(inst) => return self.inst(state, &self.subject.function.body.code[inst]),
             Step::Record(record) => self.record(state, record),
             Step::Stop(stop) => self.record(state, Record::Stop(stop)),
-            Step::LeadIn(_) => {}
+            Step::LeadIn(_) | Step::Resume(_) => {}
         }
         0
     }
@@ -112,11 +111,14 @@ impl<'a> Tracker<'a> {
         let machine = self.subject.machine;
         let written = inst.defs().map(|def| Cell::new(def.place).footprint(machine));
         let footprint = written.fold(Footprint::from(inst.clobbers), |all, one| all | one);
-        if footprint != 0 {
-            state.clear_cells(|cell| match cell.place() {
-                Place::Register(register) => machine.register(register).units & footprint as u64 != 0,
-                slot => footprint >> 64 != 0 && inst.defs().any(|def| def.place == slot),
-            });
+        let units = footprint as mir::Units;
+        if units != 0 {
+            state.clear_cells(
+                |cell| matches!(cell.place(), Place::Register(held) if machine.register(held).units & units != 0),
+            );
+        }
+        if footprint != units.into() {
+            inst.defs().for_each(|def| state.clear_cells(|cell| cell == Cell::new(def.place)));
         }
         footprint
     }
@@ -162,15 +164,15 @@ impl<'a> Tracker<'a> {
         if to.value != from.value {
             self.define(state, to, false);
         } else if let Some(value) = to.value.filter(|&value| function.ghosts.get(value).is_some()) {
-            state.add(Tag::Value(value), Cell::new(to.place));
+            state.add(Tag::value(value), Cell::new(to.place));
         }
         footprint
     }
 
     fn keep(&self, state: &mut State, inst: &Inst, slot: Slot, offset: u32) -> Footprint {
         for piece in self.kept_by(inst) {
-            let binding = state.binding(Tag::Piece(piece)).unwrap_or_default();
-            state.set_binding(Tag::Piece(piece), Binding { is_stale: false, ..binding });
+            let binding = state.binding(Tag::piece(piece)).unwrap_or_default();
+            state.set_binding(Tag::piece(piece), Binding { is_stale: false, ..binding });
         }
         // A pinned slot that is no variable's home holds a variable's address.
         let cell = Cell::new(Place::Stack(slot));
@@ -187,12 +189,12 @@ impl<'a> Tracker<'a> {
     /// What a move of the low bytes of a place carries along.
     fn tags_within(&self, state: &State, place: Place, bytes: u32) -> SmallVec<[Tag; 8]> {
         let function = self.subject.function;
-        let size = |tag| match tag {
-            Tag::Value(value) => function.ghosts.get(value).map_or(u32::MAX, |definition| definition.ty.bytes()),
-            Tag::Piece(piece) if function.body.records.pieces[piece].indirect => {
-                self.subject.unit.arch.pointer().bytes()
+        let size = |tag: Tag| match tag.as_piece().map(|piece| &function.body.records.pieces[piece]) {
+            Some(piece) if piece.indirect => self.subject.unit.arch.pointer().bytes(),
+            Some(piece) => piece.size,
+            None => {
+                tag.as_value().and_then(|value| function.ghosts.get(value)).map_or(u32::MAX, |inst| inst.ty.bytes())
             }
-            Tag::Piece(piece) => function.body.records.pieces[piece].size,
         };
         state.tags_in(Cell::new(place)).filter(|&tag| size(tag) <= bytes).collect()
     }
@@ -200,30 +202,32 @@ impl<'a> Tracker<'a> {
     fn define(&self, state: &mut State, def: Reg, is_repeatable: bool) {
         let ghosts = &self.subject.function.ghosts;
         let Some(value) = def.value.filter(|&value| ghosts.get(value).is_some()) else { return };
+        let cell = Cell::new(def.place);
         for value in [Some(value), ghosts.twins.get(&value).copied()].into_iter().flatten() {
             if !is_repeatable {
-                state.remove_tag(Tag::Value(value));
-                for binding in
-                    state.bindings_mut().filter(|binding| binding.value == Some(value) && !binding.is_pending)
-                {
-                    binding.value = None;
-                }
+                state.remove_tag(Tag::value(value));
             }
-            self.spread(state, value, &[Cell::new(def.place)]);
+            if state.bindings().iter().all(|entry| entry.1.value != Some(value)) {
+                state.add(Tag::value(value), cell);
+                continue;
+            }
+            // What was bound to an earlier instance does not follow this one.
+            let is_earlier =
+                |binding: &&mut Binding| binding.value == Some(value) && !binding.is_pending && !is_repeatable;
+            state.bindings_mut().filter(is_earlier).for_each(|binding| binding.value = None);
+            self.spread(state, value, &[cell]);
         }
     }
 
     /// Notes that cells hold a value, and so everything that is bound to it.
     fn spread(&self, state: &mut State, value: Value, cells: &[Cell]) {
-        let mut tags = SmallVec::<[Tag; 4]>::from_slice(&[Tag::Value(value)]);
+        let mut tags = SmallVec::<[Tag; 4]>::from_slice(&[Tag::value(value)]);
         while let Some(tag) = tags.pop() {
             cells.iter().for_each(|&cell| state.add(tag, cell));
-            let Tag::Value(value) = tag else { continue };
+            let Some(value) = tag.as_value() else { continue };
             tags.extend(state.bindings().iter().filter(|entry| entry.1.value == Some(value)).map(|entry| entry.0));
-            state
-                .bindings_mut()
-                .filter(|binding| binding.value == Some(value))
-                .for_each(|binding| binding.is_pending = false);
+            let bound = state.bindings_mut().filter(|binding| binding.value == Some(value));
+            bound.for_each(|binding| binding.is_pending = false);
         }
     }
 
@@ -243,30 +247,27 @@ impl<'a> Tracker<'a> {
 
     fn record(&self, state: &mut State, record: Record) {
         match record {
-            Record::Stop(stop) => {
-                let scopes: &Scopes = &self.timeline.scopes;
-                state.retain_pieces(|piece| scopes.contains(scopes.of_piece[piece], scopes.of_loc[stop.loc]));
-            }
+            Record::Stop(stop) => state.enter(self.timeline.scopes.of_loc[stop.loc], &self.timeline.scopes),
             Record::Bind(piece, value) => {
-                self.overlapping[piece].iter().for_each(|&other| state.forget(Tag::Piece(other)));
+                self.overlapping[piece].iter().for_each(|&other| state.forget(Tag::piece(other)));
                 let (cells, binding) = self.read(state, value);
-                let is_stale = state.binding(Tag::Piece(piece)).is_none_or(|binding| binding.is_stale);
-                self.give(state, Tag::Piece(piece), &cells, Binding { is_stale, ..binding });
+                let is_stale = state.binding(Tag::piece(piece)).is_none_or(|binding| binding.is_stale);
+                self.give(state, Tag::piece(piece), &cells, Binding { is_stale, ..binding });
             }
             Record::Assign(name, value) => self.assign(state, name, value),
             Record::Rejoin(name, value) => {
                 let (cells, binding) = self.read(state, Some(value));
-                let is_known = state.binding(Tag::Value(name)).is_some_and(|known| known.value.is_some());
+                let is_known = state.binding(Tag::value(name)).is_some_and(|known| known.value.is_some());
                 if !is_known && binding.value.is_some_and(|value| !self.reads(state, value, name)) {
-                    state.set_binding(Tag::Value(name), binding);
+                    state.set_binding(Tag::value(name), binding);
                 }
                 if !cells.is_empty() {
                     self.spread(state, name, &cells);
                 }
             }
             Record::Stale(piece) => {
-                let binding = state.binding(Tag::Piece(piece)).unwrap_or_default();
-                state.set_binding(Tag::Piece(piece), Binding { is_stale: true, ..binding });
+                let binding = state.binding(Tag::piece(piece)).unwrap_or_default();
+                state.set_binding(Tag::piece(piece), Binding { is_stale: true, ..binding });
             }
             Record::Label(..) => {}
         }
@@ -275,7 +276,7 @@ impl<'a> Tracker<'a> {
     fn assign(&self, state: &mut State, name: Value, value: Option<Value>) {
         let (cells, mut binding) = self.read(state, value);
         // Whatever was bound to the name keeps its old meaning. What was computed from it is lost.
-        let old = state.binding(Tag::Value(name)).unwrap_or_default();
+        let old = state.binding(Tag::value(name)).unwrap_or_default();
         let ghosts = &self.subject.function.ghosts;
         let detach = |binding: &mut Binding| match binding.value {
             Some(value) if value == name => *binding = Binding { is_stale: binding.is_stale, ..old },
@@ -287,18 +288,18 @@ impl<'a> Tracker<'a> {
         if state.name_count() >= NAME_LIMIT {
             state.forget(state.bindings()[0].0);
         }
-        self.give(state, Tag::Value(name), &cells, binding);
+        self.give(state, Tag::value(name), &cells, binding);
     }
 
     /// Whether describing `value` would lead to `name`, through ghosts or through other names' bindings.
     fn reads(&self, state: &State, value: Value, name: Value) -> bool {
-        let bound = |&value: &Value| state.binding(Tag::Value(value))?.value;
+        let bound = |&value: &Value| state.binding(Tag::value(value))?.value;
         std::iter::successors(Some(value), bound).any(|value| mentions(&self.subject.function.ghosts, value, name))
     }
 
     fn read(&self, state: &State, value: Option<Value>) -> (SmallVec<[Cell; 4]>, Binding) {
         let value = value.map(|value| self.canonical(value));
-        let cells: SmallVec<[Cell; 4]> = value.into_iter().flat_map(|value| state.cells(Tag::Value(value))).collect();
+        let cells: SmallVec<[Cell; 4]> = value.into_iter().flat_map(|value| state.cells(Tag::value(value))).collect();
         let is_pending = value.is_some() && cells.is_empty();
         (cells, Binding { value, is_pending, is_stale: false })
     }

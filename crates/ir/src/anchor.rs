@@ -1,12 +1,13 @@
 //! What the levels that show everything add to a function before any pass sees it.
 
-use crate::{Function, Inst, Op, Passing, SlotData, Type, Value};
+use crate::{Flags, Function, Inst, Op, Passing, SlotData, Type, Value};
 use body::{Record, Site};
 
 impl Function {
     /// Gives each stop an anchor. From here on, promoting a slot leaves `keep`s.
     pub fn anchor_stops(&mut self) {
         self.is_anchored = true;
+        self.anchor_returns();
         for inst in self.body.code.all_insts().collect::<Vec<_>>() {
             let site = Site::Before(inst);
             if !self.body.records.at(site).any(|record| matches!(record, Record::Stop(_))) {
@@ -20,6 +21,21 @@ impl Function {
                         .insert_before(inst, Inst { loc: Some(stop.loc), ..Inst::new(Op::Anchor, Type::Void, &[]) });
                 }
             }
+        }
+    }
+
+    /// A statement that goes on after a call gets an anchor there too, with no stop: it is where `finish` arrives.
+    fn anchor_returns(&mut self) {
+        let (code, records) = (&self.body.code, &self.body.records);
+        let calls = code.all_insts().filter(|&inst| code[inst].op == Op::Call && code[inst].loc.is_some());
+        let resumed = calls.filter(|&call| !code[call].flags.contains(Flags::MUST_TAIL)).filter_map(|call| {
+            let mut rest = std::iter::successors(code.next(call), |&inst| code.next(inst));
+            let next = rest.find(|&inst| !matches!(code[inst].op, Op::Result(_)))?;
+            let starts_line = records.at(Site::Before(next)).any(|record| matches!(record, Record::Stop(_)));
+            (!starts_line && !matches!(code[next].op, Op::Jump | Op::Unreachable)).then_some((next, code[call].loc))
+        });
+        for (next, loc) in resumed.collect::<Vec<_>>() {
+            self.body.insert_before(next, Inst { loc, ..Inst::new(Op::Anchor, Type::Void, &[]) });
         }
     }
 

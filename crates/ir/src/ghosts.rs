@@ -12,8 +12,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// instructions. In machine IR it holds the IR definition of every value that a record can lead to.
 #[derive(Clone, Default)]
 pub struct Ghosts {
-    definitions: FxHashMap<Value, Inst>,
-    count: u32,
+    definitions: Vec<Inst>,
+    /// Positions in `definitions`, from 1: of the code's values by number, and of the others by ghost index.
+    positions: [Vec<u32>; 2],
     /// For the copy that an instruction was sunk to: the ghost that it left.
     pub twins: FxHashMap<Value, Value>,
     /// Values that the input binds before their definition.
@@ -22,25 +23,39 @@ pub struct Ghosts {
 
 impl Ghosts {
     pub fn add(&mut self, definition: Inst) -> Value {
-        let value = Value::ghost(self.count);
+        let value = Value::ghost(self.positions[1].len() as u32);
         self.define(value, definition);
         value
     }
 
     pub fn define(&mut self, value: Value, definition: Inst) {
-        self.count = self.count.max(value.ghost_index().map_or(0, |index| index + 1));
-        self.definitions.insert(value, definition);
+        let (table, index) = Ghosts::key(value);
+        let positions = &mut self.positions[table];
+        positions.resize(positions.len().max(index + 1), 0);
+        match positions[index].checked_sub(1) {
+            Some(position) => self.definitions[position as usize] = definition,
+            None => {
+                self.definitions.push(definition);
+                positions[index] = self.definitions.len() as u32;
+            }
+        }
     }
 
+    #[inline]
     pub fn get(&self, value: Value) -> Option<&Inst> {
-        self.definitions.get(&value)
+        let (table, index) = Ghosts::key(value);
+        self.definitions.get(self.positions[table].get(index)?.wrapping_sub(1) as usize)
     }
 
     /// The values that are defined, in order.
     pub fn values(&self) -> Vec<Value> {
-        let mut values: Vec<Value> = self.definitions.keys().copied().collect();
-        values.sort_unstable();
-        values
+        let defined =
+            |table: usize| (0..).zip(&self.positions[table]).filter(|entry| *entry.1 != 0).map(|entry| entry.0);
+        defined(0).map(Value::from_u32).chain(defined(1).map(Value::ghost)).collect()
+    }
+
+    fn key(value: Value) -> (usize, usize) {
+        value.ghost_index().map_or((0, value.as_u32() as usize), |index| (1, index as usize))
     }
 }
 
@@ -48,7 +63,7 @@ impl Function {
     /// The ghosts that machine IR needs: the definition of every value that a record leads to, and of the
     /// instructions from whose results one of those can be worked out backwards.
     pub fn described_ghosts(&self) -> Ghosts {
-        let mut ghosts = Ghosts { early: self.ghosts.early.clone(), count: self.ghosts.count, ..Ghosts::default() };
+        let mut ghosts = Ghosts { early: self.ghosts.early.clone(), ..Ghosts::default() };
         for record in self.body.placed_records() {
             let name = if let Record::Assign(name, _) | Record::Rejoin(name, _) = record { Some(name) } else { None };
             record.value().into_iter().chain(name).for_each(|value| self.copy_definitions(value, &mut ghosts));
