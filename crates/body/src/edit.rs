@@ -148,6 +148,17 @@ impl<I: Instruction> Body<I> {
         self.code.blocks().flat_map(|block| self.sites(block)).flat_map(|site| self.records.at(site))
     }
 
+    /// Hides the stops before an instruction that is about to run at once with the one before it.
+    pub fn hide_stops_before(&mut self, inst: I::Id) {
+        let list = self.records.take(Site::Before(inst));
+        for record in self.records.read(&list).collect::<Vec<_>>() {
+            match record {
+                Record::Stop(stop) => self.records.hide(stop),
+                _ => self.records.push(Site::Before(inst), record),
+            }
+        }
+    }
+
     /// Keeps only the records that `keep` accepts.
     pub fn retain_records(&mut self, keep: impl Fn(Record) -> bool) {
         let sites: Vec<_> = self.code.blocks().flat_map(|block| self.sites(block)).collect();

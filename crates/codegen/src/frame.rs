@@ -62,6 +62,22 @@ impl Locals {
     }
 }
 
+/// A use of a register that holds no value, such as the stack pointer.
+pub fn read(register: mir::Register) -> Operand {
+    Operand::fixed(None, register, mir::Role::Use)
+}
+
+pub fn write(register: mir::Register) -> Operand {
+    Operand::fixed(None, register, mir::Role::Def)
+}
+
+/// The alignment that the prologue must establish, if the one that the caller gives is not enough.
+pub fn realignment(function: &Function, given: u32) -> Option<u32> {
+    let is_local = |slot| !matches!(function.frame.addresses[slot], Some(mir::SlotAddress::Frame(_)));
+    let locals = function.slots.iter().filter(|&(slot, data)| data.align > given && is_local(slot));
+    locals.map(|(_, data)| data.align).max()
+}
+
 pub fn lay_out_frame(function: &mut Function, context: &Context) -> Result<(), Error> {
     let locals = survey(function, context);
     let room = |&slot: &Slot| function.slots[slot].size.saturating_add(function.slots[slot].align.into());

@@ -60,6 +60,7 @@ fn entry(start: Address, encoded: &mir::Encoded, stack_pointer: u16) -> FrameDes
             }
             Unwind::Saved(register, distance) => CallFrameInstruction::Offset(Register(register), distance as i32),
             Unwind::Restored(register) => CallFrameInstruction::Restore(Register(register)),
+            Unwind::ToggleSigned => CallFrameInstruction::NegateRaState,
         };
         entry.add_instruction(offset, instruction);
     }

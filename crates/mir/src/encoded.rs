@@ -52,4 +52,6 @@ pub enum Unwind {
     /// The caller's register is saved at this offset from the canonical frame address.
     Saved(u16, i64),
     Restored(u16),
+    /// The return address gains a signature, or loses it.
+    ToggleSigned,
 }

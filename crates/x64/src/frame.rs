@@ -6,9 +6,10 @@ use crate::opcode::Width::Quad;
 use crate::opcode::{Form, Memory, Mnemonic};
 use crate::registers::{MACHINE, R11, RBP, RBX, RCX, RSP, unit};
 use codegen::encode::FrameState;
-use codegen::frame::{Framing, Locals};
+use codegen::frame::{Framing, Locals, realignment};
+pub use codegen::frame::{read, write};
 use ir::Attributes;
-use mir::{Function, Inst, Operand, Place, Register, Role, SlotAddress, Traits};
+use mir::{Function, Inst, Operand, Place, Register, SlotAddress, Traits};
 
 pub const STACK_ALIGNMENT: u32 = 16;
 pub const PAGE_SIZE: u64 = 4096;
@@ -21,25 +22,10 @@ const UNROLLED_PROBES: u64 = 4;
 /// Addresses the slots of a frame that is both aligned at run time and dynamic.
 const BASE_POINTER: Register = RBX;
 
-pub fn read(register: Register) -> Operand {
-    Operand::fixed(None, register, Role::Use)
-}
-
-pub fn write(register: Register) -> Operand {
-    Operand::fixed(None, register, Role::Def)
-}
-
-/// The alignment that the prologue must establish, if the caller's is not enough.
-fn realignment(function: &Function) -> Option<u32> {
-    let is_local = |slot| !matches!(function.frame.addresses[slot], Some(SlotAddress::Frame(_)));
-    let locals = function.slots.iter().filter(|&(slot, data)| data.align > STACK_ALIGNMENT && is_local(slot));
-    locals.map(|(_, data)| data.align).max()
-}
-
 pub fn plan(function: &mut Function) {
     let (code, attributes) = (&function.body.code, function.signature.attributes);
     let makes_calls = || code.all_insts().any(|id| code[id].traits.contains(Traits::CALL) && !code[id].is_terminator());
-    let is_realigned = realignment(function).is_some();
+    let is_realigned = realignment(function, STACK_ALIGNMENT).is_some();
     let locals = function.slots.values().map(|data| data.size).fold(function.frame.outgoing, u64::saturating_add);
     let frame = &mut function.frame;
     frame.has_frame_pointer |= frame.is_dynamic
@@ -77,7 +63,7 @@ fn push(operand: Operand) -> Inst {
 /// Makes room for the slots and the outgoing arguments.
 fn allocation(function: &Function) -> Vec<Inst> {
     let mut bytes = function.frame.size - pushed_bytes(function);
-    let align = realignment(function).map(|alignment| -i64::from(alignment));
+    let align = realignment(function, STACK_ALIGNMENT).map(|alignment| -i64::from(alignment));
     // Aligning can skip as much again, and a call touches the stack just below the frame.
     let is_probed = function.signature.attributes.contains(Attributes::PROBE_STACK) && bytes >= PAGE_SIZE / 2;
     if is_probed && function.frame.has_frame_pointer {
@@ -113,7 +99,7 @@ impl Framing for X64 {
         let (top, outgoing) = (pushed_bytes(function), function.frame.outgoing);
         let (upwards, end) = locals.upwards(function, outgoing);
         let (downwards, depth) = locals.downwards(function, top);
-        let realignment = realignment(function);
+        let realignment = realignment(function, STACK_ALIGNMENT);
         let has_red_zone = !(locals.makes_calls || function.signature.attributes.contains(Attributes::NO_RED_ZONE));
         let frame = &mut function.frame;
         let fits_red_zone = has_red_zone && !frame.is_dynamic && depth - top <= RED_ZONE;
@@ -162,7 +148,7 @@ impl Framing for X64 {
         let top = pushed_bytes(function);
         let mut insts = Vec::new();
         match function.frame.size - top {
-            _ if function.frame.is_dynamic || realignment(function).is_some() => {
+            _ if function.frame.is_dynamic || realignment(function, STACK_ALIGNMENT).is_some() => {
                 insts.push(Mnemonic::Lea.with_memory(Quad, &[write(RSP)], Memory::Based(read(RBP), 16 - top as i32)));
             }
             0 => {}
@@ -175,7 +161,7 @@ impl Framing for X64 {
 }
 
 pub fn initial_state() -> FrameState {
-    FrameState { base: MACHINE.register(RSP).dwarf, offset: 8, depth: 8, saved: Default::default() }
+    FrameState { base: MACHINE.register(RSP).dwarf, offset: 8, depth: 8, ..FrameState::default() }
 }
 
 /// Follows one instruction of a prologue or an epilogue.

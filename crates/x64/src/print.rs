@@ -79,11 +79,6 @@ fn asm_register(register: Register, about: &ir::AsmOperand, modifier: &str) -> O
 
 /// `name@modifier+addend`.
 pub fn reference(unit: &ir::Unit, function: &Function, target: &Referent, modifier: &str, addend: i64) -> String {
-    let name = match target {
-        Referent::Symbol(symbol) => unit.symbols[*symbol].assembly_name(),
-        Referent::Routine(name) => name.clone(),
-        Referent::Code => format!(".Lcode{}", function.symbol.as_u32()),
-        Referent::Pool => format!(".Lpool{}", function.symbol.as_u32()),
-    };
+    let name = codegen::encode::name(unit, function, target);
     if addend == 0 { format!("{name}{modifier}") } else { format!("{name}{modifier}{addend:+}") }
 }

@@ -39,7 +39,7 @@ pub struct Draft {
 }
 
 impl Draft {
-    pub(super) fn new(listing: bool) -> Draft {
+    pub fn new(listing: bool) -> Draft {
         Draft { listing: listing.then(Vec::new), pool_align: 1, ..Draft::default() }
     }
 
@@ -65,12 +65,38 @@ impl Draft {
         self.bytes.len() as u32
     }
 
+    /// The bytes and the lines of text that have been appended.
+    pub fn contents(&self) -> (&[u8], Vec<&str>) {
+        (&self.bytes, self.listing.iter().flatten().map(|line| line.1.as_str()).collect())
+    }
+
     pub fn append(&mut self, piece: Piece) {
         let mark = self.mark();
         if let Some((listing, text)) = self.listing.as_mut().zip(piece.text) {
             listing.push((mark, text));
         }
         self.bytes.extend_from_slice(&piece.bytes);
+    }
+
+    /// Leaves room for inline assembly. The assembler encodes its text, and pads it to the size that was measured.
+    pub fn inline_assembly(&mut self, function: &Function, inst: &mir::Inst, nop: &[u8]) {
+        let (Some(asm), Some(&mir::Operand::Imm(size))) = (crate::assembly::statement(inst), inst.operands.last())
+        else {
+            return;
+        };
+        for operand in &inst.operands {
+            if let mir::Operand::Symbol(symbol, _) = *operand {
+                // It has no effect, but keeps the symbol in the object.
+                self.relocate(Relocation { offset: 0, kind: 0, target: Referent::Symbol(symbol), addend: 0 });
+            }
+        }
+        let start = format!(".Lasm{}_{}", function.symbol.as_u32(), self.position());
+        let (unit, bits) = (nop.len(), nop.iter().rev().fold(0, |high, &byte| high << 8 | u32::from(byte)));
+        let bytes = nop.repeat(size as usize / unit);
+        let end = format!("{start}+{}", bytes.len());
+        let text =
+            format!("{start} = .\n\t{}\n\t.fill ({end}-.)/{unit}, {unit}, {bits:#x}\n\t.org {end}", asm.template);
+        self.append(Piece { bytes: bytes.into(), text: Some(text) });
     }
 
     /// Adds a relocation whose offset is from the start of the next piece.

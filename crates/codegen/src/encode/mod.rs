@@ -126,6 +126,16 @@ pub fn assemble<A: Assembler>(assembler: &mut A, function: &Function, listing: b
     encoded
 }
 
+/// What a listing calls the target of a relocation.
+pub fn name(unit: &ir::Unit, function: &Function, target: &mir::Referent) -> String {
+    match target {
+        mir::Referent::Symbol(symbol) => unit.symbols[*symbol].assembly_name(),
+        mir::Referent::Routine(name) => name.clone(),
+        mir::Referent::Code => format!(".Lcode{}", function.symbol.as_u32()),
+        mir::Referent::Pool => format!(".Lpool{}", function.symbol.as_u32()),
+    }
+}
+
 fn label(function: &Function, block: Block) -> String {
     format!(".Lblock{}_{}", function.symbol.as_u32(), block.as_u32())
 }

@@ -6,7 +6,7 @@ use mir::{Block, Function, Traits, Unwind};
 use smallvec::SmallVec;
 
 /// How far the frame has been set up. Registers are DWARF's numbers.
-#[derive(Clone, PartialEq, Debug)]
+#[derive(Clone, PartialEq, Debug, Default)]
 pub struct FrameState {
     /// The canonical frame address is this register plus `offset`.
     pub base: u16,
@@ -15,6 +15,8 @@ pub struct FrameState {
     pub depth: i64,
     /// The caller's registers that are in the frame, at these offsets from the canonical frame address.
     pub saved: SmallVec<[(u16, i64); 8]>,
+    /// The return address carries a signature.
+    pub is_signed: bool,
 }
 
 impl FrameState {
@@ -30,6 +32,9 @@ impl FrameState {
         }
         for &(register, offset) in next.saved.iter().filter(|entry| !self.saved.contains(entry)) {
             step(Unwind::Saved(register, offset));
+        }
+        if self.is_signed != next.is_signed {
+            step(Unwind::ToggleSigned);
         }
         self.clone_from(next);
     }

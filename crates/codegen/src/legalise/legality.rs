@@ -44,6 +44,11 @@ pub trait Legality {
         false
     }
 
+    /// Whether a jump through a table may land on an instruction that is not marked as a branch target.
+    fn has_unchecked_jumps(&self) -> bool {
+        true
+    }
+
     fn long_double(&self) -> Type;
 
     fn action(&self, query: Query) -> Action;

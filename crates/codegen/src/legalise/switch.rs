@@ -86,7 +86,9 @@ impl Legaliser<'_> {
 
     /// Grows each cluster for as long as it stays dense.
     fn cluster<'r>(&self, mut ranges: &'r [Range]) -> Vec<Cluster<'r>> {
-        let may_tabulate = !self.function.signature.attributes.contains(Attributes::NO_JUMP_TABLES);
+        let has = |attribute| self.function.signature.attributes.contains(attribute);
+        let can_land = !has(Attributes::MARK_BRANCH_TARGETS) || self.rules.target.has_unchecked_jumps();
+        let may_tabulate = can_land && !has(Attributes::NO_JUMP_TABLES);
         let sparseness = if self.context.for_size { TABLE_SPARSENESS_FOR_SIZE } else { TABLE_SPARSENESS };
         let mut clusters = Vec::new();
         while let Some(first) = ranges.first() {

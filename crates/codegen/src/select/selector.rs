@@ -178,6 +178,20 @@ impl<'a> Selector<'a> {
         *self.scratch.get_or_insert_with(|| self.function.slots.push(SlotData::new(16, 16)))
     }
 
+    /// Eight bytes at this offset from the canonical frame address.
+    pub fn callers_slot(&mut self, offset: i64) -> Slot {
+        let slot = self.function.slots.push(SlotData::new(8, 8));
+        self.function.frame.addresses[slot] = Some(mir::SlotAddress::Frame(offset));
+        slot
+    }
+
+    /// A new value of this type, with these bits.
+    pub fn known(&mut self, ty: Type, bits: u128) -> Value {
+        let value = self.temp(ty);
+        Selection::materialise(self.context.target, self, Op::Const(ir::Bits::new(ty.truncate(bits))), value);
+        value
+    }
+
     pub fn emit(&mut self, inst: Inst) -> &mut Inst {
         self.emitted.push_mut(Inst { loc: self.loc, ..inst })
     }

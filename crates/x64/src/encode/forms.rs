@@ -146,7 +146,7 @@ impl Writer<'_, '_> {
         use Mnemonic::*;
         let Form { mnemonic, width, has_memory } = form;
         if mnemonic == Asm {
-            return self.inline_assembly(inst);
+            return self.draft.inline_assembly(self.encoder.function, inst, &[0x90]);
         }
         let mut args = SmallVec::<[Arg; 6]>::new();
         let (plain, memory) = match has_memory.then(|| Memory::split(&inst.operands)) {

@@ -12,7 +12,7 @@ use crate::select::atomics::LOOPED;
 use codegen::encode::Assembler;
 use iced_x86::{Code, Instruction, MemoryOperand, Register as Iced};
 use ir::Update;
-use mir::{Inst, Operand, Referent, Relocation};
+use mir::Inst;
 
 /// The lane of a `long double`'s sign and exponent.
 const EXPONENT_LANE: Arg = Arg::Imm(4);
@@ -146,22 +146,6 @@ impl Writer<'_, '_> {
             }
             _ => self.put(if is_tail { Code::Jmp_rm64 } else { Code::Call_rm64 }, &[callee]),
         }
-    }
-
-    /// The assembler encodes the text, and pads it to the size that was measured.
-    pub fn inline_assembly(&mut self, inst: &Inst) {
-        let (Some(asm), Some(&Operand::Imm(size))) = (codegen::assembly::statement(inst), inst.operands.last()) else {
-            return;
-        };
-        for operand in &inst.operands {
-            if let Operand::Symbol(symbol, _) = *operand {
-                // It has no effect, but keeps the symbol in the object.
-                self.draft.relocate(Relocation { offset: 0, kind: 0, target: Referent::Symbol(symbol), addend: 0 });
-            }
-        }
-        let start = format!(".Lasm{}_{}", self.encoder.function.symbol.as_u32(), self.draft.position());
-        let text = format!("{start} = .\n\t{}\n\t.org {start}+{size}, 0x90", asm.template);
-        self.raw(&vec![0x90; size as usize], &text);
     }
 
     fn probe(&mut self, stack: Arg, target: Arg) {

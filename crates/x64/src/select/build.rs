@@ -137,13 +137,6 @@ impl Builder<'_, '_> {
         if cheapness(left) > cheapness(right) { (right, left) } else { (left, right) }
     }
 
-    /// A new value of this type, with these bits.
-    pub fn known(&mut self, ty: Type, bits: u128) -> Value {
-        let value = self.temp(ty);
-        self.materialise(Op::Const(ir::Bits::new(ty.truncate(bits))), value);
-        value
-    }
-
     /// A new value like `value`, computed from it in place.
     pub fn derive(&mut self, mnemonic: Mnemonic, width: Width, value: Value, rest: &[Operand]) -> Value {
         let result = self.temp_like(value);

@@ -47,7 +47,7 @@ impl Builder<'_, '_> {
         if mnemonic == FSqrt {
             self.in_place(mnemonic, width, result, value, &[Operand::using(value)]);
         } else {
-            let blank = self.known(self.ty(result), 0);
+            let blank = self.0.known(self.0.ty(result), 0);
             self.in_place(mnemonic, width, result, blank, &[Operand::using(value)]);
         }
     }

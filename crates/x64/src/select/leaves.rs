@@ -6,15 +6,8 @@ use crate::opcode::Memory;
 use crate::opcode::Mnemonic::*;
 use crate::opcode::Width::{self, *};
 use crate::registers::{CALLER_SAVED, GENERAL, RAX};
-use ir::{Linkage, Op, Relocatable, Symbol, ThreadModel, Type, Unit};
+use ir::{Op, Relocatable, Symbol, ThreadModel, Type};
 use mir::{Operand, Role, Traits, Value};
-
-/// Whether the linker can reach the symbol from the code, with no help from the loader.
-pub fn is_near(unit: &Unit, symbol: Symbol) -> bool {
-    let data = &unit.symbols[symbol];
-    let may_be_null = data.linkage == Linkage::Weak && unit.relocatable != Relocatable::Static;
-    (data.is_local || data.is_internal()) && !may_be_null && !matches!(data.kind, ir::SymbolKind::Indirect(_))
-}
 
 impl Builder<'_, '_> {
     pub fn materialise(&mut self, leaf: Op, result: Value) {
@@ -30,7 +23,7 @@ impl Builder<'_, '_> {
                 mnemonic.with_memory(Width::of(ty).full(), &[def], Memory::Constant(bits.get()))
             }
             Op::Slot(slot) => Lea.with_memory(Quad, &[def], Memory::Direct(Operand::Slot(slot, 0))),
-            Op::Address(symbol, offset) if is_near(unit, symbol) && SYMBOL_OFFSETS.contains(&offset) => {
+            Op::Address(symbol, offset) if unit.is_near(symbol) && SYMBOL_OFFSETS.contains(&offset) => {
                 if unit.relocatable == Relocatable::Static && offset >= 0 {
                     Mov.inst(Long, &[def, Operand::Symbol(symbol, offset)])
                 } else {
@@ -55,13 +48,7 @@ impl Builder<'_, '_> {
     }
 
     pub fn thread_local(&mut self, result: Value, symbol: Symbol) {
-        let unit = self.context.unit;
-        let implied = match unit.relocatable {
-            Relocatable::Library => ThreadModel::GeneralDynamic,
-            _ if is_near(unit, symbol) => ThreadModel::LocalExec,
-            _ => ThreadModel::InitialExec,
-        };
-        let model = unit.symbols[symbol].thread_local.map_or(implied, |asked| asked.max(implied));
+        let model = self.context.unit.thread_model(symbol);
         let symbol = Operand::Symbol(symbol, 0);
         if model < ThreadModel::InitialExec {
             let routine = Operand::Routine(self.function.routine("__tls_get_addr"));

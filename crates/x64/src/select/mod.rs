@@ -46,7 +46,7 @@ impl Selection for X64 {
         address.shift <= 3
             && match address.base {
                 Base::Symbol(symbol) => {
-                    leaves::is_near(unit, symbol)
+                    unit.is_near(symbol)
                         && SYMBOL_OFFSETS.contains(&address.offset)
                         && (address.index.is_none() || (unit.relocatable == Relocatable::Static && address.offset >= 0))
                 }

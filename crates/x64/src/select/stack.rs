@@ -10,7 +10,7 @@ use crate::registers::{RBP, RSP, xmm};
 use codegen::select::{Address, Base};
 use ir::{Attributes, Op, SlotData, Type};
 use mir::Operand::{self, Imm};
-use mir::{Register, Role, Slot, SlotAddress, Traits, Value};
+use mir::{Register, Role, Slot, Traits, Value};
 
 /// The register save area has the integer registers, and then the vector ones.
 const VECTORS_START: i64 = 8 * INTEGER_ARGUMENTS.len() as i64;
@@ -62,18 +62,11 @@ impl Builder<'_, '_> {
         self.emit(check.with_traits(Traits::CALL));
     }
 
-    /// Eight bytes at this offset from the canonical frame address.
-    fn callers_slot(&mut self, offset: i64) -> Slot {
-        let slot = self.function.slots.push(SlotData::new(8, 8));
-        self.function.frame.addresses[slot] = Some(SlotAddress::Frame(offset));
-        slot
-    }
-
     pub fn va_start(&mut self, list: Value) {
         let area = self.variadic_area.unwrap_or_else(|| self.function.slots.push(SlotData::new(SAVE_AREA_SIZE, 16)));
         self.variadic_area = Some(area);
         let (integers, vectors) = registers_used(&self.assignment);
-        let (list, rest) = (self.address(list, Type::I64), self.callers_slot(self.assignment.stack as i64));
+        let (list, rest) = (self.address(list, Type::I64), self.0.callers_slot(self.0.assignment.stack as i64));
         self.write(Mov, Long, &[Imm(8 * i64::from(integers))], list);
         self.write(Mov, Long, &[Imm(VECTORS_START + 16 * i64::from(vectors))], list.plus(4));
         for (slot, field) in [(rest, 8), (area, 16)] {

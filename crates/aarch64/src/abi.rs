@@ -1,0 +1,72 @@
+//! Where the AAPCS64 puts parameters and results. The front end has already turned each small structure into a group
+//! of words, and each homogeneous aggregate into a group of its members.
+
+use crate::registers::{v, x};
+use codegen::select::{Assignment, Location};
+use ir::{Param, Passing, Signature};
+
+/// Of each bank.
+pub const ARGUMENT_REGISTERS: u8 = 8;
+
+/// What the parameters so far have taken.
+#[derive(Default)]
+pub struct Taken {
+    pub integers: u8,
+    pub floats: u8,
+    stack: u64,
+}
+
+impl Taken {
+    fn place(&mut self, params: &[Param]) -> impl Iterator<Item = Location> + use<> {
+        let (mut locations, mut rest) = (Vec::new(), params);
+        while let Some(first) = rest.first() {
+            let group;
+            (group, rest) = rest.split_at(first.group.map_or(1, |group| group.count.into()));
+            self.place_group(group, &mut locations);
+        }
+        locations.into_iter()
+    }
+
+    fn place_group(&mut self, group: &[Param], locations: &mut Vec<Location>) {
+        let first = &group[0];
+        let align = first.group.map_or(0, |group| group.align.into()).max(first.ty.bytes()).clamp(8, 16);
+        match first.passing {
+            Passing::StructReturn => return locations.push(Location::Register(x(8))),
+            Passing::ByValue { size, align } => return locations.push(self.on_stack(size, align.clamp(8, 16))),
+            _ if first.ty.is_int() && align == 16 => self.integers = self.integers.next_multiple_of(2),
+            _ => {}
+        }
+        let integers = group.iter().filter(|member| member.ty.is_int()).count();
+        let fits = |taken: u8, count| usize::from(taken) + count <= ARGUMENT_REGISTERS.into();
+        let fits = fits(self.integers, integers) && fits(self.floats, group.len() - integers);
+        for (index, member) in group.iter().enumerate() {
+            let is_int = member.ty.is_int();
+            let taken = if is_int { &mut self.integers } else { &mut self.floats };
+            // Once a parameter of a bank has gone on the stack, all that follow do.
+            let number = std::mem::replace(taken, if fits { *taken + 1 } else { ARGUMENT_REGISTERS });
+            locations.push(match fits {
+                true => Location::Register(if is_int { x(number) } else { v(number) }),
+                false => self.on_stack(member.ty.bytes(), if index == 0 { align } else { member.ty.bytes() }),
+            });
+        }
+    }
+
+    fn on_stack(&mut self, size: u32, align: u32) -> Location {
+        let offset = self.stack.next_multiple_of(align.into());
+        self.stack = offset + u64::from(size);
+        Location::Stack(offset)
+    }
+
+    pub fn by(params: &[Param]) -> Taken {
+        let mut taken = Taken::default();
+        taken.place(params).for_each(drop);
+        taken
+    }
+}
+
+pub fn assign(signature: &Signature) -> Assignment {
+    let mut taken = Taken::default();
+    let params = taken.place(&signature.params).collect();
+    let results = Taken::default().place(&signature.results).collect();
+    Assignment { params, results, stack: taken.stack.next_multiple_of(8) }
+}

@@ -1,0 +1,25 @@
+//! Candor's AArch64 target.
+
+mod abi;
+mod banks;
+mod encode;
+mod frame;
+mod immediate;
+mod legality;
+mod opcode;
+mod peephole;
+mod print;
+mod registers;
+mod select;
+
+/// Armv8.0-A, with the AAPCS64 as Linux has it.
+pub struct Aarch64;
+
+impl codegen::Target for Aarch64 {
+    fn machine(&self) -> &'static mir::Machine {
+        &registers::MACHINE
+    }
+}
+
+/// No instruction has a tied operand or computes with memory.
+impl codegen::Allocation for Aarch64 {}

@@ -1,0 +1,55 @@
+//! The constraints of AArch64's inline assembly.
+
+use super::build::Builder;
+use crate::Aarch64;
+use crate::opcode::Mnemonic::{Asm, Csinc};
+use crate::opcode::{Cond, Size};
+use crate::print::CONDITIONS;
+use crate::registers::{GENERAL, LR, v, x};
+use codegen::select::{Dialect, Selection, Selector};
+use ir::{Access, Type};
+use mir::{Class, Inst, Operand, Register, Value};
+
+impl Dialect for Aarch64 {
+    fn register(&self, name: &str) -> Option<Register> {
+        match name.split_at_checked(1)? {
+            ("l", "r") => Some(LR),
+            ("x" | "w", number) => number.parse().ok().filter(|&number| number < 31).map(x),
+            ("v" | "q" | "d" | "s" | "h" | "b", number) => number.parse().ok().filter(|&number| number < 32).map(v),
+            _ => None,
+        }
+    }
+
+    fn class(&self, letter: char, ty: Type) -> Option<Class> {
+        match letter {
+            'r' | 'p' | 'X' if ty.bytes() <= 8 => Some(GENERAL),
+            'w' | 'X' => Some(Selection::class(self, ty, Some(crate::registers::FLOAT_BANK))),
+            _ => None,
+        }
+    }
+
+    fn load(&self, selector: &mut Selector, result: Value, address: Value) {
+        Builder(selector).load(result, address, Access::default());
+    }
+
+    fn store(&self, selector: &mut Selector, address: Value, value: Value) {
+        Builder(selector).store(address, value, Access::default());
+    }
+
+    fn read_special(&self, selector: &mut Selector, result: Value, name: &str) -> bool {
+        let flag = name.strip_prefix("@cc").map(|flag| flag.replace("cs", "hs").replace("cc", "lo"));
+        if let Some(cond) = CONDITIONS.iter().position(|&known| Some(known) == flag.as_deref()) {
+            let cond = Cond(cond as u8).inverse().operand();
+            Builder(selector).define(Csinc, result, &[Operand::None, Operand::None, cond]);
+        } else if name == "sp" {
+            Builder(selector).stack_save(result);
+        } else {
+            return false;
+        }
+        true
+    }
+
+    fn instruction(&self) -> Inst {
+        Asm.inst(Size::X, &[])
+    }
+}

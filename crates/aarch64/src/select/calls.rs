@@ -1,0 +1,78 @@
+//! The AArch64 side of calls and returns.
+
+use super::build::Builder;
+use crate::opcode::Mnemonic::*;
+use crate::opcode::{Memory, Size};
+use crate::registers::{CALL_CLOBBERS, SECOND_SCRATCH, SP};
+use crate::{Aarch64, abi, frame};
+use codegen::frame::read;
+use codegen::select::{self, Assignment, Base, Convention, Selector};
+use ir::{Error, Op, Param, Passing, Signature, Type};
+use mir::{Function, Operand, Register, Traits, Value};
+
+impl Convention for Aarch64 {
+    fn assign(&self, signature: &Signature) -> Assignment {
+        abi::assign(signature)
+    }
+
+    fn extend(&self, selector: &mut Selector, value: Value, param: &Param) -> Value {
+        match param.passing {
+            Passing::SignExtended => Builder(selector).extended(value, true),
+            Passing::ZeroExtended => Builder(selector).extended(value, false),
+            _ => value,
+        }
+    }
+
+    fn pass_on_stack(&self, selector: &mut Selector, value: Value, param: &Param, offset: u64) {
+        let mut builder = Builder(selector);
+        let Passing::ByValue { size, .. } = param.passing else { return builder.store_argument(value, offset) };
+        let (source, mut done) = (select::Address::of(Base::Value(builder.reg(value))), 0);
+        while done < size {
+            let ty = Type::int(8 << (size - done).min(8).ilog2());
+            let part = builder.temp(ty);
+            builder.load_from(Load, ty, part, source.plus(done.into()));
+            builder.store_argument(part, offset + u64::from(done));
+            done += ty.bytes();
+        }
+    }
+
+    fn call(&self, selector: &mut Selector, call: &select::Call) {
+        let mut inst = Call.inst(Size::X, call.defs);
+        inst.operands.push(match call.callee.value().map(|callee| (callee, selector.definition(callee))) {
+            None => call.callee,
+            Some((_, Op::Address(symbol, 0))) => Operand::Symbol(symbol, 0),
+            // The epilogue leaves this register alone.
+            Some((callee, _)) if call.is_tail => selector.put_in(callee, SECOND_SCRATCH),
+            Some((callee, _)) => selector.using(callee),
+        });
+        inst.operands.extend_from_slice(call.uses);
+        (inst.traits, inst.clobbers) = match call.is_tail {
+            true => (Traits::CALL | Traits::TERMINATOR | Traits::RETURN, 0),
+            false => (Traits::CALL, CALL_CLOBBERS),
+        };
+        selector.emit(inst);
+    }
+
+    fn leave(&self, selector: &mut Selector, _: &[Value], uses: &[Operand]) -> Result<(), Error> {
+        Builder(selector).check_guard();
+        selector.emit(Ret.inst(Size::X, uses).with_traits(Traits::TERMINATOR | Traits::RETURN));
+        Ok(())
+    }
+
+    fn enter(&self, selector: &mut Selector) -> Vec<(Value, Register)> {
+        Builder(selector).set_guard();
+        selector.variadic_area.map(|area| Builder(selector).save_variadic(area)).unwrap_or_default()
+    }
+
+    fn plan_frame(&self, function: &mut Function) {
+        frame::plan(function);
+    }
+}
+
+impl Builder<'_, '_> {
+    fn store_argument(&mut self, value: Value, offset: u64) {
+        let memory = Memory::Offset(read(SP), Operand::Imm(offset as i64));
+        let inst = Store.with_memory(Size::of(self.ty(value)), &[self.source(value)], memory);
+        self.emit(inst.with_traits(Traits::EFFECT));
+    }
+}
