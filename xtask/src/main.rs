@@ -5,6 +5,7 @@ mod crates;
 mod demo;
 mod fuzz;
 mod packages;
+mod projects;
 mod shell;
 
 use anyhow::Result;
@@ -33,6 +34,8 @@ enum Task {
     Fuzz(fuzz::Args),
     /// Measure Candor beside clang and gcc on Lua, zlib, lz4 and SQLite
     Bench(bench::Args),
+    /// Build real projects unchanged, and run their own tests
+    Projects(projects::Args),
 }
 
 fn main() -> Result<()> {
@@ -45,6 +48,7 @@ fn main() -> Result<()> {
         Task::Demo => demo::run(&prepare(&[])?),
         Task::Test => test(),
         Task::Fuzz(args) => fuzz::run(&args, &prepare(&args.packages())?),
+        Task::Projects(args) => projects::run(&args, &prepare(&[])?),
         Task::Bench(args) => bench::run(&args, &prepare(&["time"])?),
     }
 }

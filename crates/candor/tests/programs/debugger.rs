@@ -112,10 +112,13 @@ impl Debugger {
             let script = program.with_extension("lldb");
             std::fs::write(&script, commands.join("\n") + "\n")?;
             debugger.args(["lldb-22", "-x", "-b", "-O", "settings set target.disable-aslr false"]);
+            debugger.args(["-O", "settings set symbols.enable-external-lookup false"]);
             debugger.args(["-O", "settings set prompt @", "-o"]);
             debugger.arg(format!("command source -e false -c false -s false '{}'", script.display()));
         } else {
             debugger.arg(if case.target.emulator.is_some() { "gdb-multiarch" } else { "gdb" }).args(["-nx", "-batch"]);
+            // Reading the C library's debug information would take most of the time.
+            debugger.args(["-iex", "set debug-file-directory"]);
             if let Some(name) = case.target.emulator {
                 let socket = program.with_extension("socket");
                 _ = std::fs::remove_file(&socket);

@@ -1,0 +1,144 @@
+//! Real projects, built unchanged by their own build systems at `-Og -g`, and judged by their own tests.
+
+use crate::shell::{Binaries, output, work_folder};
+use crate::{crates, packages};
+use anyhow::{Context, Result, ensure};
+use std::fs::File;
+use std::path::Path;
+use std::process::Command;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Build only these
+    #[arg(value_parser = PROJECTS.map(|project| project.name))]
+    only: Vec<String>,
+}
+
+enum Origin {
+    /// A crate's name and version, and the folder in it.
+    Crate(&'static str, &'static str, &'static str),
+    Folder(&'static str),
+    /// The folder that holds an archive.
+    Archive(&'static str),
+}
+
+struct Project {
+    name: &'static str,
+    origin: Origin,
+    packages: &'static [&'static str],
+    /// It gets the hardening flags of Debian's packages too.
+    is_hardened: bool,
+    /// Commands to run in a copy of its source.
+    steps: &'static [&'static str],
+}
+
+const PROJECTS: [Project; 5] = [
+    Project {
+        name: "lz4",
+        origin: Origin::Crate("lz4-sys", "1.11.1", "liblz4"),
+        packages: &["cmake", "ninja-build"],
+        is_hardened: false,
+        steps: &[
+            "cmake -GNinja -S build/cmake -B out",
+            "ninja -C out",
+            "make -C tests test-lz4-basic test-lz4-frame-concatenation test-fuzzer test-frametest FUZZER_TIME=-T5s",
+        ],
+    },
+    Project {
+        name: "libxcrypt",
+        origin: Origin::Folder("/usr/src/libxcrypt"),
+        packages: &["libxcrypt-source", "autoconf", "automake", "libtool", "libltdl-dev", "pkg-config"],
+        is_hardened: true,
+        steps: &["./autogen.sh", "./configure --disable-static --disable-werror", "make check"],
+    },
+    Project {
+        name: "libffi",
+        origin: Origin::Crate("libffi-sys", "3.3.2", "libffi"),
+        packages: &["dejagnu"],
+        is_hardened: false,
+        steps: &["sh configure --disable-docs --disable-builddir", "make", "make check RUNTESTFLAGS=call.exp"],
+    },
+    Project {
+        name: "jemalloc",
+        origin: Origin::Crate("tikv-jemalloc-sys", "0.6.0", "jemalloc"),
+        packages: &["autoconf"],
+        is_hardened: false,
+        steps: &["autoconf", "./configure --disable-cxx --disable-doc", "make check_integration"],
+    },
+    Project {
+        name: "binutils",
+        origin: Origin::Archive("/usr/src/binutils"),
+        packages: &["binutils-source", "dejagnu", "bison", "flex"],
+        is_hardened: false,
+        steps: &[
+            "./configure --disable-nls --disable-werror --disable-gprofng --disable-gold --disable-ld MAKEINFO=true",
+            "make all-binutils all-gas MAKEINFO=true",
+            "make check-libiberty check-binutils MAKEINFO=true",
+        ],
+    },
+];
+
+pub fn run(args: &Args, binaries: &Binaries) -> Result<()> {
+    let mut failed = Vec::new();
+    for project in PROJECTS.iter().filter(|it| args.only.is_empty() || args.only.iter().any(|name| name == it.name)) {
+        match project.build_and_test(binaries) {
+            Ok(()) => println!("{}: passes", project.name),
+            Err(error) => {
+                println!("{}: {error:#}", project.name);
+                failed.push(project.name);
+            }
+        }
+    }
+    ensure!(failed.is_empty(), "these failed: {}", failed.join(", "));
+    Ok(())
+}
+
+impl Project {
+    fn build_and_test(&self, binaries: &Binaries) -> Result<()> {
+        packages::install(self.packages)?;
+        let folder = work_folder("projects")?.join(self.name);
+        if folder.exists() {
+            std::fs::remove_dir_all(&folder)?;
+        }
+        std::fs::create_dir(&folder)?;
+        self.origin.unpack(&folder)?;
+
+        let flags = |name| match self.is_hardened {
+            true => output(Command::new("dpkg-buildflags").args(["--get", name]).current_dir(&folder)),
+            false => Ok(String::new()),
+        };
+        let environment = [
+            ("CFLAGS", format!("{} -Og -g", flags("CFLAGS")?.trim())),
+            ("CPPFLAGS", flags("CPPFLAGS")?.trim().to_owned()),
+            ("LDFLAGS", flags("LDFLAGS")?.trim().to_owned()),
+            ("MAKEFLAGS", format!("-j{}", std::thread::available_parallelism()?)),
+        ];
+        let log_path = folder.with_extension("log");
+        let log = File::create(&log_path)?;
+        for step in self.steps {
+            eprintln!("{}: {step}", self.name);
+            let mut command = Command::new("env");
+            command.args(step.split(' ')).current_dir(&folder).envs(environment.clone()).env("CC", &binaries.candor_cc);
+            let status = command.stdout(log.try_clone()?).stderr(log.try_clone()?).status()?;
+            ensure!(status.success(), "`{step}` failed; see {}", log_path.display());
+        }
+        Ok(())
+    }
+}
+
+impl Origin {
+    fn unpack(&self, folder: &Path) -> Result<()> {
+        let copy = |source: &Path| output(Command::new("cp").arg("-a").arg(source.join(".")).arg(folder));
+        match *self {
+            Origin::Crate(name, version, inside) => copy(&crates::fetch(name, version)?.join(inside))?,
+            Origin::Folder(source) => copy(source.as_ref())?,
+            Origin::Archive(place) => {
+                let files = Path::new(place).read_dir()?.filter_map(|entry| Some(entry.ok()?.path()));
+                let archive =
+                    files.filter(|path| path.to_string_lossy().contains(".tar")).max().context("no archive")?;
+                output(Command::new("tar").args(["--strip-components=1", "-xf"]).arg(archive).current_dir(folder))?
+            }
+        };
+        Ok(())
+    }
+}
