@@ -28,7 +28,7 @@ impl Debugger {
         self.either("gdb", "lldb")
     }
 
-    fn either<T>(self, gdb: T, lldb: T) -> T {
+    pub fn either<T>(self, gdb: T, lldb: T) -> T {
         if self == Debugger::Gdb { gdb } else { lldb }
     }
 
@@ -105,7 +105,7 @@ impl Debugger {
     }
 
     /// Runs the commands. In the result, each reply follows a line that starts with `@`.
-    fn session(self, case: &Case, program: &Path, commands: &[String]) -> Result<String> {
+    pub fn session(self, case: &Case, program: &Path, commands: &[String]) -> Result<String> {
         let mut debugger = limited();
         let mut emulator = None;
         if self == Debugger::Lldb {

@@ -7,7 +7,9 @@ use std::process::Command;
 
 /// Each instruction's address and mnemonic. Operands may differ, since an assembler resolves what it can.
 fn instructions(case: &Case, object: &Path) -> Result<Vec<String>> {
-    let text = succeed(Command::new(case.target.gcc.replace("gcc", "objdump")).args(["-d", "--no-show-raw-insn"]).arg(object))?;
+    let text = succeed(
+        Command::new(case.target.gcc.replace("gcc", "objdump")).args(["-d", "--no-show-raw-insn"]).arg(object),
+    )?;
     let lines = text.lines().filter(|line| line.starts_with(' ') && !line.contains("nop"));
     Ok(lines.map(|line| line.split_whitespace().take(2).collect::<Vec<_>>().join(" ")).collect())
 }

@@ -11,6 +11,7 @@ mod project;
 mod refuse;
 mod run;
 mod signatures;
+mod stepping;
 mod tools;
 
 use case::{Case, Level, TARGETS};
@@ -20,6 +21,7 @@ use libtest_mimic::{Arguments, Trial};
 fn main() -> std::process::ExitCode {
     let mut trials = commands::trials();
     trials.extend(tools::trials());
+    trials.extend(stepping::trials());
     trials.push(trial("layers".to_owned(), layers::test));
     for target in TARGETS {
         trials.push(trial(format!("signatures::{}", target.name), || signatures::test(target)));
