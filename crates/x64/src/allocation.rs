@@ -16,11 +16,11 @@ impl codegen::Allocation for X64 {
         let flag_use = |id: InstId| Form::of(&code[id]).map_or(FlagUse::Ignores, |form| form.mnemonic.flag_use());
         let are_live_after = |id| {
             let mut later = std::iter::successors(code.next(id), |&id| code.next(id)).map(flag_use);
-            later.find(|&it| it != FlagUse::Ignores) == Some(FlagUse::Reads)
+            matches!(later.find(|&it| it != FlagUse::Ignores), Some(FlagUse::Reads | FlagUse::Updates))
         };
         match flag_use(inst) {
             FlagUse::Ignores => Form::of(&code[inst]).is_some_and(|form| form.mnemonic == Lea || !form.has_memory),
-            FlagUse::Reads => false,
+            FlagUse::Reads | FlagUse::Updates => false,
             FlagUse::Writes => !are_live_after(inst) && !are_live_after(after),
         }
     }
