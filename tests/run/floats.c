@@ -49,4 +49,13 @@ FLOAT(single, float, f)
 FLOAT(twice, double, )
 FLOAT(extended, long double, l)
 
-int main(void) { single(); twice(); extended(); }
+NOINLINE static double address_as_double(void) {
+    union { const void *address; double bits; } both = {values};
+    return both.bits;
+}
+
+int main(void) {
+    single(); twice(); extended();
+    union { double bits; const void *address; } both = {address_as_double()};
+    return both.address != values;
+}
