@@ -183,6 +183,11 @@ impl<'a> Symbols<'a> {
         }
     }
 
+    pub fn definition(&self, function: Symbol) -> Option<&Definition<'a>> {
+        let index = self.definitions.binary_search_by_key(&function, |definition| definition.symbol).ok()?;
+        Some(&self.definitions[index])
+    }
+
     pub fn library(&self, name: &str) -> Option<Symbol> {
         self.library.get(name).copied()
     }

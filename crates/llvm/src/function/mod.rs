@@ -133,7 +133,7 @@ pub fn read<'a>(module: &'a Context<'a>, definition: &Definition<'a>) -> Result<
     }
     if builder.function.scope.is_some() {
         builder.read_records(&dominators);
-        stops::add(&mut builder.function, &builder.vanished, &module.description.visible);
+        stops::add(&mut builder.function, &builder.vanished, module);
     }
     Ok(builder.function)
 }

@@ -4,15 +4,24 @@
 //! or the last of a block that leads to it. Only instructions that such a build has code for count.
 
 use super::Gap;
+use crate::Context;
 use body::{Record, Site, Stop};
-use cranelift_entity::{PrimaryMap, SecondaryMap};
-use ir::source::{Position, Scope};
-use ir::{Binary, Block, Code, Function, Inst, Loc, Op, Value};
+use cranelift_entity::SecondaryMap;
+use ir::source::Position;
+use ir::{Attributes, Binary, Block, Code, Function, Inst, Loc, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub fn add(function: &mut Function, vanished: &[(Gap, Option<Loc>)], visible: &PrimaryMap<Scope, Scope>) {
+/// What the line table of an unoptimised build has at an instruction.
+#[derive(Clone, Copy)]
+enum Row {
+    At(Loc),
+    /// The lines of an `always_inline` callee, which even that build puts in the place of its call.
+    Callee,
+}
+
+pub fn add(function: &mut Function, vanished: &[(Gap, Option<Loc>)], module: &Context) {
     let (code, records) = (&function.body.code, &mut function.body.records);
-    let has_code = with_code(code);
+    let has_code = with_code(code, function.signature.attributes.contains(Attributes::ALWAYS_INLINE));
     let mut before: FxHashMap<Value, Vec<Loc>> = FxHashMap::default();
     // A block that returns from a variadic function is compiled with more care, which leaves nothing of them.
     let is_tidied = |block| function.signature.fixed.is_some() && code[code.terminator(block)].op == Op::Return;
@@ -20,39 +29,54 @@ pub fn add(function: &mut Function, vanished: &[(Gap, Option<Loc>)], visible: &P
         before.entry(gap.next(code)).or_default().extend(loc);
     }
     let rows = |block| {
-        let located = code.insts(block).flat_map(|inst| {
-            let own = code[inst].loc.filter(|_| has_code[inst]);
-            before.get(&inst).into_iter().flatten().copied().chain(own).map(move |loc| (inst, loc))
+        let all = code.insts(block).flat_map(|inst| {
+            let own = code[inst].loc.filter(|_| has_code[inst]).map(Row::At);
+            let own = if is_inlined(code, inst, module) { Some(Row::Callee) } else { own };
+            before.get(&inst).into_iter().flatten().map(|&loc| Row::At(loc)).chain(own).map(move |row| (inst, row))
         });
-        located.filter(|&(_, loc)| records.positions[loc].line != 0)
+        all.filter(|&(_, row)| !matches!(row, Row::At(loc) if records.positions[loc].line == 0))
     };
-    let line = |loc: Loc| {
+    let line = |row| {
+        let Row::At(loc) = row else { return None };
         let Position { file, line, inlined_at, .. } = records.positions[loc];
-        (file, line, inlined_at)
+        Some((file, line, inlined_at))
     };
 
-    let mut last: SecondaryMap<Block, Option<Loc>> = SecondaryMap::new();
+    let mut last: SecondaryMap<Block, Option<Row>> = SecondaryMap::new();
     code.blocks().for_each(|block| last[block] = rows(block).last().map(|row| row.1));
     let (mut starts, mut previous) = (Vec::new(), None);
-    for block in code.blocks() {
-        if code.predecessors(block).any(|predecessor| last[predecessor].map(line) != previous) && last[block].is_some()
-        {
+    for block in code.blocks().filter(|&block| last[block].is_some()) {
+        if code.predecessors(block).any(|predecessor| last[predecessor].and_then(line) != previous) {
             previous = None;
         }
-        starts.extend(rows(block).filter(|&(_, loc)| previous.replace(line(loc)) != Some(line(loc))));
+        for (inst, row) in rows(block) {
+            if std::mem::replace(&mut previous, line(row)) != previous
+                && let Row::At(loc) = row
+            {
+                starts.push((inst, loc));
+            }
+        }
     }
 
     let (mut counts, mut seen) = (FxHashMap::default(), FxHashSet::default());
     for (inst, loc) in starts {
         let Position { file, line, scope, function, inlined_at, .. } = records.positions[loc];
         let index = *counts.entry(function).and_modify(|count| *count += 1).or_insert(0);
-        let leads = seen.insert((file, line, visible[scope], inlined_at));
+        let leads = seen.insert((file, line, module.description.visible[scope], inlined_at));
         records.push(Site::Before(inst), Record::Stop(Stop { loc, index, leads }));
     }
 }
 
+/// Whether this is a call that an unoptimised build replaces by code with lines of its own.
+fn is_inlined(code: &Code, inst: Value, module: &Context) -> bool {
+    let inst = &code[inst];
+    let is_forced = inst.signature().is_some_and(|signature| signature.attributes.contains(Attributes::ALWAYS_INLINE));
+    let has_lines = |callee| module.symbols.definition(callee).is_some_and(|it| it.header.subprogram.is_some());
+    is_forced && matches!(code[inst.args[0]].op, Op::Address(callee, 0) if has_lines(callee))
+}
+
 /// Which instructions an unoptimised build has machine code of their own for.
-fn with_code(code: &Code) -> SecondaryMap<Value, bool> {
+fn with_code(code: &Code, is_always_inlined: bool) -> SecondaryMap<Value, bool> {
     // Uses by live instructions. One from another block counts for two, since it keeps the value in a register.
     let mut uses: SecondaryMap<Value, u8> = SecondaryMap::with_capacity(code.inst_limit());
     for block in code.blocks() {
@@ -72,6 +96,7 @@ fn with_code(code: &Code) -> SecondaryMap<Value, bool> {
             code[inst].args.iter().for_each(|&arg| uses[arg] = uses[arg].saturating_add(1));
             has_code[inst] = match op {
                 Op::Phi | Op::Unreachable | Op::Expect => false,
+                Op::Return => !is_always_inlined,
                 // A jump to the next block is dropped, unless that would leave nothing of its own block.
                 Op::Jump => code.first(block) == Some(inst) || code.successors(block).next() != code.next_block(block),
                 _ => uses[inst] != 1 || !is_folded(code, inst, &code[next]),

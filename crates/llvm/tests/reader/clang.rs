@@ -72,26 +72,42 @@ fn exceptions_can_be_verified_but_not_compiled() {
     }
 }
 
-#[test]
-fn stops_are_the_statements_of_an_unoptimised_build() {
+/// The lines of the statements in the line table of an unoptimised build.
+fn statements(program: &str) -> Vec<u32> {
     let folder = tempfile::tempdir().unwrap();
-    let object = folder.path().join("features.o");
-    output(&format!("clang-22 -w -O0 -g -c features.c -o {}", object.display()));
+    let object = folder.path().join("program.o");
+    output(&format!("clang-22 -w -O0 -g -c {program} -o {}", object.display()));
     let table = output(&format!("llvm-dwarfdump-22 --debug-line {}", object.display()));
     let rows =
         table.lines().filter(|row| row.starts_with("0x") && row.contains("is_stmt") && !row.contains("end_sequence"));
     // The rows of a prologue are those with no column.
     let rows = rows.map(|row| row.split_whitespace().collect::<Vec<_>>()).filter(|row| row[2] != "0");
-    let expected: Vec<u32> = rows.map(|row| row[1].parse().unwrap()).collect();
+    rows.map(|row| row[1].parse().unwrap()).collect()
+}
 
-    let module = read(&llvm_ir(&format!("{FRONT_END} -g features.c")));
+fn stops(program: &str) -> Vec<u32> {
+    let module = read(&llvm_ir(&format!("{FRONT_END} -g {program}")));
     let lines = module.functions.iter().flat_map(|function| {
         function.body.placed_records().filter_map(|record| match record {
             Record::Stop(stop) => Some(function.body.records.positions[stop.loc].line),
             _ => None,
         })
     });
-    assert_eq!(lines.collect::<Vec<_>>(), expected);
+    lines.collect()
+}
+
+#[test]
+fn stops_are_the_statements_of_an_unoptimised_build() {
+    assert_eq!(stops("features.c"), statements("features.c"));
+}
+
+#[test]
+fn a_call_that_is_always_inlined_starts_no_line_and_ends_one() {
+    let [mut found, mut expected] = [stops("inlined.c"), statements("inlined.c")];
+    // Each callee is called once, but its lines lie among its caller's.
+    found.sort_unstable();
+    expected.sort_unstable();
+    assert_eq!(found, expected);
 }
 
 #[test]
