@@ -1,6 +1,6 @@
 //! Turns a function's records into what a debugger needs: lines, scopes, and where each variable is at each address.
 //!
-//! Everything is worked out once, on the final code. A [`Timeline`] gives each stop an address; value tracking
+//! Everything is worked out once, on the final code. A [`Placement`] gives each stop an address; value tracking
 //! follows every value through registers and slots; recovery computes what nothing holds.
 
 mod answers;
@@ -13,6 +13,7 @@ mod nops;
 mod recover;
 mod scopes;
 mod state;
+mod stops;
 mod timeline;
 mod track;
 mod variables;
@@ -20,7 +21,8 @@ mod variables;
 pub use description::*;
 pub use keeps::drop_keeps;
 pub use nops::place_nops;
-pub use timeline::{HiddenStops, Timeline};
+pub use stops::{HiddenStops, Placement};
+pub use timeline::Timeline;
 
 use mir::{Encoded, Function, Machine};
 

@@ -3,9 +3,16 @@
 use super::runner::{context, guarded, largest_first};
 use super::{Function, Program, Timings, target};
 use crate::{Options, Output};
-use debug::{HiddenStops, Subject, Timeline};
+use debug::{HiddenStops, Placement, Subject};
 use emit::Compiled;
 use ir::{Error, Unit};
+use rayon::prelude::*;
+
+struct Finished {
+    function: mir::Function,
+    encoded: mir::Encoded,
+    placement: Option<Placement>,
+}
 
 pub fn write(Program { mut unit, functions }: Program, options: &Options, timings: &Timings) -> Result<Vec<u8>, Error> {
     let compiled = describe(&unit, functions, options, timings)?;
@@ -40,26 +47,35 @@ pub fn describe(
                 codegen::assembly::finish(&mut function, &context, |text| emit::assembled_size(unit, text))?;
             }
             let encoded = timings.of("encode", || codegen::encode(&function, &context, wants_listing));
-            let place = || Timeline::new(Subject { unit, machine, function: &function }, &encoded);
-            let timeline = options.debug_info.then(|| timings.of("place_stops", place)).flatten();
-            Ok((function, encoded, timeline))
+            let place =
+                || Placement::new(Subject { unit, machine, function: &function }, &encoded, &HiddenStops::default());
+            let placement = options.debug_info.then(|| timings.of("place_stops", place)).flatten();
+            Ok(Finished { function, encoded, placement })
         })
     });
-    let encoded: Vec<_> = encoded.into_iter().collect::<Result<_, _>>()?;
-    // A stop shows in all its copies or in none, whichever functions they were inlined into.
-    let hidden: HiddenStops =
-        encoded.iter().flat_map(|each| &each.2).flat_map(|timeline| timeline.hidden.iter().copied()).collect();
-    let compiled = largest_first(
-        encoded,
-        |each| size(&each.0),
-        |(function, encoded, timeline)| {
-            guarded(unit, function.symbol, "locate", || {
-                let subject = Subject { unit, machine, function: &function };
-                let description = timeline
-                    .map(|timeline| timings.of("locate", || debug::describe(subject, &encoded, timeline, &hidden)));
-                Ok(Compiled { symbol: function.symbol, encoded, description })
-            })
-        },
-    );
-    compiled.into_iter().collect()
+    let mut finished: Vec<Finished> = encoded.into_iter().collect::<Result<_, _>>()?;
+    let hidden = timings.of("place_stops", || hide_stops(unit, machine, &mut finished));
+    let locate = |Finished { function, encoded, placement }| {
+        guarded(unit, function.symbol, "locate", || {
+            let subject = Subject { unit, machine, function: &function };
+            let describe = |placement: Placement| debug::describe(subject, &encoded, placement.timeline, &hidden);
+            let description = timings.of("locate", || placement.map(describe));
+            Ok(Compiled { symbol: function.symbol, encoded, description })
+        })
+    };
+    largest_first(finished, |each| size(&each.function), locate).into_iter().collect()
+}
+
+/// A stop shows in all its copies or in none. Those that cannot show leave their addresses to others.
+fn hide_stops(unit: &Unit, machine: &mir::Machine, finished: &mut [Finished]) -> HiddenStops {
+    let all = |finished: &[Finished], part: fn(&Placement) -> &HiddenStops| -> HiddenStops {
+        finished.iter().flat_map(|each| &each.placement).flat_map(part).copied().collect()
+    };
+    let hopeless = all(finished, |placement| &placement.hopeless);
+    finished.par_iter_mut().for_each(|Finished { function, encoded, placement }| {
+        if placement.as_ref().is_some_and(|placement| placement.wastes_addresses_on(function, &hopeless)) {
+            *placement = Placement::new(Subject { unit, machine, function }, encoded, &hopeless);
+        }
+    });
+    all(finished, |placement| &placement.unplaced)
 }

@@ -1,0 +1,222 @@
+//! Gives each stop an address.
+//!
+//! Records are ordered only among themselves and the effects, so between two effects a stop may slide past pure
+//! instructions to an address that is free. One that finds none is hidden, in every function that it was inlined into.
+
+use crate::Subject;
+use crate::scopes::{Node, Scopes};
+use crate::timeline::{Step, Timeline, is_critical, keeps_its_line, suits};
+use body::source::Scope;
+use body::{Loc, Record, Site};
+use mir::{Encoded, Function, Op, Traits};
+use rustc_hash::FxHashSet;
+
+/// Stops, by function and index, that show in none of their copies.
+pub type HiddenStops = FxHashSet<(Scope, u32)>;
+
+/// A stop slides at most this far, which keeps the search linear.
+const REACH: usize = 10;
+
+pub struct Placement {
+    pub timeline: Timeline,
+    /// The stops that have no address here.
+    pub unplaced: HiddenStops,
+    /// Those among them that would have none even if they had no rival.
+    pub hopeless: HiddenStops,
+}
+
+/// A step that wants an address.
+struct Claim {
+    step: Step,
+    loc: Loc,
+    /// How many records come before it, and how many addresses.
+    records: usize,
+    natural: usize,
+    /// The addresses that it may have.
+    window: std::ops::Range<usize>,
+    worth: i64,
+}
+
+struct Placer<'a> {
+    function: &'a Function,
+    encoded: &'a Encoded,
+    scopes: &'a Scopes,
+    excluded: &'a HiddenStops,
+    /// The scope of the latest address.
+    previous: Node,
+    hopeless: HiddenStops,
+}
+
+impl Placement {
+    /// `None` if the function has no debug information. The `excluded` stops are given no address.
+    pub fn new(subject: Subject, encoded: &Encoded, excluded: &HiddenStops) -> Option<Placement> {
+        let (function, code, records) = (subject.function, &subject.function.body.code, &subject.function.body.records);
+        let mut timeline = Timeline::natural(subject)?;
+        let hopeless = records.hidden.iter().copied().collect();
+        let mut placer =
+            Placer { function, encoded, scopes: &timeline.scopes, excluded, previous: Scopes::root(), hopeless };
+        let identity =
+            |step| if let Step::Record(Record::Stop(stop)) = step { Some(records.identity(stop)) } else { None };
+        let mut unplaced = HiddenStops::default();
+        for block in code.blocks() {
+            timeline.blocks[block] = placer.block(&timeline.blocks[block]);
+            unplaced.extend(timeline.blocks[block].iter().copied().filter_map(identity));
+            let critical = code.outgoing(block).iter().filter(|&&edge| is_critical(function, edge));
+            placer
+                .hopeless
+                .extend(critical.flat_map(|&edge| records.at(Site::On(edge))).map(Step::Record).filter_map(identity));
+        }
+        let hopeless = placer.hopeless;
+        unplaced.extend(&hopeless);
+        Some(Placement { timeline, unplaced, hopeless })
+    }
+
+    /// Whether another stop could use an address that was given to one of these.
+    pub fn wastes_addresses_on(&self, function: &Function, hidden: &HiddenStops) -> bool {
+        let is_wasted =
+            |step: &Step| matches!(*step, Step::Stop(stop) if hidden.contains(&function.body.records.identity(stop)));
+        !self.unplaced.is_subset(hidden) && self.timeline.blocks.values().flatten().any(is_wasted)
+    }
+}
+
+impl<'a> Placer<'a> {
+    fn block(&mut self, steps: &[Step]) -> Vec<Step> {
+        let (function, encoded) = (self.function, self.encoded);
+        let is_effect = |step: &Step| match *step {
+            Step::Inst(id) if !encoded.extents[id].is_empty() => {
+                let inst = &function.body.code[id];
+                (inst.has_effect() && inst.op != Op::Nop) || (function.is_anchored && keeps_its_line(inst))
+            }
+            _ => false,
+        };
+        // Nothing of the frame can be read once the epilogue has begun.
+        let is_epilogue = |step: &&Step| match **step {
+            Step::Inst(inst) => function.body.code[inst].traits.intersects(Traits::FRAME | Traits::RETURN),
+            _ => false,
+        };
+        let epilogue = steps.iter().rev().take_while(is_epilogue).count();
+        let (open, closed) = steps.split_at(steps.len() - epilogue.saturating_sub(1));
+        let mut placed = Vec::with_capacity(steps.len() + 2);
+        open.split_inclusive(is_effect).for_each(|stretch| self.stretch(stretch, &mut placed));
+        placed.extend(closed);
+        placed
+    }
+
+    /// The claims and the instructions that have addresses, up to one effect.
+    fn claims(&mut self, stretch: &[Step]) -> (Vec<Claim>, Vec<&'a mir::Inst>) {
+        let (function, scopes) = (self.function, self.scopes);
+        let (mut claims, mut addresses, mut records) = (Vec::new(), Vec::new(), 0);
+        for &step in stretch {
+            let natural = addresses.len();
+            // `drop_keeps` has judged each anchored stop by the state where it lies.
+            let window = if function.is_anchored { natural } else { natural.saturating_sub(REACH) }..natural + REACH;
+            let mut claim =
+                |step, loc, worth| claims.push(Claim { step, loc, records, natural, window: window.clone(), worth });
+            match step {
+                Step::Inst(inst) if !self.encoded.extents[inst].is_empty() => {
+                    let inst = &function.body.code[inst];
+                    addresses.push(inst);
+                    inst.loc.filter(|_| keeps_its_line(inst)).inspect(|&loc| self.previous = scopes.of_loc[loc]);
+                }
+                Step::Record(Record::Stop(stop)) if !self.excluded.contains(&function.body.records.identity(stop)) => {
+                    let node = scopes.of_loc[stop.loc];
+                    if scopes.enters_call(std::mem::replace(&mut self.previous, node), node) {
+                        claim(Step::LeadIn(stop.loc), stop.loc, 100);
+                    }
+                    // Hiding a stop that was inlined hides it in every other instance too.
+                    let is_inlined = scopes.nodes[node].inlined_at.is_some();
+                    claim(
+                        Step::Stop(stop),
+                        stop.loc,
+                        if stop.leads { 1000 + 500 * i64::from(is_inlined) } else { 200 },
+                    );
+                }
+                Step::Resume(loc) => {
+                    self.previous = scopes.of_loc[loc];
+                    claim(step, loc, 100);
+                }
+                _ => {}
+            }
+            records += usize::from(matches!(step, Step::Record(_)));
+        }
+        claims.iter_mut().for_each(|claim| claim.window.end = claim.window.end.min(addresses.len()));
+        (claims, addresses)
+    }
+
+    /// Orders the steps up to one effect.
+    fn stretch(&mut self, stretch: &[Step], out: &mut Vec<Step>) {
+        let (function, encoded, scopes) = (self.function, self.encoded, self.scopes);
+        let (claims, addresses) = self.claims(stretch);
+        if claims.is_empty() {
+            return out.extend(stretch);
+        }
+        let suits = |loc, address: usize| suits(function, scopes, loc, addresses[address]);
+        let mut granted =
+            grant(&claims, suits).into_iter().map(|(claim, address)| (&claims[claim], address)).peekable();
+        let hopeless: Vec<_> =
+            claims.iter().filter(|claim| !claim.window.clone().any(|at| suits(claim.loc, at))).collect();
+        for claim in hopeless {
+            if let Step::Stop(stop) = claim.step {
+                self.hopeless.insert(function.body.records.identity(stop));
+            }
+        }
+        let records: Vec<Step> = stretch.iter().copied().filter(|step| matches!(step, Step::Record(_))).collect();
+
+        // A record stays where it was, unless it must wait for a stop before it or hurry for one after it.
+        let (mut address, mut passed, mut emitted) = (0, 0, 0);
+        let emit_up_to = |end: usize, emitted: &mut usize, out: &mut Vec<Step>| {
+            out.extend(records[*emitted..end.max(*emitted)].iter());
+            *emitted = end.max(*emitted);
+        };
+        for &step in stretch {
+            let Step::Inst(inst) = step else {
+                passed += usize::from(matches!(step, Step::Record(_)));
+                continue;
+            };
+            let has_address = !encoded.extents[inst].is_empty();
+            if let Some((claim, _)) = granted.next_if(|&(_, granted)| has_address && granted == address) {
+                emit_up_to(claim.records, &mut emitted, out);
+                out.push(claim.step);
+                emitted += usize::from(matches!(claim.step, Step::Stop(_)));
+            }
+            emit_up_to(granted.peek().map_or(passed, |(claim, _)| passed.min(claim.records)), &mut emitted, out);
+            out.push(step);
+            address += usize::from(has_address);
+        }
+        emit_up_to(records.len(), &mut emitted, out);
+    }
+}
+
+/// Matches claims with addresses, both in order, for the most worth and then the least sliding.
+fn grant(claims: &[Claim], suits: impl Fn(Loc, usize) -> bool) -> Vec<(usize, usize)> {
+    #[derive(Clone, Copy, Default)]
+    struct Best {
+        score: i64,
+        /// An index into `choices`, plus one.
+        last: usize,
+    }
+    let mut choices: Vec<(usize, usize, usize)> = Vec::new();
+    // For each address up to the furthest in reach so far: the best that uses only the addresses before it.
+    let mut before = vec![Best::default()];
+    for (index, claim) in claims.iter().enumerate() {
+        let window = claim.window.clone();
+        before.resize(before.len().max(window.end + 1), before[before.len() - 1]);
+        for address in window.clone().rev().filter(|&address| suits(claim.loc, address)) {
+            let score = before[address].score + claim.worth - address.abs_diff(claim.natural) as i64;
+            if score > before[address + 1].score {
+                choices.push((index, address, before[address].last));
+                before[address + 1] = Best { score, last: choices.len() };
+            }
+        }
+        for address in window {
+            if before[address].score > before[address + 1].score {
+                before[address + 1] = before[address];
+            }
+        }
+    }
+    let choice = |last: usize| last.checked_sub(1).map(|index| choices[index]);
+    let chain = std::iter::successors(choice(before[before.len() - 1].last), |&(_, _, last)| choice(last));
+    let mut granted: Vec<(usize, usize)> = chain.map(|(claim, address, _)| (claim, address)).collect();
+    granted.reverse();
+    granted
+}
