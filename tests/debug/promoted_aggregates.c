@@ -1,4 +1,5 @@
 // Structs that live in registers, wide scalars, and pointers to variables that were promoted.
+// The casts avoid a crash of gdb 13 on comparing a field of a struct that is in pieces, as at -O2.
 struct span { long start; int length; char kind; };
 volatile int five = 5, sink;
 
@@ -8,7 +9,7 @@ static inline __attribute__((always_inline)) void grow(struct span *span, int by
 }
 
 __attribute__((noinline)) long by_value(struct span span) {
-  sink = span.length; //= span.start is 5; span.length is 12; span.kind is 'k'
+  sink = span.length; //= (int)span.start is 5; (long)span.length is 12; (int)span.kind is 'k'
   return span.start;
 }
 
@@ -18,6 +19,6 @@ int main(void) {
   long double half = five / 2.0L;
   double quarter = five / 4.0;
   grow(&span, 2);
-  sink = span.kind; //= span.length is 12; quarter is 1.25; (double)half is 2.5
+  sink = span.kind; //= (long)span.length is 12; quarter is 1.25; (double)half is 2.5
   sink = by_value(span) + (wide >> 69) + half + quarter;
 }

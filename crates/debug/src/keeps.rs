@@ -17,11 +17,7 @@ use smallvec::SmallVec;
 enum Event {
     /// An observation finds the piece nowhere but in its home.
     Need(Piece),
-    Keep {
-        inst: InstId,
-        pieces: SmallVec<[Piece; 2]>,
-        is_whole: bool,
-    },
+    Keep(InstId, SmallVec<[Piece; 2]>),
 }
 
 /// Runs on allocated code, before frame layout, so that a slot which loses all its `keep`s takes no room.
@@ -48,8 +44,13 @@ pub fn drop_keeps(function: &mut Function, unit: &ir::Unit, machine: &Machine) {
 }
 
 fn events(tracker: &Tracker, timeline: &Timeline) -> SecondaryMap<Block, Vec<Event>> {
-    let function = tracker.subject.function;
+    let (function, source) = (tracker.subject.function, &tracker.subject.unit.source);
     let (code, pieces) = (&function.body.code, &function.body.records.pieces);
+    // A variable that is written in parts stays at home, since gdb 13 crashes on comparing a field of one in pieces.
+    let is_whole = |piece: Piece, keep| {
+        let size = source.variables[pieces[piece].variable].ty.and_then(|ty| source.size_of(ty));
+        size.is_some_and(|size| size <= kept_bytes(function, keep).into())
+    };
     let recovery = Recovery::new(tracker, Stage::Planning);
     let (mut states, mut answers) = (tracker.solve(), Answers::default());
     let mut all: SecondaryMap<Block, Vec<Event>> = SecondaryMap::new();
@@ -71,9 +72,10 @@ fn events(tracker: &Tracker, timeline: &Timeline) -> SecondaryMap<Block, Vec<Eve
                     && !function.slots[slot].is_pinned
                 {
                     let kept: SmallVec<[Piece; 2]> = tracker.kept_by(inst).collect();
-                    kept.iter().for_each(|piece| needed.remove(piece.index()));
-                    let is_whole = kept.iter().all(|&piece| pieces[piece].size <= kept_bytes(function, inst));
-                    events.push(Event::Keep { inst: id, pieces: kept, is_whole });
+                    if kept.iter().all(|&piece| is_whole(piece, inst)) {
+                        kept.iter().for_each(|piece| needed.remove(piece.index()));
+                        events.push(Event::Keep(id, kept));
+                    }
                 }
                 if inst.traits.contains(Traits::CALL) {
                     answers.enter_call(tracker, &mut state, inst);
@@ -112,13 +114,10 @@ fn unneeded(function: &Function, events: &SecondaryMap<Block, Vec<Event>>) -> Ve
             for event in events[block].iter().rev() {
                 match event {
                     Event::Need(piece) => live.insert(piece.index()),
-                    Event::Keep { inst, pieces, .. } if !pieces.iter().any(|piece| live[piece.index()]) => {
+                    Event::Keep(inst, pieces) if !pieces.iter().any(|piece| live[piece.index()]) => {
                         dropped.push((*inst, pieces.clone()));
                     }
-                    Event::Keep { pieces, is_whole: true, .. } => {
-                        pieces.iter().for_each(|piece| live.remove(piece.index()))
-                    }
-                    Event::Keep { .. } => {}
+                    Event::Keep(_, pieces) => pieces.iter().for_each(|piece| live.remove(piece.index())),
                 }
             }
             if live != at_start[block] {
