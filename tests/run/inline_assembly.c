@@ -38,7 +38,18 @@ NOINLINE static long system_call(void) {
     return result;
 }
 
+NOINLINE static int sign(int n) {
+    int doubled = 0;
+    __asm__ goto("lea (%q1,%q1), %0; test %1, %1; js %l[negative]; jz %l[zero]" : "=&r"(doubled) : "r"(n) : "cc" : zero, negative);
+    __asm__ goto("jmp %l0" :::: positive);
+    return 99;
+positive: return doubled;
+zero: return 7;
+negative: return -1;
+}
+
 int main(void) {
+    note(sign(-4)); note(sign(0)); note(sign(6));
     note(system_call());
     for (unsigned i = 1; i < COUNT(samples); i++) {
         operands(samples[i - 1], samples[i]);

@@ -109,3 +109,19 @@ pub struct AsmOperand {
     /// Of the operand, not of its address. `Void` if that is an aggregate.
     pub ty: Type,
 }
+
+impl AsmOperand {
+    /// The last operand of an `asm goto`: an output that is 0, or counts from 1 the label that the text jumps to. The
+    /// template numbers the labels from this operand's number up.
+    pub fn way_out(labels: usize) -> AsmOperand {
+        let constraint = format!("r{}", "!".repeat(labels));
+        AsmOperand { constraint, is_output: true, is_early: false, is_indirect: false, ty: Type::I32 }
+    }
+}
+
+impl Asm {
+    /// How many labels the text may jump to.
+    pub fn labels(&self) -> usize {
+        self.operands.last().map_or(0, |last| last.constraint.matches('!').count())
+    }
+}

@@ -49,6 +49,10 @@ impl Dialect for Aarch64 {
         true
     }
 
+    fn set_and_jump(&self, operand: usize, value: usize, label: &str) -> String {
+        format!("mov ${{{operand}:w}}, #{value}; b {label}")
+    }
+
     fn instruction(&self) -> Inst {
         Asm.inst(Size::X, &[])
     }

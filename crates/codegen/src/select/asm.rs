@@ -16,6 +16,8 @@ pub trait Dialect {
     fn store(&self, selector: &mut Selector, address: Value, value: Value);
     /// Reads an output that is in no allocated register, such as a flag or the stack pointer. Tells whether it could.
     fn read_special(&self, selector: &mut Selector, result: Value, name: &str) -> bool;
+    /// Text that gives an operand a small value and changes no flags, and then jumps.
+    fn set_and_jump(&self, operand: usize, value: usize, label: &str) -> String;
     /// An instruction with no operands yet. Without a template it has no code.
     fn instruction(&self) -> Inst;
 }
@@ -54,7 +56,7 @@ impl Selector<'_> {
             reg.and_then(|reg| reg.value).ok_or_else(|| Error::new("inline assembly lacks an operand"))
         };
         let values = asm.operands.iter().map(value).collect::<Result<Vec<_>, _>>()?;
-        if is_blank(&asm.template) {
+        if is_blank(&asm.template) && asm.labels() == 0 {
             self.blank_asm(asm, &values, dialect);
             return Ok(());
         }
@@ -154,7 +156,7 @@ impl Selector<'_> {
             inst.operands.push(operand);
         }
         order.extend(inputs);
-        inst.detail = Some(Arc::new(Detail::Asm(renumbered(asm, &order, choices)?)));
+        inst.detail = Some(Arc::new(Detail::Asm(renumbered(asm, &order, choices, dialect)?)));
         self.emit(inst);
         for &(_, reg) in &outputs {
             if let (Some(result), mir::Place::Register(register)) = (reg.value, reg.place) {
@@ -230,16 +232,29 @@ fn unknown(name: &str) -> Error {
 }
 
 /// The statement with its operands in the instruction's order. Only those in memory are still indirect.
-fn renumbered(asm: &Asm, order: &[usize], choices: &[Choice]) -> Result<Asm, Error> {
-    let template = assembly::expand(&asm.template, |escape| match escape {
+fn renumbered(asm: &Asm, order: &[usize], choices: &[Choice], dialect: &impl Dialect) -> Result<Asm, Error> {
+    let position = |number| {
+        let position = order.iter().position(|&old| old == number);
+        position.ok_or_else(|| Error::new(format!("inline assembly has no operand {number}")))
+    };
+    let label = |way: usize| format!(".Lway${{:uid}}_{way}");
+    let first_label = asm.operands.len().saturating_sub(1);
+    let mut template = assembly::expand(&asm.template, |escape| match escape {
         Escape::Dollar => Ok("$$".to_owned()),
         Escape::Unique => Ok("${:uid}".to_owned()),
-        Escape::Operand { number, modifier } => {
-            let position = order.iter().position(|&old| old == number);
-            let position = position.ok_or_else(|| Error::new(format!("inline assembly has no operand {number}")))?;
-            Ok(format!("${{{position}:{modifier}}}"))
+        Escape::Operand { number, .. } if (first_label..first_label + asm.labels()).contains(&number) => {
+            Ok(label(number - first_label + 1))
         }
+        Escape::Operand { number, modifier } => Ok(format!("${{{}:{modifier}}}", position(number)?)),
     })?;
+    if asm.labels() > 0 {
+        // Each label is a stub, which notes the way out for the switch that follows.
+        let end = label(asm.labels() + 1);
+        for way in 0..=asm.labels() {
+            template += &format!("\n{}: {}", label(way), dialect.set_and_jump(position(first_label)?, way, &end));
+        }
+        template += &format!("\n{end}:");
+    }
     let operand = |&old: &usize| match asm.operands.get(old) {
         Some(operand) => AsmOperand { is_indirect: choices[old] == Choice::Memory, ..operand.clone() },
         None => AsmOperand {

@@ -3,9 +3,15 @@
 use super::{Builder, Parts};
 use crate::cursor::Result;
 use crate::types::Ty;
-use ir::{Asm, AsmOperand, Detail, Inst, Op, Signature, Type};
+use ir::{Asm, AsmOperand, Detail, Inst, Op, Param, Signature, Type, Value};
 
 impl Builder<'_> {
+    /// Whether the last result of a call is the one that an `asm goto` was given.
+    pub(super) fn tells_way_out(&self, result: Value) -> bool {
+        let call = if let Op::Result(_) = self.inst(result).op { self.inst(result).args[0] } else { result };
+        matches!(self.inst(call).detail.as_deref(), Some(Detail::Asm(asm)) if asm.labels() > 0)
+    }
+
     /// Reads what follows `asm`. The signature holds the results.
     pub(super) fn inline_assembly(&mut self, mut signature: Signature) -> Result<Parts> {
         let is_volatile = self.cursor.eat_word("sideeffect");
@@ -47,6 +53,11 @@ impl Builder<'_> {
         }
         self.require(results.next().is_none() && inputs.next().is_none(), MISMATCH)?;
         asm.clobbers.dedup();
+        let labels = constraints.split(',').filter(|&constraint| constraint == "!i").count();
+        if labels > 0 {
+            asm.operands.push(AsmOperand::way_out(labels));
+            signature.results.push(Param::plain(Type::I32));
+        }
         let inst = Inst::new(Op::Asm, Type::Void, &arguments.values).with_detail(Detail::Asm(asm));
         Ok(self.with_results(inst, &signature.results))
     }

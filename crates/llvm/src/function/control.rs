@@ -200,18 +200,15 @@ impl<'a> Builder<'a> {
         Ok(self.effect(Op::Return, &parts))
     }
 
-    /// Instructions that Candor cannot compile. For verifying, a call with several ways out is a call and then a choice
-    /// among them.
+    /// A call with several ways out is a call and then a choice among them. Only `asm goto` can be compiled; the rest
+    /// is read for verifying.
     pub(super) fn unwinding(&mut self, opcode: &[u8]) -> Result<Parts> {
-        if !self.module.options.verify_only {
-            return self.cursor.fail(match opcode {
-                b"callbr" => "`asm goto` is not supported".to_owned(),
-                _ => format!(
-                    "exception handling (`{}`) is not supported: Candor compiles C, without `-fexceptions` where a \
-                     clean-up would have to run",
-                    show(opcode)
-                ),
-            });
+        if !self.module.options.verify_only && opcode != b"callbr" {
+            return self.cursor.fail(format!(
+                "exception handling (`{}`) is not supported: Candor compiles C, without `-fexceptions` where a \
+                 clean-up would have to run",
+                show(opcode)
+            ));
         }
         if opcode == b"resume" {
             self.typed_parts()?;
@@ -220,8 +217,10 @@ impl<'a> Builder<'a> {
         if opcode == b"landingpad" {
             return self.landing_pad();
         }
-        let results = self.call(Flags::empty())?;
+        let mut results = self.call(Flags::empty())?;
         self.require(!self.is_terminated(), "the intrinsic cannot be invoked")?;
+        let way = results.last().is_some_and(|&last| self.tells_way_out(last)).then(|| results.pop()).flatten();
+        self.require(way.is_some() || self.module.options.verify_only, "`asm goto` needs clang 15 or later")?;
         self.cursor.skip_line_ends();
         self.cursor.expect_word("to")?;
         self.follow()?;
@@ -235,7 +234,9 @@ impl<'a> Builder<'a> {
             }
         }
         let ways = self.function.body.code.outgoing(self.block).len() as u32;
-        let (way, cases) = (self.undefined(Type::I32), (1..ways).map(|way| (way.into(), way)).collect());
+        let way = way.unwrap_or_else(|| self.undefined(Type::I32));
+        let cases = (1..ways).map(|way| (way.into(), way)).collect();
+        self.blocks.edge_positions = (0..ways).collect();
         self.add(Inst::new(Op::Switch, Type::Void, &[way]).with_detail(Detail::Cases(cases)));
         Ok(results)
     }

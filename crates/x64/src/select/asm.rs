@@ -65,6 +65,10 @@ impl Dialect for X64 {
         true
     }
 
+    fn set_and_jump(&self, operand: usize, value: usize, label: &str) -> String {
+        format!("movl $${value}, ${operand}; jmp {label}")
+    }
+
     fn instruction(&self) -> Inst {
         Asm.inst(Width::Quad, &[])
     }
