@@ -74,14 +74,14 @@ impl Pieces {
             let has_home = (binding.time == 0 || frame.function.is_anchored) && !frame.stale.contains(&piece);
             let home = home_address(frame, data, memory).filter(|_| has_home);
             if binding.time != 0 {
-                place(bytes, data, std::iter::repeat_n(Byte::UNKNOWN, data.size as usize));
+                part(bytes, data, data.size as usize).fill(Byte::UNKNOWN);
             }
             let is_bound = account == Account::Best && binding.bytes.iter().any(|byte| byte.unknown != u8::MAX);
             let pointed = || Word::from_bytes(binding.bytes.get(..8)?).value().map(|address| address as u64);
             if is_bound && !data.indirect {
-                place(bytes, data, binding.bytes.iter().copied());
+                place(bytes, data, &binding.bytes);
             } else if let Some(Ok(rest)) = if is_bound { pointed() } else { home }.map(|address| memory.rest(address)) {
-                place(bytes, data, rest.iter().copied());
+                place(bytes, data, rest);
             }
         }
     }
@@ -97,9 +97,15 @@ fn home_address(frame: &Frame, data: &PieceData, memory: &mut Memory) -> Option<
     }
 }
 
-fn place(bytes: &mut Vec<Byte>, piece: &PieceData, value: impl ExactSizeIterator<Item = Byte>) {
-    let size = if piece.size == 0 { value.len() } else { value.len().min(piece.size as usize) };
+/// The part of `bytes` that a piece covers, as far as `length` bytes of it.
+fn part<'a>(bytes: &'a mut Vec<Byte>, piece: &PieceData, length: usize) -> &'a mut [Byte] {
+    let size = if piece.size == 0 { length } else { length.min(piece.size as usize) };
     let range = (piece.offset as usize).min(MOST_BYTES)..(piece.offset as usize + size).min(MOST_BYTES);
     bytes.resize(bytes.len().max(range.end), Byte::UNKNOWN);
-    bytes[range].iter_mut().zip(value).for_each(|(place, byte)| *place = byte);
+    &mut bytes[range]
+}
+
+fn place(bytes: &mut Vec<Byte>, piece: &PieceData, value: &[Byte]) {
+    let part = part(bytes, piece, value.len());
+    part.copy_from_slice(&value[..part.len()]);
 }

@@ -51,12 +51,15 @@ impl History {
                 self.apply(&mut before, changed);
             }
         }
-        let Some(Agreement { ending, .. }) = agreements.first() else { return Ok("no pass changed the IR".to_owned()) };
-        let sum = |count: fn(&Agreement) -> u64| agreements.iter().map(count).sum::<u64>();
-        let (passes, observations, values) = (agreements.len(), sum(|each| each.observations), sum(|each| each.values));
-        Ok(format!(
-            "{passes} passes agree at {observations} observations and {values} values, until the program {ending}"
-        ))
+        Ok(summary(&format!("{} passes", agreements.len()), &agreements))
+    }
+
+    /// Compares only the last versions with the input. It misses a fault that a later pass happens to cover.
+    pub fn check_once(&self, steps: &[Step], limits: Limits) -> Result<String, Error> {
+        let mut result = self.input.clone();
+        self.apply(&mut result, self.positions.values().filter_map(|position| self.versions.get(position.1?)));
+        let blame = |problem| Error::new(self.blame(steps, limits).unwrap_or(problem));
+        Ok(summary("the input and the result", &[compare(&self.input, &result, limits).map_err(blame)?]))
     }
 
     /// Inlining brings in a callee that has been through later passes, so the first step to show a fault need not be
@@ -73,6 +76,13 @@ impl History {
         let name = &self.input.symbols[function.symbol].name;
         Some(format!("pass `{}` is wrong on `{name}`: {}", steps[*step].name(), problem(first + 1)?))
     }
+}
+
+fn summary(subject: &str, agreements: &[Agreement]) -> String {
+    let Some(Agreement { ending, .. }) = agreements.first() else { return "no pass changed the IR".to_owned() };
+    let sum = |count: fn(&Agreement) -> u64| agreements.iter().map(count).sum::<u64>();
+    let (observations, values) = (sum(|each| each.observations), sum(|each| each.values));
+    format!("{subject} agree at {observations} observations and {values} values, until the program {ending}")
 }
 
 fn is_unchanged(old: &Function, new: &Function) -> bool {

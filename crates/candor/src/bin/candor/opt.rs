@@ -39,7 +39,10 @@ pub struct Args {
     /// Interpret the IR before and after each pass, and compare the stops, variables and effects
     #[arg(long)]
     check_each: bool,
-    /// How many instructions --check-each runs at most
+    /// As --check-each but quicker: compare the result with the input, and look for the pass only if they differ
+    #[arg(long, conflicts_with = "check_each")]
+    check_once: bool,
+    /// How many instructions those two run at most
     #[arg(long, value_name = "N", default_value_t = Limits::default().steps)]
     check_steps: u64,
     /// First give every instruction a line and every value a variable
@@ -55,6 +58,12 @@ pub struct Args {
     common: Common,
 }
 
+impl Args {
+    fn interprets(&self) -> bool {
+        self.check_each || self.check_once
+    }
+}
+
 pub fn run(args: &Args) -> Result<ExitCode> {
     let (text, mut options) = (files::read(&args.file)?, args.common.options(args.level));
     options.debug_info = true;
@@ -66,7 +75,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 fn transform(args: &Args, options: &Options, text: &[u8]) -> Result<Vec<u8>, Error> {
     let mut steps = steps(args)?;
     let (mut code, lines) = Code::parse(&args.file, text, llvm::Options::default())?;
-    if (options.verify_each || args.check_each || !is_llvm(&args.file))
+    if (options.verify_each || args.interprets() || !is_llvm(&args.file))
         && let Some(finding) = code.verify().errors.into_iter().next()
     {
         return Err(locate(finding, &lines));
@@ -79,14 +88,15 @@ fn transform(args: &Args, options: &Options, text: &[u8]) -> Result<Vec<u8>, Err
         code.debugify();
     }
     let history = match &code {
-        _ if !args.check_each => None,
+        _ if !args.interprets() => None,
         Code::Ir(module) => Some(Mutex::new(History::new(module.clone()))),
-        Code::Machine(..) => return Err(Error::new("--check-each takes IR, not machine IR")),
+        Code::Machine(..) => return Err(Error::new("the interpreter takes IR, not machine IR")),
     };
     code = run_steps(args, options, code, &steps, history.as_ref())?;
     if let Some(history) = history {
         let history = history.into_inner().expect("no holder of the lock panics");
-        eprintln!("check-each: {}", history.check(&steps, Limits { steps: args.check_steps, ..Limits::default() })?);
+        let check = if args.check_each { History::check } else { History::check_once };
+        eprintln!("checked: {}", check(&history, &steps, Limits { steps: args.check_steps, ..Limits::default() })?);
     }
     if args.strip {
         code.strip();
@@ -114,7 +124,7 @@ fn run_steps(
     };
     // The interpreter relies on sound code.
     let mut options = options.clone();
-    options.verify_each |= args.check_each;
+    options.verify_each |= args.interprets();
     let runner = Runner {
         options: &options,
         timings: &Timings::default(),
