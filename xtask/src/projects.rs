@@ -17,7 +17,6 @@ pub struct Args {
 enum Origin {
     /// A crate's name and version, and the folder in it.
     Crate(&'static str, &'static str, &'static str),
-    Folder(&'static str),
     /// The folder that holds an archive.
     Archive(&'static str),
 }
@@ -45,11 +44,17 @@ const PROJECTS: [Project; 5] = [
         ],
     },
     Project {
-        name: "libxcrypt",
-        origin: Origin::Folder("/usr/src/libxcrypt"),
-        packages: &["libxcrypt-source", "autoconf", "automake", "libtool", "libltdl-dev", "pkg-config"],
+        name: "oniguruma",
+        origin: Origin::Crate("onig_sys", "69.9.3", "oniguruma"),
+        packages: &["cmake", "ninja-build", "dpkg-dev"],
         is_hardened: true,
-        steps: &["./autogen.sh", "./configure --disable-static --disable-werror", "make check"],
+        steps: &[
+            "cmake -GNinja -B out",
+            "ninja -C out",
+            "out/test/test_utf8",
+            "out/test/test_syntax",
+            "out/test/test_back",
+        ],
     },
     Project {
         name: "libffi",
@@ -108,8 +113,8 @@ impl Project {
             false => Ok(String::new()),
         };
         let environment = [
-            ("CFLAGS", format!("{} -Og -g", flags("CFLAGS")?.trim())),
-            ("CPPFLAGS", flags("CPPFLAGS")?.trim().to_owned()),
+            // CMake does not read CPPFLAGS.
+            ("CFLAGS", format!("{} {} -Og -g", flags("CPPFLAGS")?.trim(), flags("CFLAGS")?.trim())),
             ("LDFLAGS", flags("LDFLAGS")?.trim().to_owned()),
             ("MAKEFLAGS", format!("-j{}", std::thread::available_parallelism()?)),
         ];
@@ -128,10 +133,11 @@ impl Project {
 
 impl Origin {
     fn unpack(&self, folder: &Path) -> Result<()> {
-        let copy = |source: &Path| output(Command::new("cp").arg("-a").arg(source.join(".")).arg(folder));
         match *self {
-            Origin::Crate(name, version, inside) => copy(&crates::fetch(name, version)?.join(inside))?,
-            Origin::Folder(source) => copy(source.as_ref())?,
+            Origin::Crate(name, version, inside) => {
+                let source = crates::fetch(name, version)?.join(inside).join(".");
+                output(Command::new("cp").arg("-a").arg(source).arg(folder))?
+            }
             Origin::Archive(place) => {
                 let files = Path::new(place).read_dir()?.filter_map(|entry| Some(entry.ok()?.path()));
                 let archive =

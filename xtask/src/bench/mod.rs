@@ -77,8 +77,10 @@ pub fn run(args: &Args, binaries: &Binaries) -> Result<()> {
     let report = report::Report { compilers: &compilers, results: &results };
     let tables = report.tables()?;
     println!("{tables}");
+    let chart = if args.only.is_empty() { repository().join("docs/images") } else { folder }.join("bench.svg");
+    std::fs::write(&chart, report.chart())?;
+    println!("The chart is {}", chart.display());
     if args.only.is_empty() {
-        std::fs::write(repository().join("docs/images/bench.svg"), report.chart())?;
         report::replace_tables(&repository().join("docs/performance.md"), &tables)?;
     }
     Ok(())
