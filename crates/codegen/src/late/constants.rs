@@ -2,7 +2,7 @@
 //!
 //! This takes no account of pressure: the allocator computes a constant again wherever it has no register to spare.
 
-use super::Shape;
+use super::{Shape, may_loop};
 use cranelift_entity::SecondaryMap;
 use indexmap::IndexMap;
 use mir::{Block, Function, InstId, Op, Operand, Place, Traits, Value};
@@ -14,10 +14,10 @@ const PROFIT: f32 = 2.0;
 
 pub fn hoist(function: &mut Function) {
     let code = &function.body.code;
-    let Shape { dominators, loops, frequencies } = Shape::new(code);
-    if loops.iter().next().is_none() {
+    if !may_loop(code) {
         return;
     }
+    let Shape { dominators, loops, frequencies } = Shape::new(code);
     // A copy of a constant becomes the constant again, wherever that is.
     let mut is_operand = SecondaryMap::<Value, bool>::new();
     for inst in code.all_insts().map(|inst| &code[inst]) {

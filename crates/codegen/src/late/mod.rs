@@ -63,3 +63,12 @@ fn is_dispatch(code: &Code, block: Block) -> bool {
     ends_in_table(code, block)
         || !ends_in_jump(code, block) && code.successors(block).next().is_some_and(|next| code.label(next).is_some())
 }
+
+/// Whether some edge leads back in the layout, as one edge of every loop must.
+fn may_loop(code: &Code) -> bool {
+    let mut is_passed = vec![false; code.block_limit()];
+    code.blocks().any(|block| {
+        is_passed[block.as_u32() as usize] = true;
+        code.successors(block).any(|next| is_passed[next.as_u32() as usize])
+    })
+}

@@ -114,7 +114,14 @@ fn remove_dead(function: &mut Function, machine: &Machine, live: &LiveUnits) {
 
 /// A block that holds only an edge's moves costs a jump. They can run before the branch if the other way does not mind.
 fn lift_from_edges(function: &mut Function, machine: &Machine, live: &mut LiveUnits) {
-    let frequencies = Shape::new(&function.body.code).frequencies;
+    let code = &function.body.code;
+    if code
+        .blocks()
+        .all(|block| edge_moves(code, block).is_none_or(|moves| moves.iter().all(|&inst| code[inst].is_empty())))
+    {
+        return;
+    }
+    let frequencies = Shape::new(code).frequencies;
     for block in function.body.code.blocks().collect::<Vec<_>>() {
         let code = &function.body.code;
         let &[first, second] = code.outgoing(block) else { continue };

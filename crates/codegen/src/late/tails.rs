@@ -16,6 +16,10 @@ const EDGE_LIMIT: usize = 100_000;
 const RARE: f32 = 0.05;
 
 pub fn duplicate(function: &mut Function) {
+    let code = &function.body.code;
+    if function.is_anchored && code.blocks().all(|block| code.label(block).is_none()) {
+        return;
+    }
     let Shape { dominators, frequencies, .. } = Shape::new(&function.body.code);
     for &block in dominators.reverse_postorder()[1..].iter().rev() {
         let code = &function.body.code;

@@ -8,6 +8,7 @@ use super::{is_rematerialisable, rematerialised, remove_idle_copies, virtual_of}
 use body::{Dominators, Frequencies, Loops};
 use cranelift_entity::EntityRef;
 use mir::{Class, Code, Constraint, Function, Machine, Operand, Place, Reg, Value};
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 pub fn run(function: &mut Function, machine: &Machine) {
@@ -15,7 +16,7 @@ pub fn run(function: &mut Function, machine: &Machine) {
     let mut groups = Groups::new(function, machine);
     let code = &function.body.code;
     let dominators = Dominators::new(code);
-    let frequencies = Frequencies::new(code, &dominators, &Loops::new(code, &dominators));
+    let frequencies = LazyCell::new(|| Frequencies::new(code, &dominators, &Loops::new(code, &dominators)));
     let mut copies = Vec::new();
     for &block in dominators.reverse_postorder() {
         for (to, from) in code.insts(block).filter_map(|inst| code[inst].as_copy()) {

@@ -58,8 +58,7 @@ impl Allocator<'_> {
         Ok(())
     }
 
-    /// Long intervals go first, since short ones fit between them. Those within a block go in the order of the code,
-    /// and of those that wait to be divided, the most used go first.
+    /// The most used intervals go first. Those within a block fit in afterwards, in the order of the code.
     pub fn enqueue(&mut self, id: IntervalId) {
         let interval = &self.intervals.all[id];
         if !interval.needs_register() {
@@ -70,7 +69,7 @@ impl Allocator<'_> {
             Stage::Minimal => (3, 0),
             Stage::Divide => (0, interval.cost().to_bits()),
             Stage::Fresh if self.is_local(id) => (1, !interval.hull().start),
-            Stage::Fresh => (2, interval.length()),
+            Stage::Fresh => (2, interval.cost().to_bits()),
         };
         self.queue.push((priority, id));
     }
@@ -181,7 +180,7 @@ impl Allocator<'_> {
     /// The copies of an interval's value to and from elsewhere, each with how often it runs.
     fn partners(&self, id: IntervalId) -> impl Iterator<Item = (Partner, f32)> {
         let interval = &self.intervals.all[id];
-        interval.uses.iter().filter(|used| !used.is_free).filter_map(|used| {
+        interval.uses.iter().filter(|used| used.is_copy).filter_map(|used| {
             let (to, from) = self.function.body.code[self.liveness.numbering.inst(used.index)?].as_copy()?;
             let (other, point) = if used.writes { (from, gap(used.index)) } else { (to, late(used.index)) };
             let partner = match other.place {

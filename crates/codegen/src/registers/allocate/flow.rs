@@ -12,7 +12,7 @@ use mir::{Register, Units};
 /// A share of a gain or a capacity that counts as none, so that rounding decides no ties.
 const TOLERANCE: f32 = 1e-3;
 /// The steps that one cut may take, for each arc. Gains that it has not followed by then are given up.
-const EFFORT: usize = 24;
+const EFFORT: usize = 12;
 /// The capacity of a link that the register cannot follow.
 const CLOSED: f32 = f32::NEG_INFINITY;
 const NO_ARC: u32 = u32::MAX;
@@ -23,9 +23,19 @@ struct StationState {
     cut: u32,
     search: u32,
     is_inside: bool,
-    reached_by: u32,
+    is_on_path: bool,
+    arcs_tried: u32,
     /// Gain that is not drained yet, or if negative, cost that could drain more.
     excess: f32,
+}
+
+/// A station on the path of a search, with what the arc to it offers and how much of that has drained.
+#[derive(Clone, Copy)]
+struct Step {
+    station: usize,
+    arc: u32,
+    offered: f32,
+    sent: f32,
 }
 
 pub struct Flow<'a> {
@@ -38,7 +48,9 @@ pub struct Flow<'a> {
     stations: Vec<StationState>,
     /// By link: the last cut that met it, and the capacity of its two arcs.
     links: Vec<(u32, [f32; 2])>,
-    queue: Vec<usize>,
+    path: Vec<Step>,
+    /// The stations that the current search has met.
+    met: Vec<usize>,
     inside: Vec<usize>,
 }
 
@@ -53,7 +65,8 @@ impl<'a> Flow<'a> {
             steps_left: 0,
             stations: vec![StationState::default(); network.stations.len()],
             links: vec![(0, [0.0; 2]); network.links.len()],
-            queue: Vec::new(),
+            path: Vec::new(),
+            met: Vec::new(),
             inside: Vec::new(),
         }
     }
@@ -73,7 +86,7 @@ impl<'a> Flow<'a> {
         for &source in &self.network.sources {
             let before = self.stations[source].excess;
             if before > 0.0 && !self.stations[source].is_inside {
-                while !self.drain(source, before * TOLERANCE) {}
+                while !self.drain(source) {}
                 profit -= before - self.stations[source].excess;
             }
             if profit <= needed {
@@ -121,69 +134,65 @@ impl<'a> Flow<'a> {
         &mut self.links[arc as usize / 2].1[arc as usize % 2]
     }
 
-    fn has_room(&mut self, arc: u32) -> bool {
-        *self.capacity(arc) > self.network.cost(arc) * TOLERANCE
+    /// One depth-first search from a source, which drains all that it can on the way. False if another is needed.
+    fn drain(&mut self, source: usize) -> bool {
+        self.search += 1;
+        self.met.clear();
+        let mut step = self.enter(source, NO_ARC, self.stations[source].excess);
+        let mut has_drained = false;
+        loop {
+            self.steps_left = self.steps_left.saturating_sub(1);
+            let has_more = step.sent < step.offered * (1.0 - TOLERANCE) && self.steps_left > 0;
+            if let Some(arc) = has_more.then(|| self.next_arc(step.station)).flatten() {
+                let offered = self.capacity(arc).min(step.offered - step.sent);
+                self.path.push(step);
+                step = self.enter(self.network.tail(arc ^ 1), arc, offered);
+                has_drained |= step.sent > 0.0;
+                continue;
+            }
+            self.stations[step.station].is_on_path = false;
+            let Some(previous) = self.path.pop() else { break };
+            *self.capacity(step.arc) -= step.sent;
+            *self.capacity(step.arc ^ 1) += step.sent;
+            step = Step { sent: previous.sent + step.sent, ..previous };
+        }
+        let is_spent = step.sent >= step.offered * (1.0 - TOLERANCE) || self.steps_left == 0;
+        self.stations[source].excess = if is_spent { 0.0 } else { step.offered - step.sent };
+        if !is_spent && !has_drained {
+            // Nothing here can drain, now or later.
+            self.met.iter().for_each(|&at| self.stations[at].is_inside = true);
+            self.inside.extend(&self.met);
+        }
+        is_spent || !has_drained
     }
 
-    /// One search outwards from a source. False if a link filled up, so that another is needed.
-    fn drain(&mut self, source: usize, least: f32) -> bool {
-        self.search += 1;
-        self.queue.clear();
-        self.queue.push(source);
-        (self.stations[source].search, self.stations[source].reached_by) = (self.search, NO_ARC);
-        let mut next = 0;
-        while let Some(&at) = self.queue.get(next) {
-            next += 1;
-            if self.stations[at].excess < 0.0 && !self.push(source, at) {
-                return self.stations[source].excess <= least;
-            }
-            if self.stations[source].excess <= least {
-                return true;
-            }
-            for &arc in self.network.arcs_from(at) {
-                let head = self.network.tail(arc ^ 1);
-                self.steps_left = self.steps_left.saturating_sub(1);
-                if self.has_room(arc) {
-                    self.meet(head);
-                    let state = &mut self.stations[head];
-                    if !state.is_inside && std::mem::replace(&mut state.search, self.search) != self.search {
-                        state.reached_by = arc;
-                        self.queue.push(head);
-                    }
+    fn enter(&mut self, station: usize, arc: u32, offered: f32) -> Step {
+        let sent = (-self.meet(station)).clamp(0.0, offered);
+        let state = &mut self.stations[station];
+        if std::mem::replace(&mut state.search, self.search) != self.search {
+            state.arcs_tried = 0;
+            self.met.push(station);
+        }
+        state.excess += sent;
+        state.is_on_path = true;
+        Step { station, arc, offered, sent }
+    }
+
+    /// The first arc out of a station that this search has not found to lead nowhere.
+    fn next_arc(&mut self, station: usize) -> Option<u32> {
+        let network = self.network;
+        while let Some(&arc) = network.arcs_from(station).get(self.stations[station].arcs_tried as usize) {
+            if *self.capacity(arc) > network.cost(arc) * TOLERANCE {
+                let head = network.tail(arc ^ 1);
+                let state = &self.stations[head];
+                let is_done = state.is_on_path || state.arcs_tried as usize == network.arcs_from(head).len();
+                if !(state.cut == self.cut && state.is_inside || state.search == self.search && is_done) {
+                    return Some(arc);
                 }
             }
-            if self.steps_left == 0 {
-                self.stations[source].excess = 0.0;
-                return true;
-            }
+            self.stations[station].arcs_tried += 1;
         }
-        // Nothing here can drain, now or later.
-        self.queue.iter().for_each(|&at| self.stations[at].is_inside = true);
-        self.inside.extend(&self.queue);
-        true
-    }
-
-    /// Sends what it can along the path of the search. False if that fills a link.
-    fn push(&mut self, source: usize, sink: usize) -> bool {
-        let mut amount = self.stations[source].excess.min(-self.stations[sink].excess);
-        let mut at = sink;
-        while at != source {
-            let arc = self.stations[at].reached_by;
-            amount = amount.min(*self.capacity(arc));
-            at = self.network.tail(arc);
-        }
-        self.stations[source].excess -= amount;
-        self.stations[sink].excess += amount;
-        let (mut at, mut has_room) = (sink, true);
-        while at != source {
-            let arc = self.stations[at].reached_by;
-            *self.capacity(arc) -= amount;
-            *self.capacity(arc ^ 1) += amount;
-            has_room &= self.has_room(arc);
-            self.steps_left = self.steps_left.saturating_sub(1);
-            at = self.network.tail(arc);
-        }
-        has_room
+        None
     }
 
     fn region(&mut self) -> Vec<Segment> {

@@ -7,6 +7,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use ir::Type;
 use mir::{Class, Code, Constraint, Function, InstId, Op, Place, Register, Value};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use std::collections::BTreeMap;
 
 entities! {
@@ -25,6 +26,8 @@ pub struct Use {
     pub writes: bool,
     /// It has no code, so any place will do.
     pub is_free: bool,
+    /// It copies from or to another place.
+    pub is_copy: bool,
     /// How often it runs, times how much it matters.
     pub cost: f32,
 }
@@ -41,8 +44,8 @@ pub enum Stage {
 
 pub struct Interval {
     pub owner: Value,
-    pub segments: Vec<Segment>,
-    pub uses: Vec<Use>,
+    pub segments: SmallVec<[Segment; 2]>,
+    pub uses: SmallVec<[Use; 2]>,
     /// With none, it is in its owner's slot, or computed again when it is needed.
     pub register: Option<Register>,
     pub is_spilled: bool,
@@ -103,19 +106,22 @@ pub struct Intervals {
 impl Intervals {
     pub fn new(function: &Function, liveness: &mut Liveness, frequencies: &Frequencies) -> Self {
         let code = &function.body.code;
-        let mut this = Intervals { all: PrimaryMap::new(), owners: SecondaryMap::new(), divided: FxHashMap::default() };
-        let mut found = Vec::new();
+        let mut this = Intervals {
+            all: PrimaryMap::new(),
+            owners: SecondaryMap::with_capacity(function.values.len()),
+            divided: FxHashMap::default(),
+        };
+        let (mut found, mut uses) = (Vec::new(), Vec::new());
         for (owner, data) in function.values.iter() {
             if liveness.mentions(owner).is_empty() {
                 continue;
             }
             let Constraint::Class(class) = data.constraint else { panic!("selection gave {owner} no class") };
             liveness.segments(code, owner, &mut found);
-            let mut segments = Vec::with_capacity(found.len());
-            found.iter().for_each(|&segment| extend(&mut segments, segment));
+            found.dedup_by(|next, last| (last.end == next.start).then(|| last.end = next.end).is_some());
 
             let (mut ty, mut is_renamed) = (data.ty, false);
-            let mut uses = Vec::with_capacity(liveness.mentions(owner).len());
+            uses.clear();
             for mention in liveness.mentions(owner) {
                 let inst = &code[liveness.numbering.inst(mention.index).expect("an instruction mentions it")];
                 for value in inst.regs().filter(|reg| reg.place == Place::Virtual(owner)).filter_map(|reg| reg.value) {
@@ -123,6 +129,7 @@ impl Intervals {
                 }
                 let is_name = inst.as_copy().is_some_and(|(to, from)| to.place == from.place);
                 let is_free = is_name || is_undef(inst);
+                let is_copy = inst.op == Op::Copy && !is_name;
                 is_renamed |= is_name;
                 let importance = match inst.op {
                     _ if is_free => 0.0,
@@ -130,14 +137,21 @@ impl Intervals {
                     _ => 1.0,
                 };
                 let cost = importance * frequencies.block(liveness.numbering.block(mention.index));
-                uses.push(Use { index: mention.index, reads: mention.reads, writes: mention.writes, is_free, cost });
+                uses.push(Use {
+                    index: mention.index,
+                    reads: mention.reads,
+                    writes: mention.writes,
+                    is_free,
+                    is_copy,
+                    cost,
+                });
             }
             let definition = liveness.only_definition(owner);
             let constant = definition.filter(|&inst| is_rematerialisable(&code[inst]) && !is_renamed);
             let ty = if ty.bytes() < 4 && ty.is_int() { Type::I32 } else { ty };
             let first = this.all.next_key();
             this.owners[owner] = Some(Owner { class, ty, constant, is_written_once: definition.is_some(), first });
-            this.add(owner, segments, uses, 0);
+            this.add(owner, &found, &uses, 0);
         }
         this
     }
@@ -200,10 +214,10 @@ impl Intervals {
                 start = end;
             }
         }
-        (old.segments, old.uses) = parts.pop().expect("the rest is last");
-        old.depth = depth;
+        let (segments, uses) = parts.pop().expect("the rest is last");
+        (old.segments, old.uses, old.depth) = (segments.into(), uses.into(), depth);
         self.weigh(id);
-        let new: Vec<_> = parts.into_iter().map(|(segments, uses)| self.add(owner, segments, uses, depth)).collect();
+        let new: Vec<_> = parts.into_iter().map(|(segments, uses)| self.add(owner, &segments, &uses, depth)).collect();
         let map = self.divided.entry(owner).or_default();
         for &part in new.iter().chain([&id]) {
             map.extend(self.all[part].segments.iter().map(|segment| (segment.start, (segment.end, part))));
@@ -254,14 +268,15 @@ impl Intervals {
         borders
     }
 
-    /// The weight of an interval of this owner with this cost and length.
+    /// The weight of an interval with this cost and length. The root keeps a long, busy interval from yielding to every
+    /// short one.
     pub fn density(&self, owner: Value, cost: f32, length: u32) -> f32 {
         let discount = if self.owner(owner).constant.is_some() { 0.25 } else { 1.0 };
-        discount * cost / (length as f32 + LENGTH_BIAS)
+        discount * cost / (length as f32 + LENGTH_BIAS).sqrt()
     }
 
-    fn add(&mut self, owner: Value, segments: Vec<Segment>, uses: Vec<Use>, depth: u8) -> IntervalId {
-        let stage = Stage::Fresh;
+    fn add(&mut self, owner: Value, segments: &[Segment], uses: &[Use], depth: u8) -> IntervalId {
+        let (segments, uses, stage) = (SmallVec::from_slice(segments), SmallVec::from_slice(uses), Stage::Fresh);
         let id = self.all.push(Interval {
             owner,
             segments,

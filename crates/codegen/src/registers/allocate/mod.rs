@@ -1,7 +1,7 @@
 //! The global register allocator.
 //!
 //! Each virtual register starts as one *interval*: its live range and its uses. Intervals take registers in order of
-//! size, and one that finds none free evicts others that are used less densely. Failing that it is divided: around a
+//! use, and one that finds none free evicts others that are used less densely. Failing that it is divided: around a
 //! loop, then around what occupies the best register, then by block, and at last into single uses with the rest on the
 //! stack. The code is left alone until every interval has a place; then moves are added wherever neighbours differ.
 

@@ -11,10 +11,14 @@ use std::collections::BTreeMap;
 
 /// After this many divisions an interval is no longer searched for loops and regions.
 const DEPTH_LIMIT: u8 = 6;
+/// Each search of an interval with more points than this is costly, so it gets half as many.
+const LONG: u32 = 8000;
 
 impl Allocator<'_> {
     pub fn split(&mut self, id: IntervalId) {
-        let is_searched = self.setting.optimise && self.intervals.all[id].depth < DEPTH_LIMIT;
+        let interval = &self.intervals.all[id];
+        let limit = if interval.length() > LONG { DEPTH_LIMIT / 2 } else { DEPTH_LIMIT };
+        let is_searched = self.setting.optimise && interval.depth < limit;
         if !(is_searched && (self.split_loops(id) || self.split_region(id)) || self.split_blocks(id)) {
             self.spill(id);
         }
@@ -23,7 +27,7 @@ impl Allocator<'_> {
     /// Sets apart the outermost loops in which the interval is used densely enough to evict others.
     fn split_loops(&mut self, id: IntervalId) -> bool {
         let (interval, numbering) = (&self.intervals.all[id], &self.liveness.numbering);
-        if self.is_local(id) {
+        if self.is_local(id) || interval.depth > 1 {
             return false;
         }
         let around = |block| std::iter::successors(self.loops.innermost(block), |&inner| self.loops.parent(inner));
@@ -87,7 +91,7 @@ impl Allocator<'_> {
         let runs = uses.chunk_by(|&a, &b| numbering.block(a) == numbering.block(b)).filter(|run| run.len() > 1);
         let regions: Vec<_> =
             runs.map(|run| vec![Segment { start: gap(run[0]), end: gap(run[run.len() - 1] + 1) }]).collect();
-        for part in self.intervals.divide(id, &regions) {
+        for part in if regions.is_empty() { Vec::new() } else { self.intervals.divide(id, &regions) } {
             self.intervals.all[part].depth = 0;
             self.enqueue(part);
         }
