@@ -4,7 +4,7 @@
 
 use crate::cursor::{Cursor, Result, show};
 use crate::limits;
-use crate::types::{Ty, Types};
+use crate::types::{Ty, Types, too_wide};
 use ir::{Attributes, Group, Param, Passing};
 use rustc_hash::FxHashMap;
 
@@ -245,6 +245,9 @@ impl ParamAttributes {
             };
             params.push(Param { ty, passing, group: None, no_alias });
             return if fits { Ok(()) } else { at.fail("the attribute does not suit the parameter's type") };
+        }
+        if let &Ty::Wide(bits) = ty {
+            return too_wide(at, bits);
         }
         let (fields, first) = (types.flatten(ty, at)?, params.len());
         params.extend(fields.iter().map(|field| Param::plain(field.1)));

@@ -3,7 +3,7 @@
 use crate::cursor::{Cursor, Result, show, unescape};
 use crate::limits;
 use crate::symbols::Symbols;
-use crate::types::{Layout, Step, Ty, Types, too_wide};
+use crate::types::{Layout, Step, Ty, Types};
 use ir::{Contents, Reference, Symbol, Type};
 use rustc_apfloat::ieee::{Double, Half};
 use rustc_apfloat::{Float, FloatConvert};
@@ -18,6 +18,26 @@ pub fn literal(cursor: &mut Cursor, ty: Type) -> Result<Option<u128>> {
         _ => return Ok(None),
     };
     Ok(Some(ty.truncate(bits)))
+}
+
+/// Reads an integer of any width as 64-bit words, lowest first, if one comes next.
+pub fn wide_literal(cursor: &mut Cursor, bits: u32) -> Option<Vec<u64>> {
+    let text = cursor.peek_word();
+    let digits = text.strip_prefix(b"-").unwrap_or(text);
+    let sign = if digits.len() < text.len() { -1 } else { 1 };
+    if digits.is_empty() || digits.len() > bits as usize || !digits.iter().all(u8::is_ascii_digit) {
+        return None;
+    }
+    let mut words = vec![0u64; bits.div_ceil(64) as usize];
+    for digit in digits {
+        let mut carry = sign * i128::from(digit - b'0');
+        for word in &mut words {
+            let sum = i128::from(*word) * 10 + carry;
+            (*word, carry) = (sum as u64, sum >> 64);
+        }
+    }
+    cursor.advance(text.len());
+    Some(words)
 }
 
 fn float(cursor: &mut Cursor, ty: Type) -> Result<u128> {
@@ -167,7 +187,11 @@ impl Initialiser<'_, '_> {
                 self.write_scalar(value, ty, offset)
             }
             Ty::Value(vector) => self.write_vector(vector, offset, depth),
-            Ty::Wide(bits) => too_wide(cursor, bits),
+            Ty::Wide(bits) => {
+                let Some(words) = wide_literal(cursor, bits) else { return cursor.expected("an integer") };
+                let bytes: Vec<u8> = words.into_iter().flat_map(u64::to_le_bytes).collect();
+                self.write_bytes(&bytes[..bits.div_ceil(8) as usize], offset)
+            }
             _ if cursor.eat_word("c") => {
                 let bytes = unescape(cursor.quoted()?);
                 if bytes.len() as u64 != self.types.layout(ty).size {

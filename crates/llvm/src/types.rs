@@ -12,7 +12,7 @@ pub enum Ty {
     /// Also `metadata`, `label` and `token`, which hold nothing at run time.
     Void,
     Value(Type),
-    /// An integer of more than 128 bits. It can lie in memory, but no instruction can take it.
+    /// An integer of more than 128 bits. It stands for its [`words`], as an aggregate does for its fields.
     Wide(u32),
     Named(u32),
     Array(u64, Box<Ty>),
@@ -170,7 +170,10 @@ impl<'a> Types<'a> {
             b"ptr" => Ty::Value(self.pointer),
             [b'i', digits @ ..] => match decimal(digits) {
                 Some(bits @ 1..=128) => Ty::Value(Type::int(bits as u32)),
-                Some(bits @ 129..0x100_0000) => Ty::Wide(bits as u32),
+                Some(bits @ 129..=limits::INTEGER_BITS) => Ty::Wide(bits as u32),
+                Some(129..) => {
+                    return cursor.fail(format!("the integer exceeds the limit of {} bits", limits::INTEGER_BITS));
+                }
                 _ => return cursor.expected("a type"),
             },
             b"void" | b"metadata" | b"label" | b"token" => Ty::Void,
@@ -255,7 +258,9 @@ impl<'a> Types<'a> {
             Ty::Void | Ty::Function(..) => Layout::EMPTY,
             Ty::Value(ty @ Type::Scalar(Scalar::Int(_))) => value(ty.bytes(), self.widest_int_align),
             Ty::Value(ty) => value(ty.bytes(), u32::MAX),
-            Ty::Wide(bits) => value(bits.div_ceil(8), self.widest_int_align),
+            Ty::Wide(bits) => {
+                Layout { values: bits.div_ceil(64).into(), ..value(bits.div_ceil(8), self.widest_int_align) }
+            }
             &Ty::Named(number) => self.named[number as usize].layout,
             Ty::Array(count, element) => {
                 let Layout { size, align, values, depth, .. } = self.layout(element);
@@ -314,27 +319,26 @@ impl<'a> Types<'a> {
         if !matches!(ty, Ty::Value(_)) && self.layout(ty).values > limits::AGGREGATE_VALUES {
             return at.fail(format!("the aggregate has more than the limit of {} fields", limits::AGGREGATE_VALUES));
         }
-        self.collect(ty, 0, &mut fields, at)?;
+        self.collect(ty, 0, &mut fields);
         Ok(fields)
     }
 
-    fn collect(&self, ty: &Ty, offset: u64, fields: &mut Fields, at: &Cursor) -> Result<()> {
+    fn collect(&self, ty: &Ty, offset: u64, fields: &mut Fields) {
         match ty {
             &Ty::Value(ty) => fields.push((offset, ty)),
-            &Ty::Wide(bits) => return too_wide(at, bits),
+            &Ty::Wide(bits) => fields.extend((offset..).step_by(8).zip(words(bits))),
             _ if self.layout(ty).values == 0 => {}
             Ty::Array(count, element) => {
                 let size = self.layout(element).size;
-                (0..*count).try_for_each(|index| self.collect(element, offset + index * size, fields, at))?;
+                (0..*count).for_each(|index| self.collect(element, offset + index * size, fields));
             }
             _ => {
-                let (Some(definition), mut layout) = (self.as_struct(ty), Layout::EMPTY) else { return Ok(()) };
+                let (Some(definition), mut layout) = (self.as_struct(ty), Layout::EMPTY) else { return };
                 for field in &definition.fields {
-                    self.collect(field, offset + layout.push(self.layout(field), definition.is_packed), fields, at)?;
+                    self.collect(field, offset + layout.push(self.layout(field), definition.is_packed), fields);
                 }
             }
         }
-        Ok(())
     }
 }
 
@@ -346,6 +350,11 @@ pub enum Step {
     Stride(u64),
 }
 
+/// The parts of a wide integer, lowest first.
+pub fn words(bits: u32) -> impl Iterator<Item = Type> {
+    (0..bits).step_by(64).map(move |start| Type::int((bits - start).min(64)))
+}
+
 pub fn too_wide<T>(at: &Cursor, bits: u32) -> Result<T> {
-    at.fail(format!("an integer of {bits} bits is not supported: the widest has 128"))
+    at.fail(format!("an integer of {bits} bits is supported only as a run of bit-fields"))
 }

@@ -4,7 +4,7 @@
 
 use super::{Builder, Mode, Parts, one, shaped};
 use crate::constants::{flags, lanes};
-use crate::cursor::{Result, show};
+use crate::cursor::{Result, decimal, show};
 use crate::types::Ty;
 use ir::{Binary, Condition, Conversion, Detail, Flags, FloatCondition, Inst, Op, Type, Unary, Value};
 use std::ops::Range;
@@ -59,6 +59,12 @@ impl Builder<'_> {
         if is_constant {
             self.cursor.expect(b'(')?;
         }
+        if let [b'i', digits @ ..] = self.cursor.peek_word()
+            && let Some(bits @ 129..) = decimal(digits)
+            && opcode != b"getelementptr"
+        {
+            return self.wide_computation(opcode, bits as u32);
+        }
         let value = match opcode {
             b"getelementptr" => self.element_address(flags)?,
             b"icmp" | b"fcmp" => {
@@ -77,13 +83,13 @@ impl Builder<'_> {
             b"extractvalue" | b"insertvalue" => return self.aggregate_part(opcode == b"insertvalue"),
             b"extractelement" | b"insertelement" => self.vector_lane(opcode == b"insertelement")?,
             b"shufflevector" => self.shuffle()?,
-            b"ptrtoint" | b"ptrtoaddr" | b"inttoptr" => self.cast(None)?,
+            b"ptrtoint" | b"ptrtoaddr" | b"inttoptr" => return self.cast(None),
             _ => match (binary(opcode), conversion(opcode)) {
                 (Some(op), _) => {
                     let (ty, args) = self.pair(is_constant, opcode[0] == b'f')?;
                     self.add(Inst::new(Op::Binary(op), ty, &args).with_flags(flags))
                 }
-                (_, Some(conversion)) => self.cast(Some(conversion))?,
+                (_, Some(conversion)) => return self.cast(Some(conversion)),
                 _ => return self.cursor.fail(format!("`{}` is not an instruction that Candor knows", show(opcode))),
             },
         };
@@ -103,11 +109,17 @@ impl Builder<'_> {
     }
 
     /// `None` stands for a cast to or from a pointer, which may widen or narrow.
-    fn cast(&mut self, conversion: Option<Conversion>) -> Result<Value> {
+    fn cast(&mut self, conversion: Option<Conversion>) -> Result<Parts> {
         use Conversion::*;
         let value = self.typed_value()?;
         self.cursor.expect_word("to")?;
-        let (from, to) = (self.ty(value), self.module.types.parse_value(&mut self.cursor)?);
+        let (from, to) = match (self.module.types.parse(&mut self.cursor)?, conversion) {
+            (Ty::Value(to), _) => (self.ty(value), to),
+            (to, Some(ZeroExtend | SignExtend)) => {
+                return self.wide_resize(&[value], &to, conversion == Some(SignExtend));
+            }
+            _ => return self.cursor.fail(WRONG_TYPES),
+        };
         let change = to.lane().bits().cmp(&from.lane().bits());
         let fits = match (conversion, from.lane().is_int(), to.lane().is_int()) {
             (Some(Bitcast), ..) => from.bits() == to.bits(),
@@ -120,10 +132,10 @@ impl Builder<'_> {
             _ => false,
         };
         self.require(fits, WRONG_TYPES)?;
-        Ok(match conversion {
+        Ok(one(match conversion {
             Some(conversion) => self.convert(conversion, value, to),
             None => self.resize(value, to, ZeroExtend),
-        })
+        }))
     }
 
     fn choice(&mut self) -> Result<Parts> {

@@ -20,6 +20,7 @@ mod positions;
 mod slot_uses;
 mod stops;
 mod varargs;
+mod wide;
 
 use crate::Context;
 use crate::cursor::{Cursor, Result};

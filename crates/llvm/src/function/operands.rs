@@ -118,6 +118,8 @@ impl Builder<'_> {
             self.filled(ty, Self::undefined)?
         } else if self.cursor.eat_word("zeroinitializer") {
             self.filled(ty, |this, ty| this.constant(ty, 0))?
+        } else if let &Ty::Wide(bits) = ty {
+            self.wide_constant(bits).map_or_else(|| self.cursor.expected("an integer"), Ok)?
         } else if self.cursor.eat_word("c") {
             unescape(self.cursor.quoted()?).iter().map(|&byte| self.constant(Type::I8, byte.into())).collect()
         } else if let Some(elements) = Elements::open(&mut self.cursor) {

@@ -1,4 +1,4 @@
-//! Intrinsics that are spelt out in other operations compute what Rust's own arithmetic does.
+//! Intrinsics and wide integers that are spelt out in other operations compute what Rust's own arithmetic does.
 
 use crate::read;
 use ir::Op;
@@ -9,7 +9,12 @@ use std::num::FpCategory;
 
 /// The result of a call with constant arguments.
 fn call(ty: &str, call: &str) -> u128 {
-    let module = read(&format!("define {ty} @f() {{\n%r = call {ty} @llvm.{call}\nret {ty} %r\n}}"));
+    result(ty, &format!("%r = call {ty} @llvm.{call}"))
+}
+
+/// The value that these instructions give to `%r`.
+fn result(ty: &str, instructions: &str) -> u128 {
+    let module = read(&format!("define {ty} @f() {{\n{instructions}\nret {ty} %r\n}}"));
     let (code, mut known) = (&module.functions[0].body.code, HashMap::new());
     for value in code.all_insts() {
         let (inst, of) = (&code[value], |arg| code[arg].as_constant().unwrap_or_else(|| known[&arg]));
@@ -54,6 +59,18 @@ proptest! {
             prop_assert_eq!(call("i8", &format!("{name}.i8(i8 {a}, i8 {b})")), u128::from(expected), "{}", name);
         }
         prop_assert_eq!(call("i8", &format!("abs.i8(i8 {a}, i1 false)")), u128::from(a.unsigned_abs()));
+    }
+
+    #[test]
+    fn wide_bit_fields(field: i128, mask: i128, width in 1u32..=128, start in 0u32..=88) {
+        let (ty, top) = (ir::Type::int(width), 216 - width);
+        let field = ty.signed(field as u128);
+        let placed = format!("%a = sext {ty} {field} to i216\n%b = shl i216 %a, {start}\n%c = xor i216 %b, {mask}");
+        let expected = ty.truncate((field ^ (mask >> start)) as u128);
+        let unsigned = format!("{placed}\n%d = lshr i216 %c, {start}\n%r = trunc i216 %d to {ty}");
+        prop_assert_eq!(result(&ty.to_string(), &unsigned), expected);
+        let signed = format!("{placed}\n%d = shl i216 %c, {}\n%e = ashr i216 %d, {top}\n%r = trunc i216 %e to i128", top - start);
+        prop_assert_eq!(result("i128", &signed), ty.signed(expected) as u128);
     }
 
     #[test]
