@@ -56,6 +56,10 @@ int main(void) {
         note(clobbers(i, i + 1, i + 2) + i);
         note(count_down(i) + count_down(i + 3));
     }
+    unsigned short port;
+    __asm__("mov %1, %0" : "=r"(port) : "Nd"((unsigned short)0x3f8));
+    __asm__("rol %b1, %0" : "+r"(port) : "Ic"(35));
+    note(port);
     double root;
     int entry;
     unsigned highest, ebx, ecx, edx;

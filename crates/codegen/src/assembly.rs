@@ -6,6 +6,7 @@
 use crate::Context;
 use ir::{Asm, Detail, Error};
 use mir::{Function, Inst, Operand};
+use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
 /// The statement that a selected instruction stands for. Its operands are the instruction's first ones.
@@ -70,6 +71,7 @@ pub fn finish(
     context: &Context,
     size_of: impl Fn(&str) -> Result<u32, Error>,
 ) -> Result<(), Error> {
+    let mut sizes = FxHashMap::default();
     for id in function.body.code.all_insts().collect::<Vec<_>>() {
         let inst = &function.body.code[id];
         let Some(asm) = statement(inst) else { continue };
@@ -83,7 +85,8 @@ pub fn finish(
                 })
             }
         };
-        let measured = expand(&asm.template, spell).and_then(|text| Ok((size_of(&text)?, text)));
+        let measured = expand(&asm.template, spell)
+            .and_then(|text| Ok((sizes.entry(text.clone()).or_insert_with(|| size_of(&text)).clone()?, text)));
         let (size, template) = measured.map_err(|error| crate::select::locate(function, context, error, inst))?;
         let detail = Some(Arc::new(Detail::Asm(Asm { template, ..asm.clone() })));
         let inst = &mut function.body.code[id];

@@ -28,6 +28,16 @@ impl Dialect for Aarch64 {
         }
     }
 
+    fn admits(&self, letter: char, constant: i64) -> bool {
+        match letter {
+            'I' => (0..4096).contains(&constant),
+            'J' => (-4095..=0).contains(&constant),
+            'Z' => constant == 0,
+            // Bit masks and wide moves, which the assembler checks.
+            _ => matches!(letter, 'K'..='N'),
+        }
+    }
+
     fn load(&self, selector: &mut Selector, result: Value, address: Value) {
         Builder(selector).load(result, address, Access::default());
     }

@@ -12,6 +12,8 @@ pub trait Dialect {
     fn register(&self, name: &str) -> Option<Register>;
     /// The registers that a letter allows.
     fn class(&self, letter: char, ty: Type) -> Option<Class>;
+    /// Whether a letter of the target's own allows this constant.
+    fn admits(&self, letter: char, constant: i64) -> bool;
     fn load(&self, selector: &mut Selector, result: Value, address: Value);
     fn store(&self, selector: &mut Selector, address: Value, value: Value);
     /// Reads an output that is in no allocated register, such as a flag or the stack pointer. Tells whether it could.
@@ -44,7 +46,7 @@ fn tie(input: &AsmOperand) -> Option<usize> {
 }
 
 fn braced(operand: &AsmOperand) -> Option<&str> {
-    operand.constraint.strip_prefix('{')?.split('}').next()
+    operand.constraint.split(['{', '}']).nth(1)
 }
 
 impl Selector<'_> {
@@ -95,23 +97,24 @@ impl Selector<'_> {
         dialect: &impl Dialect,
     ) -> Result<Choice<'a>, Error> {
         let operand = &asm.operands[number];
-        if let Some(name) = braced(operand) {
-            return Ok(dialect.register(name).map_or(Choice::Special(name), Choice::Fixed));
-        }
-        let allows = |letters: &str| operand.constraint.contains(|letter| letters.contains(letter));
+        let letters = || operand.constraint.chars().take_while(|&letter| letter != '{');
+        let allows = |wanted: &str| letters().any(|letter| wanted.contains(letter));
+        let is_admitted = |&constant: &i64| {
+            let is_any = allows("inX") && (!allows("r") || i32::try_from(constant).is_ok());
+            is_any || letters().any(|letter| dialect.admits(letter, constant))
+        };
         let constant = match self.definition(value) {
             _ if operand.is_output || operand.is_indirect => None,
             Op::Address(symbol, offset) if allows("isX") && !allows("r") => Some(Operand::Symbol(symbol, offset)),
-            _ => self
-                .constant(value)
-                .filter(|&constant| !allows("r") || i32::try_from(constant).is_ok())
-                .map(Operand::Imm),
+            _ => self.constant(value).filter(is_admitted).map(Operand::Imm),
         };
+        let named = braced(operand).map(|name| dialect.register(name).map_or(Choice::Special(name), Choice::Fixed));
         let is_shared = asm.operands.iter().any(|input| tie(input) == Some(number));
-        let class = operand.constraint.chars().find_map(|letter| dialect.class(letter, operand.ty));
+        let class = letters().find_map(|letter| dialect.class(letter, operand.ty));
         let memory = (operand.is_indirect && allows("moVQX")).then_some(Choice::Memory);
         (tie(operand).filter(|&output| output < number).map(Choice::Tied))
-            .or(constant.filter(|_| allows("insXeZIJKLMNO")).map(Choice::Constant))
+            .or(constant.map(Choice::Constant))
+            .or(named)
             .or(memory.filter(|_| !is_shared))
             .or(class.filter(|_| operand.ty != Type::Void).map(Choice::Any))
             .ok_or_else(|| {

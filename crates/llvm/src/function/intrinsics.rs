@@ -23,6 +23,7 @@ impl Builder<'_> {
             .or_else(|| self.integer_intrinsic(stem, args, ty).map(one))
             .or_else(|| self.float_intrinsic(stem, args, ty).map(one))
             .or_else(|| self.reduction(stem, args).map(one))
+            .or_else(|| (self.module.arch == Arch::X64).then(|| self.sse_intrinsic(stem, args, ty))?)
             .or_else(|| self.library_call(name, args, ty));
         let expected = signature.results.iter().map(|result| result.ty);
         match parts {

@@ -18,6 +18,7 @@ mod names;
 mod operands;
 mod positions;
 mod slot_uses;
+mod sse;
 mod stops;
 mod varargs;
 mod wide;

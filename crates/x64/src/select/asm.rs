@@ -42,6 +42,19 @@ impl Dialect for X64 {
         }
     }
 
+    fn admits(&self, letter: char, constant: i64) -> bool {
+        match letter {
+            'I' => (0..32).contains(&constant),
+            'J' => (0..64).contains(&constant),
+            'K' => i8::try_from(constant).is_ok(),
+            'M' => (0..4).contains(&constant),
+            'N' => u8::try_from(constant).is_ok(),
+            'e' => i32::try_from(constant).is_ok(),
+            'Z' => u32::try_from(constant).is_ok(),
+            _ => false,
+        }
+    }
+
     fn load(&self, selector: &mut Selector, result: Value, address: Value) {
         Builder(selector).load(result, address, ir::Access::default());
     }
