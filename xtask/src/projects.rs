@@ -57,11 +57,11 @@ const PROJECTS: [Project; 5] = [
         ],
     },
     Project {
-        name: "libffi",
-        origin: Origin::Crate("libffi-sys", "3.3.2", "libffi"),
-        packages: &["dejagnu"],
+        name: "xz",
+        origin: Origin::Crate("lzma-sys", "0.1.20", "xz-5.2"),
+        packages: &["autoconf", "automake", "autopoint", "libtool"],
         is_hardened: false,
-        steps: &["sh configure --disable-docs --disable-builddir", "make", "make check RUNTESTFLAGS=call.exp"],
+        steps: &["autoreconf -fi", "./configure --disable-nls --disable-static --disable-doc", "make check"],
     },
     Project {
         name: "jemalloc",

@@ -49,3 +49,19 @@ impl Jobs {
         Share { threads: NonZeroUsize::MIN.saturating_add(helpers), _tokens: tokens }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_extra_thread_holds_a_token_until_it_is_done() {
+        let client = Client::new(1).unwrap();
+        let jobs = Jobs::Shared(client.clone());
+        let first = jobs.take(usize::MAX);
+        assert_eq!(first.threads.get() + client.available().unwrap(), 2);
+        assert_eq!(jobs.take(usize::MAX).threads.get(), 1);
+        drop(first);
+        assert_eq!(client.available().unwrap(), 1);
+    }
+}

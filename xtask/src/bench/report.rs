@@ -78,7 +78,8 @@ impl Report<'_> {
         let x = |time: f64| 70.0 + 610.0 * (time - 0.5) / (f64::from(ticks) / 2.0 - 0.5);
         let y = |share: f64| 330.0 - 3.0 * share;
         let label = |x: f64, y: f64, anchor: &str, colour: &str, text: &str| {
-            format!("<text x='{x:.0}' y='{y:.0}' text-anchor='{anchor}' fill='{colour}'>{text}</text>\n")
+            let halo = "stroke='white' stroke-width='4' paint-order='stroke'";
+            format!("<text x='{x:.0}' y='{y:.0}' text-anchor='{anchor}' fill='{colour}' {halo}>{text}</text>\n")
         };
         let mut svg = "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 720 385' width='720' \
                        font-family='sans-serif' font-size='13'>\n<rect width='720' height='385' fill='white'/>\n"

@@ -16,6 +16,7 @@ pub fn trials() -> Vec<Trial> {
         a_rebuild_hits_in_ccache
         distcc_gives_the_same_code
         a_freestanding_program_runs_and_debugs
+        each_linker_names_the_line_of_an_undefined_symbol
         valgrind_and_addr2line_name_the_right_lines
     }
 }
@@ -92,6 +93,12 @@ fn a_freestanding_program_runs_and_debugs(project: &Project) -> Result<()> {
     let shown = succeed(project.command("gdb", "-nx -batch a.out").args(["-ex", "b twice.c:3", "-ex", "run"]))?;
     contains(&shown, "0x7000")?;
     contains(&shown, "twice (n=21) at twice.c:3")
+}
+
+fn each_linker_names_the_line_of_an_undefined_symbol(project: &Project) -> Result<()> {
+    ["bfd", "gold", "lld"].iter().try_for_each(|linker| {
+        contains(&fail(&mut project.command(CANDOR_CC, &format!("-Og -g main.c -fuse-ld={linker}")))?, "main.c:4")
+    })
 }
 
 fn valgrind_and_addr2line_name_the_right_lines(project: &Project) -> Result<()> {
