@@ -111,6 +111,8 @@ pub struct Liveness {
     /// Grouped by register, and in order within each group.
     mentions: Vec<Mention>,
     groups: Vec<Range<u32>>,
+    /// By register: how many instructions write it, and the index of one.
+    writes: Vec<(u32, u32)>,
     marks: Vec<Marks>,
     query: u32,
     pending: Vec<Block>,
@@ -143,6 +145,7 @@ impl Liveness {
             total += std::mem::replace(group, total..total).end;
         }
         let mut mentions = vec![Mention::default(); found.len()];
+        let mut writes = vec![(0, 0); groups.len()];
         for (register, index, role) in found {
             let group = &mut groups[register.index()];
             if group.start == group.end || mentions[group.end as usize - 1].index != index {
@@ -151,12 +154,15 @@ impl Liveness {
             let mention = &mut mentions[group.end as usize - 1];
             mention.index = index;
             mention.reads |= matches!(role, Role::Use | Role::Tied(_));
-            mention.writes |= matches!(role, Role::Def | Role::EarlyDef);
+            if matches!(role, Role::Def | Role::EarlyDef) {
+                mention.writes = true;
+                writes[register.index()] = (writes[register.index()].0 + 1, index);
+            }
             mention.is_early |= role == Role::EarlyDef;
             mention.is_tied |= matches!(role, Role::Tied(_));
         }
         let marks = vec![Marks::default(); code.block_limit()];
-        Liveness { numbering, mentions, groups, marks, query: 0, pending: Vec::new(), touched: Vec::new() }
+        Liveness { numbering, mentions, groups, writes, marks, query: 0, pending: Vec::new(), touched: Vec::new() }
     }
 
     pub fn mentions(&self, register: Value) -> &[Mention] {
@@ -166,8 +172,8 @@ impl Liveness {
 
     /// The one instruction that writes the register, if there is only one.
     pub fn only_definition(&self, register: Value) -> Option<InstId> {
-        let mut writes = self.mentions(register).iter().filter(|mention| mention.writes);
-        writes.next().filter(|_| writes.next().is_none()).and_then(|mention| self.numbering.inst(mention.index))
+        let (count, index) = self.writes[register.index()];
+        self.numbering.inst(index).filter(|_| count == 1)
     }
 
     /// The register's range, in order. A segment starts at a write or, in a gap, at the start of a block, and one

@@ -124,9 +124,9 @@ fn delay(
             || other.traits.contains(Traits::CALL)
             || other.uses().any(|reg| virtual_of(reg) == Some(result))
     };
-    let mut passed =
-        std::iter::successors(code.next(id), |&it| code.next(it)).take_while(|&it| !is_obstacle(&code[it]));
-    (passed.any(|it| it == after) && setting.target.may_delay(code, id, after)).then_some(after)
+    let passed = std::iter::successors(code.next(id), |&it| code.next(it)).take_while(|&it| !is_obstacle(&code[it]));
+    (passed.take(2 * DELAY_LIMIT as usize).any(|it| it == after) && setting.target.may_delay(code, id, after))
+        .then_some(after)
 }
 
 /// Whether `result` goes on to the register that `operand` came from, as a sum does around a loop.

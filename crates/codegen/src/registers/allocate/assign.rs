@@ -157,9 +157,6 @@ impl Allocator<'_> {
     ) -> Option<(Register, SmallVec<[IntervalId; 4]>)> {
         let (mut best, mut limit, mut saving) = (None, weight, 0.0);
         'registers: for register in self.candidates(id) {
-            if self.occupancy.is_fixed(self.units(register), segments) {
-                continue;
-            }
             let (mut victims, mut heaviest) = (SmallVec::new(), 0.0f32);
             for tenant in self.occupancy.tenants(self.units(register), segments) {
                 heaviest = heaviest.max(self.intervals.all[tenant].weight);
@@ -170,7 +167,9 @@ impl Allocator<'_> {
                     victims.push(tenant);
                 }
             }
-            if heaviest < limit || hints.saving(register) > saving {
+            if (heaviest < limit || hints.saving(register) > saving)
+                && !self.occupancy.is_fixed(self.units(register), segments)
+            {
                 (best, limit, saving) = (Some((register, victims)), heaviest, hints.saving(register));
             }
         }

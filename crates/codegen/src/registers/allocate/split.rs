@@ -7,18 +7,21 @@ use super::region::Network;
 use crate::registers::liveness::{Segment, extend, gap, middle};
 use body::Loop;
 use mir::{Inst, Op, Place, Role};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// After this many divisions an interval is no longer searched for loops and regions.
 const DEPTH_LIMIT: u8 = 6;
 /// Each search of an interval with more points than this is costly, so it gets half as many.
 const LONG: u32 = 8000;
+/// An interval with more points than this for each use is not searched at all, which keeps the time in step with the code.
+const POINTS_PER_USE: usize = 8000;
 
 impl Allocator<'_> {
     pub fn split(&mut self, id: IntervalId) {
         let interval = &self.intervals.all[id];
         let limit = if interval.length() > LONG { DEPTH_LIMIT / 2 } else { DEPTH_LIMIT };
-        let is_searched = self.setting.optimise && interval.depth < limit;
+        let is_sparse = interval.length() as usize > POINTS_PER_USE * interval.uses.len();
+        let is_searched = self.setting.optimise && interval.depth < limit && !is_sparse;
         if !(is_searched && (self.split_loops(id) || self.split_region(id)) || self.split_blocks(id)) {
             self.spill(id);
         }
@@ -47,7 +50,7 @@ impl Allocator<'_> {
                 }
             }
         }
-        let (mut chosen, mut regions, whole) = (Vec::new(), Vec::new(), interval.length());
+        let (mut chosen, mut regions, whole) = (BTreeSet::new(), Vec::new(), interval.length());
         for (this, (cost, segments)) in parts.into_iter().rev() {
             let length = segments.iter().map(|segment| segment.end - segment.start).sum();
             let weight = self.intervals.density(interval.owner, cost, length);
@@ -56,7 +59,7 @@ impl Allocator<'_> {
                 && !around(self.loops.header(this)).any(|outer| chosen.contains(&outer))
                 && self.cheapest_eviction(id, &segments, weight, &Hints::default()).is_some_and(|it| !it.1.is_empty())
             {
-                chosen.push(this);
+                chosen.insert(this);
                 regions.push(segments);
             }
         }
