@@ -96,7 +96,8 @@ fn a_freestanding_program_runs_and_debugs(project: &Project) -> Result<()> {
 }
 
 fn each_linker_names_the_line_of_an_undefined_symbol(project: &Project) -> Result<()> {
-    ["bfd", "gold", "lld"].iter().try_for_each(|linker| {
+    // gold cannot read the checksums of files in DWARF 5.
+    ["bfd", "gold -gdwarf-4", "lld"].iter().try_for_each(|linker| {
         contains(&fail(&mut project.command(CANDOR_CC, &format!("-Og -g main.c -fuse-ld={linker}")))?, "main.c:4")
     })
 }

@@ -16,7 +16,7 @@ const LINE_RANGE: u64 = 14;
 const OPERANDS: [u8; 12] = [0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1];
 const FIRST_SPECIAL: u64 = OPERANDS.len() as u64 + 1;
 
-/// The distinct files and directories, the unit's own first. Files are numbered from 1.
+/// The distinct files and directories, the unit's own first.
 pub struct Files<'a> {
     directories: IndexSet<&'a [u8], FxBuildHasher>,
     /// By directory and name.
@@ -25,7 +25,7 @@ pub struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
-    pub fn new(source: &'a Source, main: File) -> Files<'a> {
+    pub fn new(source: &'a Source, main: File, version: u16) -> Files<'a> {
         let mut all =
             Files { directories: IndexSet::default(), files: IndexMap::default(), numbers: SecondaryMap::new() };
         for file in std::iter::once(main).chain(source.files.keys()) {
@@ -34,7 +34,7 @@ impl<'a> Files<'a> {
             let directory = if is_in_first { 0 } else { all.directories.insert_full(&data.directory).0 };
             // In DWARF 4 an empty name would end the table.
             let entry = all.files.entry((directory, if data.name.is_empty() { b"<unknown>" } else { &data.name }));
-            all.numbers[file] = entry.index() as u32 + 1;
+            all.numbers[file] = entry.index() as u32 + u32::from(version == 4);
             entry.or_insert(data);
         }
         all
@@ -69,9 +69,8 @@ impl<'a> Files<'a> {
         heading(table, 1, self.directories.len());
         self.directories.iter().for_each(|directory| table.string(directory));
         let has_sums = self.files.values().all(|file| file.md5.is_some());
-        heading(table, 2 + usize::from(has_sums), 1 + self.files.len());
-        // File 0 repeats the unit's own. The gold linker crashes on a row that names it.
-        for (&(directory, name), file) in self.files.first().into_iter().chain(&self.files) {
+        heading(table, 2 + usize::from(has_sums), self.files.len());
+        for (&(directory, name), file) in &self.files {
             table.string(name);
             table.unsigned(directory as u64);
             if let Some(sum) = file.md5.filter(|_| has_sums) {

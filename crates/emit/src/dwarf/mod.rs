@@ -181,7 +181,7 @@ impl<'a> Context<'a> {
             facts: image.facts,
             version,
             has_variables: header.has_variables,
-            files: Files::new(source, header.file),
+            files: Files::new(source, header.file, version),
             is_inlined,
             is_variable: types::find_variable(source),
             statics,
