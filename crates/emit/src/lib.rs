@@ -53,7 +53,7 @@ fn image(unit: &Unit, functions: &[Compiled], options: Options) -> Result<Image,
     let mut image = layout::lay_out(unit, functions, options)?;
     unwind::add(&mut image, functions)?;
     if options.debug_info {
-        dwarf::add(&mut image, unit, functions);
+        dwarf::add(&mut image, unit, functions, options);
     }
     Ok(image)
 }

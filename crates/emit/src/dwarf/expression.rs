@@ -231,7 +231,9 @@ impl<'a> Writer<'a> {
             Definition::Undefined => data.visibility != Visibility::Default && data.is_final(),
             Definition::Common { .. } | Definition::At { .. } => data.is_local || data.is_internal(),
         };
-        is_known.then(|| {
+        // The linker writes 0 for a symbol that it drops.
+        let survives = self.context.kept_alive.as_ref().is_none_or(|kept| kept.contains(&(self.start.section, symbol)));
+        (is_known && survives).then(|| {
             self.ops(&[DW_OP_addr]);
             self.out.pointer(self.context.facts, Target::Symbol(symbol), offset);
         })

@@ -12,10 +12,11 @@ mod macros;
 mod tree;
 mod types;
 
-use crate::Compiled;
 use crate::arch::Facts;
-use crate::chunk::Chunk;
-use crate::image::{Class, Image, Place};
+use crate::chunk::{Chunk, Target};
+use crate::image::{Class, Image, Place, SectionId};
+use crate::{Compiled, Options};
+use body::Symbol;
 use body::source::{self, Declaration, Global, Scope, Source, SourceType};
 use cranelift_entity::SecondaryMap;
 use debug::RegionKind;
@@ -23,7 +24,7 @@ use gimli::constants::*;
 use lines::Files;
 use lists::Lists;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tree::{Key, Tree};
 
 /// What the writers of all functions share.
@@ -40,6 +41,8 @@ struct Context<'a> {
     is_variable: SecondaryMap<SourceType, bool>,
     statics: FxHashMap<Scope, Vec<&'a Global>>,
     local_types: FxHashMap<Scope, Vec<SourceType>>,
+    /// If the linker is meant to drop unused symbols: those that each section keeps alive.
+    kept_alive: Option<FxHashSet<(SectionId, Symbol)>>,
 }
 
 /// The debug information of a function, or of several that were joined.
@@ -50,7 +53,7 @@ struct Part<'a> {
     lines: Chunk,
 }
 
-pub fn add(image: &mut Image, unit: &ir::Unit, functions: &[Compiled]) {
+pub fn add(image: &mut Image, unit: &ir::Unit, functions: &[Compiled], options: Options) {
     let Some(header) = &unit.source.unit else { return };
     let version = if header.dwarf_version == 4 { 4 } else { 5 };
     let names = match version {
@@ -63,7 +66,7 @@ pub fn add(image: &mut Image, unit: &ir::Unit, functions: &[Compiled]) {
     let strings = image.section(".debug_str", Class::UNLOADED_STRINGS);
     let macros = (!unit.source.macros.is_empty()).then(|| image.section(names[2], Class::UNLOADED));
 
-    let context = &Context::new(image, unit, header, version, functions);
+    let context = &Context::new(image, unit, header, version, functions, options);
     let described: Vec<_> = functions
         .iter()
         .filter_map(|function| Some((function, function.description.as_ref()?, image.place_of(function.symbol)?)))
@@ -155,7 +158,14 @@ fn define_what_is_wanted<'a>(context: &Context<'a>, tree: &mut Tree<'a>, retaine
 }
 
 impl<'a> Context<'a> {
-    fn new(image: &'a Image, unit: &'a ir::Unit, header: &source::Unit, version: u16, functions: &[Compiled]) -> Self {
+    fn new(
+        image: &'a Image,
+        unit: &'a ir::Unit,
+        header: &source::Unit,
+        version: u16,
+        functions: &[Compiled],
+        options: Options,
+    ) -> Self {
         let source = &unit.source;
         let mut is_inlined = SecondaryMap::new();
         for region in functions.iter().flat_map(|function| &function.description).flat_map(|it| &it.regions) {
@@ -186,6 +196,7 @@ impl<'a> Context<'a> {
             is_variable: types::find_variable(source),
             statics,
             local_types,
+            kept_alive: (options.function_sections || options.data_sections).then(|| references(image)),
         }
     }
 
@@ -203,6 +214,15 @@ impl<'a> Context<'a> {
             tree.number(DW_AT_decl_line, declaration.line);
         }
     }
+}
+
+fn references(image: &Image) -> FxHashSet<(SectionId, Symbol)> {
+    let fixups = image.sections.iter().flat_map(|(id, section)| section.contents.fixups.iter().map(move |it| (id, it)));
+    let named = fixups.filter_map(|(section, fixup)| match fixup.target {
+        Target::Symbol(symbol) => Some((section, symbol)),
+        Target::Section(_) => None,
+    });
+    named.collect()
 }
 
 /// Most tables start with their length, which [`set_length`] fills in, and a version.
