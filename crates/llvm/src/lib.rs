@@ -69,7 +69,9 @@ pub fn read(text: &[u8], options: Options) -> std::result::Result<ir::Module, ir
     };
     let outline = Outline::scan(text).map_err(|fault| locate(fault, None))?;
     module(&outline, options).map_err(|fault| {
-        let source = outline.metadata.source_line(Cursor::new(text, fault.offset));
+        let places = std::iter::successors(Some(fault.offset), |&offset| call_of_enclosing(text, offset));
+        let source =
+            places.take(WRAPPER_DEPTH).find_map(|offset| outline.metadata.source_line(Cursor::new(text, offset)));
         locate(fault, source)
     })
 }
@@ -116,6 +118,18 @@ fn module(outline: &Outline, options: Options) -> Result<ir::Module> {
     unit.aliasing = aliasing;
     unit.source = description.source;
     Ok(ir::Module { unit, functions })
+}
+
+/// Headers wrap intrinsics in functions that have no lines, so a fault is blamed on a caller at most this far out.
+const WRAPPER_DEPTH: usize = 4;
+
+/// The offset of the first call of the function whose body holds `offset`.
+fn call_of_enclosing(text: &[u8], offset: usize) -> Option<usize> {
+    let header = memchr::memmem::rfind(&text[..offset], b"\ndefine ")?;
+    let start = header + memchr::memchr(b'@', &text[header..])?;
+    let name = &text[start..=start + memchr::memchr(b'(', &text[start..])?];
+    let has_ended = memchr::memmem::find(&text[header..offset], b"\n}").is_some();
+    memchr::memmem::find_iter(text, name).find(|&found| found != start && !has_ended)
 }
 
 /// Reads all the items. Of several faults the first is reported, whichever thread met it.
