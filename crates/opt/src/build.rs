@@ -1,5 +1,6 @@
 //! Writes new instructions before an existing one, leaving out those that plainly do nothing.
 
+use crate::analysis::range::Range;
 use crate::inspect::Inspect;
 use ir::{Access, Binary, Code, Condition, Conversion, Editor, Flags, Inst, Op, Type, Value};
 use smallvec::SmallVec;
@@ -63,6 +64,20 @@ impl<'a, 'f> Builder<'a, 'f> {
     pub fn compare_with(&mut self, condition: Condition, first: Value, second: u128) -> Value {
         let second = self.constant(self.ty(first), second);
         self.compare(condition, first, second)
+    }
+
+    pub fn is_within(&mut self, value: Value, range: Range) -> Value {
+        match range.complement() {
+            _ if range.span == 0 => self.compare_with(Condition::Eq, value, range.first),
+            Some(rest) if rest.span < range.span => {
+                let is_outside = self.is_within(value, rest);
+                self.immediate(Binary::Xor, is_outside, 1u8)
+            }
+            _ => {
+                let position = self.immediate(Binary::Add, value, range.first.wrapping_neg());
+                self.compare_with(Condition::ULe, position, range.span)
+            }
+        }
     }
 
     pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {

@@ -84,8 +84,12 @@ impl<'a> Context<'a> {
     pub(crate) fn constant_data(&self, code: &Code, address: Value) -> Option<(&'a Contents, u64, u64)> {
         let Op::Address(symbol, offset) = code[address].op else { return None };
         let (data, offset) = (&self.unit.symbols[symbol], u64::try_from(offset).ok()?);
+        // A variable that the program never sets may be there to be set in a debugger.
+        let is_fixed = self.level != Level::Debug && self.program.is_never_written(symbol);
         match &data.kind {
-            SymbolKind::Data { size, is_constant: true, contents: Some(contents) } if data.is_final() => {
+            SymbolKind::Data { size, is_constant, contents: Some(contents) }
+                if data.is_final() && (*is_constant || is_fixed) =>
+            {
                 Some((contents, offset, size.checked_sub(offset)?))
             }
             _ => None,

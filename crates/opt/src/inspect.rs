@@ -64,6 +64,13 @@ pub trait Inspect {
         code.outgoing(block)[position]
     }
 
+    /// Two edges lead to one block, and give its phis the same inputs.
+    fn are_alike(&self, first: Edge, second: Edge) -> bool {
+        let (code, target) = (self.code(), self.code().target(first));
+        let agrees = |phi: Value| code[phi].args[code.input_index(first)] == code[phi].args[code.input_index(second)];
+        target == code.target(second) && code.phis(target).all(agrees)
+    }
+
     /// What can fault may not move above it: it is an anchor, or control may never get past it.
     fn is_barrier(&self, inst: Value) -> bool {
         match self.code()[inst].op {

@@ -4,7 +4,6 @@
 //! and the old one becomes a name that each copy assigns. No record has to be found or changed.
 
 use super::Editor;
-use super::ssa::Ssa;
 use crate::{Args, Block, Edge, Inst, Op, Type, Value};
 use body::{Record, Site};
 use rustc_hash::FxHashMap;
@@ -72,10 +71,9 @@ impl Editor<'_> {
             inputs.into_iter().for_each(|(phi, input)| self.add_input(copy_of[&phi], input));
         }
 
-        let mut ssa = Ssa::default();
         for former in former {
             let (original, copy) = values[&former];
-            let phis = self.repair(original, copy, &mut ssa);
+            let phis = self.repair(original, copy);
             // A binding that precedes the definition would see the other copy's value, so it gets none.
             if self.is_described(former) && !self.function.ghosts.early.contains(&former) {
                 self.record_after(original, Record::Assign(former, Some(original)));
@@ -105,7 +103,7 @@ impl Editor<'_> {
     }
 
     /// Gives each use of `original` whichever of the two definitions reaches it. Returns the phis that this took.
-    fn repair(&mut self, original: Value, copy: Value, ssa: &mut Ssa) -> Vec<Value> {
+    fn repair(&mut self, original: Value, copy: Value) -> Vec<Value> {
         let definitions = [(self.block(original), original), (self.block(copy), copy)];
         let (mut distant, mut wanted) = (Vec::new(), Vec::new());
         for user in self.users(original) {
@@ -125,7 +123,7 @@ impl Editor<'_> {
         if wanted.is_empty() {
             return Vec::new();
         }
-        let (values, phis) = ssa.build(self, self[original].ty, &definitions, &wanted);
+        let (values, phis) = self.build_ssa(self[original].ty, &definitions, &wanted);
         distant.into_iter().zip(values).for_each(|((user, index), value)| self.replace_use(user, index, value));
         phis
     }

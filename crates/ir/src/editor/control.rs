@@ -97,6 +97,28 @@ impl Editor<'_> {
         lost.into_iter().for_each(|record| self.function.body.records.push(Site::On(edges[0]), record));
     }
 
+    /// Joins two branches with a common target, to which `first` and `second` lead with the same inputs. The other edge
+    /// of the first is the only way to the block of the second, whose instructions may run unconditionally. The
+    /// caller then gives the first branch the condition for both.
+    pub fn merge_branches(&mut self, first: Edge, second: Edge) {
+        let other = |edge| self.outgoing(self.source(edge))[usize::from(self.outgoing(self.source(edge))[0] == edge)];
+        let (link, onward, block) = (other(first), other(second), self.source(second));
+        let body = &self.function.body;
+        let mut sites: Vec<_> = [Site::On(link)].into_iter().chain(self.insts(block).map(Site::Before)).collect();
+        if !body.records.at(Site::On(first)).eq(body.records.at(Site::On(second))) {
+            sites.extend([Site::On(first), Site::On(second)]);
+        }
+        let doubts = self.forget(sites.iter().copied());
+        sites.into_iter().for_each(|site| _ = self.function.body.records.take(site));
+        let branch = self.terminator(self.source(first));
+        while let Some(inst) = self.first(block).filter(|&inst| self.next(inst).is_some()) {
+            self.hoist(inst, branch);
+        }
+        doubts.into_iter().for_each(|record| self.function.body.records.push(Site::Before(branch), record));
+        self.fold_branch(onward);
+        self.remove_forwarder(block);
+    }
+
     /// Leads an edge past its target, which holds nothing but a jump.
     pub fn redirect_edge(&mut self, edge: Edge) {
         let onward = self.outgoing(self.target(edge))[0];

@@ -26,6 +26,8 @@ pub struct Editor<'a> {
     uses: Uses,
     /// The values that a record leads to, directly or through ghosts. Found when first needed.
     described: Option<Described>,
+    /// Kept between edits, since its tables are as large as the function.
+    ssa: ssa::Ssa,
 }
 
 #[derive(Default)]
@@ -52,7 +54,7 @@ impl Described {
 
 impl<'a> Editor<'a> {
     pub fn new(function: &'a mut Function) -> Self {
-        Editor { uses: Uses::new(&function.body.code), function, described: None }
+        Editor { uses: Uses::new(&function.body.code), function, described: None, ssa: Default::default() }
     }
 
     pub fn symbol(&self) -> Symbol {

@@ -1,7 +1,6 @@
 //! Turns slots into SSA values. Each store becomes a binding and, in an anchored function, a `keep`.
 
 use super::Editor;
-use super::ssa::Ssa;
 use crate::{Block, Inst, Op, Slot, Type, Value};
 use body::{Home, Piece, PieceData, Record, Site};
 use cranelift_entity::SecondaryMap;
@@ -55,8 +54,7 @@ impl Editor<'_> {
         }
         let accesses: Vec<(Value, u32)> = self.all_insts().filter_map(|inst| Some((inst, field_of[inst]?))).collect();
         accesses.into_iter().for_each(|(inst, field)| self.promote_access(inst, &mut fields[field as usize]));
-        let mut ssa = Ssa::default();
-        fields.iter_mut().for_each(|field| self.connect(field, &mut ssa));
+        fields.iter_mut().for_each(|field| self.connect(field));
         promoted
     }
 
@@ -132,13 +130,13 @@ impl Editor<'_> {
     }
 
     /// Gives the exposed loads their values.
-    fn connect(&mut self, field: &mut Field, ssa: &mut Ssa) {
+    fn connect(&mut self, field: &mut Field) {
         if field.exposed.is_empty() {
             return;
         }
         field.definitions.iter_mut().for_each(|definition| definition.1 = self.current(definition.1));
         let wanted: Vec<Block> = field.exposed.iter().map(|&load| self.block(load)).collect();
-        let (values, phis) = ssa.build(self, field.ty, &field.definitions, &wanted);
+        let (values, phis) = self.build_ssa(field.ty, &field.definitions, &wanted);
         for phi in phis {
             self.bind(field, phi, self.first_after_phis(self.block(phi)));
         }

@@ -27,7 +27,7 @@ pub(super) struct Ssa {
 impl Ssa {
     /// Given the last definition in each defining block, finds the value at the start of each wanted block. Returns
     /// those, and the phis that it made.
-    pub fn build(
+    fn build(
         &mut self,
         editor: &mut Editor,
         ty: Type,
@@ -115,6 +115,19 @@ impl Editor<'_> {
     /// Given what some blocks end with, makes the phis that carry it to the start of the `wanted` blocks, and returns
     /// the value there. A path that passes no definition gives `Undef`.
     pub fn merge_definitions(&mut self, ty: Type, definitions: &[(Block, Value)], wanted: &[Block]) -> Vec<Value> {
-        Ssa::default().build(self, ty, definitions, wanted).0
+        self.build_ssa(ty, definitions, wanted).0
+    }
+
+    /// As [`Editor::merge_definitions`], and returns the new phis too.
+    pub(super) fn build_ssa(
+        &mut self,
+        ty: Type,
+        definitions: &[(Block, Value)],
+        wanted: &[Block],
+    ) -> (Vec<Value>, Vec<Value>) {
+        let mut ssa = std::mem::take(&mut self.ssa);
+        let built = ssa.build(self, ty, definitions, wanted);
+        self.ssa = ssa;
+        built
     }
 }

@@ -25,6 +25,8 @@ enum Object {
     Private(Value),
     Slot(Slot),
     Global(Symbol),
+    /// A global that is only ever accessed by name.
+    Hidden,
     Constant,
     /// What a parameter points to, which is older than this frame.
     Inherited,
@@ -146,6 +148,7 @@ impl<'a> Aliases<'a> {
                 Op::Param(_) => return Object::Inherited,
                 Op::Address(symbol, _) | Op::ThreadLocal(symbol) => match self.context.unit.symbols[symbol].kind {
                     SymbolKind::Data { is_constant: true, .. } => return Object::Constant,
+                    SymbolKind::Data { .. } if self.context.program.is_hidden(symbol) => return Object::Hidden,
                     SymbolKind::Data { .. } => return Object::Global(symbol),
                     _ => break,
                 },
@@ -191,7 +194,7 @@ impl<'a> Aliases<'a> {
             return !ends_before(first, second) && !ends_before(second, first);
         }
         let may_share_object = match (first.object, second.object) {
-            (Constant, _) | (_, Constant) => false,
+            (Constant | Hidden, _) | (_, Constant | Hidden) => false,
             (Private(_), _) | (_, Private(_)) => first.object == second.object,
             (Unknown, _) | (_, Unknown) | (Inherited, Global(_)) | (Global(_), Inherited) => true,
             _ => first.object == second.object,

@@ -39,10 +39,17 @@ impl Nest {
         Nest { loops: Loops::new(code, &dominators), dominators }
     }
 
+    /// `None` if there are no loops, which the order of the blocks often shows at once.
+    pub fn if_any(code: &Code) -> Option<Nest> {
+        let mut passed = cranelift_entity::EntitySet::with_capacity(code.block_limit());
+        let goes_back =
+            code.blocks().any(|block| passed.insert(block) && code.successors(block).any(|next| passed.contains(next)));
+        goes_back.then(|| Nest::new(code)).filter(|nest| nest.loops.iter().next().is_some())
+    }
+
     /// Gives each loop a block of its own to be entered from. `None` if there are no loops.
     pub fn with_preheaders(editor: &mut Editor) -> Option<Nest> {
-        let nest = Nest::new(editor);
-        nest.loops.iter().next()?;
+        let nest = Nest::if_any(editor)?;
         let mut is_stale = false;
         let all: Vec<_> = nest.loops.iter().map(|id| nest.entries(editor, id)).collect();
         for entries in all {

@@ -43,6 +43,14 @@ impl Range {
         }
     }
 
+    /// The value that a test compares with a constant, and the range in which the test is true.
+    pub fn tested_by(code: &Code, test: Value) -> Option<(Value, Range)> {
+        let (condition, value, constant) = code.comparison(test)?;
+        let range = Range::satisfying(condition, code.ty(value), code.unsigned(constant)?)?;
+        let sum = code.with_constant(value, ir::Binary::Add);
+        Some(sum.map_or((value, range), |(base, addend)| (base, range.shifted(addend.wrapping_neg()))))
+    }
+
     pub fn complement(self) -> Option<Range> {
         let span = (all_ones(self.ty) - self.span).checked_sub(1)?;
         Some(Range { first: self.ty.truncate(self.last().wrapping_add(1)), span, ..self })
@@ -62,7 +70,7 @@ impl Range {
     }
 
     /// The values that are in both, as up to two ranges.
-    pub fn common(self, other: Range) -> impl Iterator<Item = Range> {
+    fn common(self, other: Range) -> impl Iterator<Item = Range> {
         let from_start = |outer: Range, inner: Range| {
             let span = outer.span.checked_sub(outer.position(inner.first))?;
             Some(Range { span: span.min(inner.span), ..inner })
@@ -70,13 +78,20 @@ impl Range {
         from_start(self, other).into_iter().chain(from_start(other, self).filter(|_| self.first != other.first))
     }
 
+    /// The values that are in both, if they make one range.
+    pub fn intersection(self, other: Range) -> Option<Range> {
+        let mut parts = self.common(other);
+        parts.next().filter(|_| parts.next().is_none())
+    }
+
+    /// The values that are in either, if they make one range that is not full.
+    pub fn union(self, other: Range) -> Option<Range> {
+        self.complement()?.intersection(other.complement()?)?.complement()
+    }
+
     /// A range that holds every value that is in both.
     pub fn narrowed(self, other: Range) -> Range {
-        let mut parts = self.common(other);
-        match (parts.next(), parts.next()) {
-            (Some(only), None) => only,
-            _ => std::cmp::min_by_key(self, other, |range| range.span),
-        }
+        self.intersection(other).unwrap_or_else(|| std::cmp::min_by_key(self, other, |range| range.span))
     }
 
     /// The outcome of comparing any of its values with a constant, if they all agree.
@@ -126,6 +141,8 @@ mod tests {
                 let is_common = first.contains(value) && second.contains(value);
                 assert_eq!(first.common(second).any(|part| part.contains(value)), is_common);
                 assert!(!is_common || first.narrowed(second).contains(value));
+                let is_in_either = first.contains(value) || second.contains(value);
+                assert!(first.union(second).is_none_or(|union| union.contains(value) == is_in_either));
             }
         }
     }

@@ -7,7 +7,7 @@ use body::Likelihood;
 use ir::{Binary, Block, Edge, Editor, Function, Op, Value};
 
 /// How many instructions, selects included, may run where one arm's did.
-const MAX_COST: usize = 5;
+const MAX_COST: usize = 7;
 const MAX_SELECTS: usize = 3;
 
 pub fn convert_branches(editor: &mut Editor, context: &Context) {

@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 
 /// How many instructions inlining may add, by how often the call runs.
 const COLD_GROWTH: usize = 2;
-const GROWTH: usize = 16;
+const GROWTH: usize = 26;
 const HINTED_GROWTH: usize = 50;
 const LOOP_GROWTH: usize = 60;
 /// The size up to which a function moves into its only caller.
@@ -46,8 +46,8 @@ pub fn inline(editor: &mut Editor, context: &Context) {
     if calls.is_empty() {
         return;
     }
-    let (nest, cold) = (Nest::new(editor), cold_blocks(editor, context));
-    let heat = |block| match nest.loops.depth(block) {
+    let (nest, cold) = (Nest::if_any(editor), cold_blocks(editor, context));
+    let heat = |block| match nest.as_ref().map_or(0, |nest| nest.loops.depth(block)) {
         _ if cold.contains(block) => Heat::Cold,
         0 => Heat::Ordinary,
         _ => Heat::InLoop,
@@ -56,7 +56,7 @@ pub fn inline(editor: &mut Editor, context: &Context) {
     let mut pending: Vec<(Value, Heat, u32)> =
         calls.into_iter().map(|call| (call, heat(editor.home(call)), 0)).collect();
     let size = size::of_blocks(editor, editor.blocks());
-    let is_wrapper = size <= GROWTH + 8 && context.program.callers(editor.symbol()) != Some(1);
+    let is_wrapper = size <= GROWTH && context.program.callers(editor.symbol()) != Some(1);
     let mut inliner = Inliner { context, size, frame_growth: 0, is_wrapper };
     while let Some((call, heat, depth)) = pending.pop() {
         let Some((symbol, callee)) = target(editor, context, call) else { continue };

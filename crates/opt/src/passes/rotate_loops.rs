@@ -9,7 +9,7 @@ use ir::{BackEdges, Block, Editor, Op};
 const MAX_TEST_SIZE: usize = 12;
 
 pub fn rotate_loops(editor: &mut Editor, _: &Context) {
-    let nest = Nest::new(editor);
+    let Some(nest) = Nest::if_any(editor) else { return };
     // Outer loops first: the copies that this makes lie outside the loops that are yet to come.
     for id in nest.loops.iter().rev() {
         let header = nest.loops.header(id);

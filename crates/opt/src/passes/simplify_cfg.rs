@@ -45,7 +45,7 @@ fn simplify_terminator(editor: &mut Editor, block: Block) -> Option<()> {
     let is_impossible = |edge: Edge| editor[editor.first_after_phis(editor.target(edge))].op == Op::Unreachable;
     if let Some(value) = editor.unsigned(inst.args[0]) {
         editor.fold_branch(editor.edge_for(block, value));
-    } else if edges[1..].iter().all(|&edge| are_alike(editor, edges[0], edge)) {
+    } else if edges[1..].iter().all(|&edge| editor.are_alike(edges[0], edge)) {
         editor.merge_edges(block);
     } else if let Some(side) = edges.iter().position(|&edge| edges.len() == 2 && is_impossible(edge)) {
         editor.fold_branch(edges[1 - side]);
@@ -55,12 +55,6 @@ fn simplify_terminator(editor: &mut Editor, block: Block) -> Option<()> {
         return None;
     }
     Some(())
-}
-
-fn are_alike(editor: &Editor, first: Edge, second: Edge) -> bool {
-    let target = editor.target(first);
-    target == editor.target(second)
-        && editor.phis(target).all(|phi| editor.input(phi, first) == editor.input(phi, second))
 }
 
 /// A switch with one case is a branch.

@@ -12,8 +12,9 @@ const LARGE: usize = 250;
 #[derive(Clone, Copy, Default)]
 pub struct References {
     pub calls: u32,
-    /// Something other than a direct call in this module may reach it.
+    /// Something other than a direct call, load or store in this module may reach it.
     pub is_exposed: bool,
+    pub is_stored: bool,
 }
 
 pub struct CallGraph {
@@ -38,8 +39,10 @@ pub fn named_by(unit: &Unit, symbol: Symbol) -> Vec<Symbol> {
 /// The symbols that are needed whatever the code does.
 pub fn roots(unit: &Unit) -> impl Iterator<Item = Symbol> {
     let is_root = |data: &ir::SymbolData| {
-        let is_private = data.is_internal() || data.linkage == ir::Linkage::AvailableExternally;
-        !is_private || data.is_used || (!unit.asm.is_empty() && unit.asm.contains(&data.name))
+        !data.is_internal()
+            || data.is_used
+            || data.section.is_some()
+            || (!unit.asm.is_empty() && unit.asm.contains(&data.name))
     };
     let special = unit.constructors.iter().chain(&unit.destructors).map(|entry| entry.1);
     unit.symbols.iter().filter(move |(_, data)| is_root(data)).map(|(symbol, _)| symbol).chain(special)
@@ -47,7 +50,12 @@ pub fn roots(unit: &Unit) -> impl Iterator<Item = Symbol> {
 
 impl CallGraph {
     pub fn new(unit: &Unit, functions: &[Function], positions: &SecondaryMap<Symbol, Option<usize>>) -> Self {
-        let mut references: SecondaryMap<Symbol, References> = SecondaryMap::new();
+        // Of a symbol that the graph does not know, nothing may be assumed.
+        let mut references = SecondaryMap::with_default(References { is_exposed: true, ..References::default() });
+        unit.symbols
+            .keys()
+            .filter(|_| !functions.is_empty())
+            .for_each(|symbol| references[symbol] = References::default());
         for symbol in roots(unit).chain(unit.symbols.keys().flat_map(|symbol| named_by(unit, symbol))) {
             references[symbol].is_exposed = true;
         }
@@ -59,10 +67,17 @@ impl CallGraph {
                     references[callee].calls += 1;
                     callees.extend(positions[callee]);
                 }
-                for &arg in &code[inst].args[usize::from(callee.is_some())..] {
+                let op = code[inst].op;
+                let is_direct =
+                    callee.is_some() || matches!(op, Op::Load(access) | Op::Store(access) if access.is_plain());
+                for (index, &arg) in code[inst].args.iter().enumerate() {
                     if let Op::Address(symbol, _) = code[arg].op {
-                        references[symbol].is_exposed = true;
+                        references[symbol].is_exposed |= index > 0 || !is_direct;
+                        references[symbol].is_stored |= matches!(op, Op::Store(_));
                     }
+                }
+                if let Op::ThreadLocal(symbol) = op {
+                    references[symbol].is_exposed = true;
                 }
             }
             callees.sort_unstable();

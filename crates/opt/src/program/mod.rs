@@ -48,12 +48,15 @@ impl Program {
     }
 
     /// Takes out, in the module's order, the functions that must be emitted. The levels that show everything keep one
-    /// that was inlined everywhere, for a debugger to call.
+    /// that was inlined everywhere, for a debugger to call, unless the source asked for that.
     pub fn take_needed(&mut self, unit: &Unit, level: Level) -> Vec<Function> {
         let keeps_inlined = matches!(level, Level::None | Level::Debug);
         let is_emitted = |symbol: Symbol| unit.symbols[symbol].linkage != Linkage::AvailableExternally;
         let is_kept = |&symbol: &Symbol| match unit.symbols[symbol].kind {
-            SymbolKind::Function => keeps_inlined,
+            SymbolKind::Function => {
+                let is_forced = |function: &Function| function.signature.attributes.contains(Attributes::ALWAYS_INLINE);
+                keeps_inlined && !self.function(symbol).is_some_and(is_forced)
+            }
             SymbolKind::Label(_) => false,
             _ => true,
         };
@@ -92,8 +95,17 @@ impl Program {
 
     /// How many calls the function had to begin with, if there is no other way to reach it.
     pub(crate) fn callers(&self, symbol: Symbol) -> Option<u32> {
-        let References { calls, is_exposed } = self.references[symbol];
+        let References { calls, is_exposed, .. } = self.references[symbol];
         (!is_exposed).then_some(calls)
+    }
+
+    /// No pointer leads to the variable: it is only ever accessed by name.
+    pub(crate) fn is_hidden(&self, symbol: Symbol) -> bool {
+        !self.references[symbol].is_exposed
+    }
+
+    pub(crate) fn is_never_written(&self, symbol: Symbol) -> bool {
+        self.is_hidden(symbol) && !self.references[symbol].is_stored
     }
 
     /// What is declared of a call, and what its callee's body shows.

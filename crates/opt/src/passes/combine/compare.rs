@@ -1,7 +1,7 @@
 //! Comparisons of integers.
 
 use crate::Context;
-use crate::analysis::known_bits::{all_ones, sign_bit};
+use crate::analysis::known_bits::all_ones;
 use crate::analysis::range::Range;
 use crate::build::Builder;
 use crate::inspect::Inspect;
@@ -81,6 +81,10 @@ fn with_constant(build: &mut Builder, condition: Condition, value: Value, consta
             let is_exact = ty.signed(constant).checked_sub(ty.signed(addend)) == Some(ty.signed(difference));
             (is_equality || is_exact).then(|| build.compare_with(condition, first, difference))
         }
+        (SRem, Some(divisor)) if is_equality && constant == 0 && divisor.is_power_of_two() => {
+            let low = build.immediate(And, first, divisor - 1);
+            Some(build.compare_with(condition, low, 0))
+        }
         (Xor, Some(mask)) if is_equality => Some(build.compare_with(condition, first, mask ^ constant)),
         (Sub | Xor, None) if keeps_order && constant == 0 => Some(build.compare(condition, first, second)),
         (AShr, Some(amount)) if flags.contains(Flags::EXACT) && amount < ty.bits().into() => {
@@ -115,35 +119,13 @@ fn narrow(build: &mut Builder, condition: Condition, value: Value, constant: u12
     (fits && build.is_lone(value)).then(|| build.compare_with(condition, source, constant))
 }
 
-/// The range that a test confines a value to.
-fn tested_range(code: &Code, test: Value) -> Option<(Value, Range)> {
-    let (condition, value, constant) = code.comparison(test)?;
-    let range = Range::satisfying(condition, code.ty(value), code.unsigned(constant)?)?;
-    Some(
-        code.with_constant(value, Add)
-            .map_or((value, range), |(base, addend)| (base, range.shifted(addend.wrapping_neg()))),
-    )
-}
-
 /// Makes one test of two that confine the same value.
 pub fn merge(build: &mut Builder, op: Binary, first: Value, second: Value) -> Option<Value> {
-    let ((value, left), (other, right)) = (tested_range(build, first)?, tested_range(build, second)?);
-    let (left, right, condition) = match op {
-        _ if value != other => return None,
-        And => (left, right, ULe),
-        Or => (left.complement()?, right.complement()?, UGt),
+    let ((value, left), (other, right)) = (Range::tested_by(build, first)?, Range::tested_by(build, second)?);
+    let range = match op {
+        And if value == other => left.intersection(right)?,
+        Or if value == other => left.union(right)?,
         _ => return None,
     };
-    let mut parts = left.common(right);
-    match (parts.next(), parts.next()) {
-        (None, _) => Some(build.constant(Type::I1, u128::from(op == Or))),
-        (Some(range), None) if range.first == sign_bit(range.ty) => {
-            Some(build.compare_with(if op == And { SLe } else { SGt }, value, range.last()))
-        }
-        (Some(range), None) => {
-            let position = build.immediate(Add, value, range.first.wrapping_neg());
-            Some(build.compare_with(condition, position, range.span))
-        }
-        _ => None,
-    }
+    Some(build.is_within(value, range))
 }
