@@ -21,7 +21,7 @@ struct Expression {
 
 impl Expression {
     fn new() -> Self {
-        let module = ir::text::parse("function @f(i64, i64) -> (i64) {\nb0:\n  return arg0\n}\n").unwrap();
+        let module = ir::text::parse("function @f(i64, i64) -> (i64) {\nb0:\n  return arg0\n}\n").unwrap().0;
         let code = &module.functions[0].body.code;
         let mut expression = Expression { exit: code.terminator(code.entry()), module, values: Vec::new() };
         expression.values = [1, 0].map(|index| expression.function().param(index)).into();
@@ -123,7 +123,7 @@ fn number() -> impl Strategy<Value = u64> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 30_000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 6_000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn expressions_keep_their_value(

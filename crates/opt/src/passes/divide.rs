@@ -28,7 +28,7 @@ pub fn divide(editor: &mut Editor, context: &Context) {
         if matches!(op, SRem | URem) {
             let product = build.immediate(Mul, result, magnitude);
             result = build.binary(Sub, dividend, product);
-        } else if magnitude != divisor {
+        } else if is_signed && ty.signed(divisor) < 0 {
             let zero = build.constant(ty, 0);
             result = build.binary(Sub, zero, result);
         }
