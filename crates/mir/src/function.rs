@@ -40,6 +40,8 @@ pub struct Frame {
     pub outgoing: u64,
     /// The stack pointer moves while the body runs.
     pub is_dynamic: bool,
+    /// A call may return a second time, along an edge that no live range shows. No two values may then share a slot.
+    pub calls_setjmp: bool,
     pub has_frame_pointer: bool,
     /// The registers that address the frame, and so may not be allocated. Selection sets them.
     pub reserved: Units,

@@ -28,6 +28,9 @@ pub fn run(function: &mut Function, machine: &Machine) {
             }
         }
     }
+    if function.frame.calls_setjmp {
+        copies.clear();
+    }
     copies.sort_by(|a, b| b.0.total_cmp(&a.0));
     for (_, to, from) in copies {
         groups.join(to, from);

@@ -134,9 +134,18 @@ fn flows_back(code: &Code, liveness: &Liveness, result: Value, operand: Value) -
     let link = |inst: &Inst| inst.as_copy().or_else(|| (0..inst.operands.len()).find_map(|at| tied_pair(inst, at)));
     let source = |&register: &Value| virtual_of(link(&code[liveness.only_definition(register)?])?.1);
     let sources: Vec<_> = std::iter::successors(Some(operand), source).take(CHAIN_LIMIT).collect();
-    let destination = |&register: &Value| {
-        let last = liveness.mentions(register).iter().rfind(|mention| mention.reads)?;
-        virtual_of(link(&code[liveness.numbering.inst(last.index)?])?.0)
-    };
-    std::iter::successors(Some(result), destination).take(CHAIN_LIMIT).any(|register| sources.contains(&register))
+    if sources.len() == 1 {
+        return false;
+    }
+    let mut pending = vec![result];
+    for _ in 0..2 * CHAIN_LIMIT {
+        let Some(register) = pending.pop() else { break };
+        if sources.contains(&register) {
+            return true;
+        }
+        let readers = liveness.mentions(register).iter().rev().filter(|mention| mention.reads).take(CHAIN_LIMIT);
+        let links = readers.filter_map(|mention| link(&code[liveness.numbering.inst(mention.index)?]));
+        pending.extend(links.filter_map(|(to, _)| virtual_of(to)));
+    }
+    false
 }

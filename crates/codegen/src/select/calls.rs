@@ -202,6 +202,7 @@ impl Selector<'_> {
         if !is_tail {
             self.function.frame.outgoing = self.function.frame.outgoing.max(assignment.stack);
         }
+        self.function.frame.calls_setjmp |= signature.attributes.contains(Attributes::RETURNS_TWICE);
         let call = Call { callee, signature, assignment: &assignment, results, defs: &defs, uses: &uses, is_tail };
         target.call(self, &call);
         for (value, register) in returned {

@@ -15,6 +15,9 @@ use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+/// What a store costs even if it never runs, in runs for each call of the function.
+const SIZE_COST: f32 = 0.05;
+
 /// Where moves go.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Site {
@@ -147,8 +150,10 @@ impl Rewriter<'_> {
         let crossings = self.crossings(runs);
         let is_dirty = dirty_runs(runs, &crossings, writes);
         let stores = |crossing: &Crossing| is_dirty[crossing.from] && runs[crossing.to].register.is_none();
-        let on_leaving: f32 = crossings.iter().filter(|it| stores(it)).map(|crossing| crossing.frequency).sum();
-        let on_writing: f32 = writes.iter().map(|&index| self.frequencies.block(self.numbering.block(index))).sum();
+        let on_leaving: f32 =
+            crossings.iter().filter(|it| stores(it)).map(|crossing| crossing.frequency + SIZE_COST).sum();
+        let on_writing: f32 =
+            writes.iter().map(|&index| self.frequencies.block(self.numbering.block(index)) + SIZE_COST).sum();
         let is_stored_when_written = on_writing <= on_leaving
             && !writes.iter().any(|&index| self.function.body.code[self.inst(index)].is_terminator());
 

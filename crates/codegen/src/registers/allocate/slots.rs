@@ -1,7 +1,7 @@
 //! Spill slots. Registers of one size whose ranges do not meet share a slot.
 
 use crate::registers::liveness::{Point, Segment};
-use ir::{Attributes, Detail, SlotData, Type};
+use ir::{SlotData, Type};
 use mir::{Function, Slot};
 use std::collections::BTreeMap;
 
@@ -17,15 +17,12 @@ struct SpillSlot {
 
 pub struct Slots {
     spills: Vec<SpillSlot>,
-    /// A second return from `setjmp` follows an edge that no range shows.
     may_share: bool,
 }
 
 impl Slots {
     pub fn new(function: &Function) -> Self {
-        let code = &function.body.code;
-        let returns_twice = |inst| matches!(code[inst].detail.as_deref(), Some(Detail::Call(call)) if call.attributes.contains(Attributes::RETURNS_TWICE));
-        Slots { spills: Vec::new(), may_share: !code.all_insts().any(returns_twice) }
+        Slots { spills: Vec::new(), may_share: !function.frame.calls_setjmp }
     }
 
     /// A slot that is free in all these segments.

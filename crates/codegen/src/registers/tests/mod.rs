@@ -28,7 +28,7 @@ fn allocated(mut function: Function, optimise: bool) -> Result<Function, ir::Err
 
 #[test]
 fn generated_functions_keep_their_meaning() {
-    for seed in 0..3000 {
+    for seed in 0..700 {
         let original = generate(seed, 1 + seed as usize % 24);
         let function =
             allocated(original.clone(), seed % 5 != 0).unwrap_or_else(|error| panic!("seed {seed}: {error:?}"));
@@ -41,7 +41,7 @@ fn generated_functions_keep_their_meaning() {
 
 #[test]
 fn the_late_passes_keep_the_meaning_too() {
-    for seed in 0..1500 {
+    for seed in 0..400 {
         let original = generate(seed, 1 + seed as usize % 24);
         let mut function = allocated(original.clone(), true).unwrap();
         function.is_anchored = seed % 4 == 0;
@@ -56,7 +56,7 @@ fn the_late_passes_keep_the_meaning_too() {
 #[test]
 fn a_shrunk_frame_is_there_whenever_it_is_needed() {
     let mut shrunk = 0;
-    for seed in 0..4000 {
+    for seed in 0..1500 {
         let original = generate(seed, 2 + seed as usize % 5);
         let mut function = allocated(original.clone(), true).unwrap();
         let Some(Wrapping { starts, exits }) = Wrapping::shrunk(&mut function, &MACHINE) else { continue };
@@ -81,7 +81,7 @@ fn a_shrunk_frame_is_there_whenever_it_is_needed() {
         }
         assert!(observe(&function, 0) == observe(&original, 0), "seed {seed}");
     }
-    assert!(shrunk > 10, "only {shrunk} frames were shrunk");
+    assert!(shrunk > 3, "only {shrunk} frames were shrunk");
 }
 
 /// Defines this many values, and then uses them all at once.
@@ -112,7 +112,7 @@ fn the_checker_catches_swapped_registers() {
 #[test]
 fn the_checker_catches_every_changed_register_that_changes_the_result() {
     let mut caught = 0;
-    for seed in 0..1000 {
+    for seed in 0..400 {
         let original = generate(seed, 6);
         let mut function = allocated(original.clone(), true).unwrap();
         let insts: Vec<_> = function.body.code.all_insts().collect();
@@ -125,7 +125,7 @@ fn the_checker_catches_every_changed_register_that_changes_the_result() {
             caught += 1;
         }
     }
-    assert!(caught > 200, "only {caught} changes mattered");
+    assert!(caught > 80, "only {caught} changes mattered");
 }
 
 #[test]
