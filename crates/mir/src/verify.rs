@@ -99,7 +99,10 @@ impl Rules<'_> {
                 let ty = if defs == 1 { self.type_of(inst.operands[0]) } else { Type::Void };
                 let shape = Shape { op, ty, args: &args, detail, incoming: code.incoming(block).len(), outgoing };
                 require(defs == 1 || !(op.is_pure() || op.is_leaf() || op == ir::Op::Phi), "it needs one result")?;
-                Ok(shape.check_counts()?)
+                shape.check_counts()?;
+                // Legalisation leaves parts in place of the values that cross a function's boundary.
+                let is_boundary = matches!(op, ir::Op::Call | ir::Op::Asm | ir::Op::Return);
+                Ok(if is_boundary { Ok(()) } else { shape.check_types(self.machine.arch.pointer(), &[]) }?)
             }
             (Op::Copy, _) => require(
                 defs == 1 && inst.regs().count() == 2 && inst.operands.len() == 2,

@@ -29,6 +29,25 @@ fn the_trace_has_every_stop_and_effect() {
 }
 
 #[test]
+fn no_sound_module_makes_the_interpreter_panic() {
+    let words: Vec<&str> = LOOP[LOOP.find("symbol").unwrap()..].split_inclusive([' ', '\n', '=', ':']).collect();
+    let mut spare = words.clone();
+    spare.sort_unstable();
+    spare.dedup();
+    let (original, limits) = (module(LOOP), Limits { steps: 200, ..Limits::default() });
+    let mut verdicts = [0, 0];
+    for (at, word) in (0..words.len()).flat_map(|at| spare.iter().skip(at % 2).step_by(2).map(move |word| (at, word))) {
+        if let Ok((changed, _)) = ir::text::parse(&[&words[..at], &[*word], &words[at + 1..]].concat().concat())
+            && ir::verify::module(&changed).errors.is_empty()
+            && changed.source == original.source
+        {
+            verdicts[usize::from(compare(&original, &changed, limits).is_ok())] += 1;
+        }
+    }
+    assert!(verdicts.iter().all(|&count| count > 20), "{verdicts:?}");
+}
+
+#[test]
 fn a_stale_binding_is_caught() {
     assert_eq!(
         fault(&[("on 1: bind p0, v3", "")]),

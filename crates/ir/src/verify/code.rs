@@ -4,6 +4,8 @@ use super::rules::{Shape, results};
 use super::{Checker, Report};
 use crate::form::Form;
 use crate::{Function, Inst, Op, Type, Unit, Value, text};
+use body::Record;
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 pub fn function(unit: &Unit, function: &Function) -> Report {
@@ -15,6 +17,9 @@ pub fn function(unit: &Unit, function: &Function) -> Report {
         }
         if checker.is_sound() {
             checker.check_records(Checker::before);
+        }
+        if checker.is_sound() {
+            checker.check_ghosts();
         }
     })
 }
@@ -47,6 +52,30 @@ impl Checker<'_, Function> {
             }
         }
         self.check_context(inst, &types).map_err(String::from)
+    }
+
+    /// A ghost's types decide how a debugger computes it.
+    fn check_ghosts(&mut self) {
+        let function = self.function;
+        let (mut pending, mut seen): (Vec<Value>, _) =
+            (function.body.placed_records().filter_map(Record::value).collect(), FxHashSet::default());
+        while let Some(value) = pending.pop() {
+            let inst @ Inst { op, ty, args, detail, .. } = function.definition(value);
+            let is_sound = if op.is_leaf() {
+                self.is_sound_leaf(inst)
+            } else if op.is_pure() && function.is_ghost(value) && seen.insert(value) {
+                pending.extend(args);
+                let args: SmallVec<[Type; 8]> = args.iter().map(|&arg| function.definition(arg).ty).collect();
+                let shape =
+                    Shape { op: *op, ty: *ty, args: &args, detail: detail.as_deref(), incoming: 0, outgoing: 0 };
+                shape.check_types(self.unit.arch.pointer(), &[]).is_ok()
+            } else {
+                true
+            };
+            if !is_sound {
+                return self.function_error(format_args!("the types of a ghost do not fit its operation, {op:?}"));
+            }
+        }
     }
 
     fn is_sound_leaf(&self, &Inst { op, ty, .. }: &Inst) -> bool {

@@ -34,6 +34,7 @@ fn broken_code_is_an_error() {
         ("b0:\nbranch arg1 to b1, b2\nb1:\nv0:i32 = add arg0, 1\njump to b2\nb2:\nreturn v0", "does not dominate"),
         ("b0:\nreturn v0\nghost v0:i32 = add arg0, 1", "it uses v0, which no code computes"),
         ("b0:\nbind p0, g0\ntrap\nghost g0:i32 = add g0, 1", "depends on itself"),
+        ("b0:\nbind p0, g0\ntrap\nghost g0:i32 = add arg0, arg1", "the types of a ghost do not fit"),
         ("s0 size=4\nb0:\nkeep(s0, 1) arg0\ntrap", "it writes outside its slot"),
     ] {
         let errors = report(body).errors;
