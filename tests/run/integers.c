@@ -69,7 +69,8 @@ NOINLINE static void builtins(uint64_t a, uint64_t b) {
     if ((uint32_t)a) { note(__builtin_clz(a)); note(__builtin_ctz(a)); }
     if ((uint16_t)a) { note(__builtin_clzs(a)); note(__builtin_ctzs(a)); }
 #ifdef __SIZEOF_INT128__
-    note((unsigned __int128)a * b >> 64); note((__int128)(int64_t)a * (int64_t)b >> 64);
+    unsigned __int128 product = (unsigned __int128)a * b;
+    note(product); note(product >> 64); note((unsigned __int128)b * a >> 64); note((__int128)(int64_t)a * (int64_t)b >> 64);
 #endif
 }
 

@@ -74,7 +74,7 @@ fn flag_writer(code: &Code, id: InstId, is_in_the_way: impl Fn(&Inst) -> bool) -
     earlier.find(|&id| writes(id) || code[id].clobbers != 0 || is_in_the_way(&code[id])).filter(|&id| writes(id))
 }
 
-/// Whether this compares the values that were just subtracted.
+/// Whether this compares the values that were just subtracted or compared.
 fn is_needless_compare(code: &Code, id: InstId) -> bool {
     let Some(form @ Form { mnemonic: Cmp, has_memory: false, .. }) = Form::of(&code[id]) else { return false };
     let identity = |operand: &Operand| operand.value().ok_or(*operand);
@@ -82,8 +82,13 @@ fn is_needless_compare(code: &Code, id: InstId) -> bool {
     let is_move = |inst: &Inst| inst.as_copy().is_some_and(|(to, from)| to.value == from.value);
     flag_writer(code, id, |inst| !is_move(inst) && inst.defs().any(|reg| is_compared(reg.value))).is_some_and(
         |writer| {
-            code[writer].op == Form { mnemonic: Sub, ..form }.op()
-                && code[writer].operands[1..].iter().map(identity).eq(code[id].operands.iter().map(identity))
+            let Inst { op, operands, .. } = &code[writer];
+            let is_subtraction = *op == Form { mnemonic: Sub, ..form }.op();
+            (is_subtraction || *op == code[id].op)
+                && operands[usize::from(is_subtraction)..]
+                    .iter()
+                    .map(identity)
+                    .eq(code[id].operands.iter().map(identity))
         },
     )
 }

@@ -132,6 +132,19 @@ impl<'a> Selector<'a> {
         self.survey.nodes[value].is_needed
     }
 
+    /// For a target that gets both halves of a division or a product from one instruction: leaves a half to the other,
+    /// if that comes first, and tells whether it did.
+    pub fn leave_to_partner(&mut self, half: Value) -> bool {
+        let Some((first, true)) = self.survey.nodes[half].partner else { return false };
+        self.survey.nodes[first].is_needed = true;
+        true
+    }
+
+    /// The half that was left to this one.
+    pub fn partner(&self, half: Value) -> Option<Value> {
+        self.survey.nodes[half].partner.filter(|&(other, is_first)| !is_first && self.is_needed(other)).map(|it| it.0)
+    }
+
     /// A value that will be in a register, and whose low bits are those of `value`.
     pub fn reg(&mut self, mut value: Value) -> Value {
         while self.context.optimise

@@ -4,6 +4,7 @@ use cranelift_entity::packed_option::ReservedValue;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use ir::{Binary, Op};
 use mir::{Block, Function, Inst, InstId, Loc, Value};
+use rustc_hash::FxHashMap;
 
 /// How a value is defined, and how it is used.
 #[derive(Clone, Copy)]
@@ -20,6 +21,8 @@ pub(super) struct Node {
     pub is_data: bool,
     /// It is the next value of the phi that is its first argument.
     pub is_step: bool,
+    /// In the same block: the other half of the same division or product, and whether that comes first.
+    pub partner: Option<(Value, bool)>,
     /// Selected code reads it from a register.
     pub is_needed: bool,
 }
@@ -46,6 +49,7 @@ impl Survey {
             uses: 0,
             is_data: false,
             is_step: false,
+            partner: None,
             is_needed: false,
         };
         let nodes = function.values.keys().map(|_| blank).collect();
@@ -69,6 +73,7 @@ impl Survey {
         }
         survey.count_uses(function, live);
         survey.find_data(function, order);
+        survey.find_partners(function, order);
         survey
     }
 
@@ -104,6 +109,34 @@ impl Survey {
                 _ => 0,
             };
             used(inst).skip(addresses).for_each(|value| self.nodes[value].is_data = true);
+        }
+    }
+
+    fn find_partners(&mut self, function: &Function, order: &[Block]) {
+        use Binary::*;
+        let (code, mut waiting) = (&function.body.code, FxHashMap::default());
+        for (block, id) in order.iter().flat_map(|&block| code.insts(block).map(move |id| (block, id))) {
+            let mir::Op::Generic(Op::Binary(op)) = code[id].op else { continue };
+            let others: &[Binary] = match op {
+                SDiv => &[SRem],
+                SRem => &[SDiv],
+                UDiv => &[URem],
+                URem => &[UDiv],
+                Mul => &[SMulHigh, UMulHigh],
+                SMulHigh | UMulHigh => &[Mul],
+                _ => continue,
+            };
+            let Some(value) = code[id].operands[0].value().filter(|&value| self.nodes[value].uses > 0) else {
+                continue;
+            };
+            let args = self.nodes[value].args;
+            match others.iter().find_map(|&other| waiting.remove(&(block, other, args))) {
+                Some(first) => {
+                    self.nodes[value].partner = Some((first, true));
+                    self.nodes[first].partner = Some((value, false));
+                }
+                None => _ = waiting.insert((block, op, args), value),
+            }
         }
     }
 

@@ -43,12 +43,15 @@ impl Builder<'_, '_> {
 
     /// For instructions that keep their destination's upper lanes, and so would wait for whatever wrote it last.
     fn overwriting(&mut self, mnemonic: Mnemonic, result: Value, value: Value) {
-        let (width, value) = (self.width(value), self.reg(value));
+        let width = self.width(value);
         if mnemonic == FSqrt {
+            let value = self.reg(value);
             self.in_place(mnemonic, width, result, value, &[Operand::using(value)]);
         } else {
-            let blank = self.0.known(self.0.ty(result), 0);
-            self.in_place(mnemonic, width, result, blank, &[Operand::using(value)]);
+            let ty = self.ty(result);
+            let blank = self.known(ty, 0);
+            let operands = [Operand::def(result), self.tied(blank)];
+            self.op_from(mnemonic, width, &operands, value);
         }
     }
 

@@ -14,6 +14,21 @@ use mir::{Role, Traits, Value};
 impl Builder<'_, '_> {
     pub fn integer_binary(&mut self, op: Binary, result: Value, left: Value, right: Value) {
         let width = self.width(result).full();
+        // A narrow product does not come in halves.
+        if op.is_division()
+            || (matches!(op, Binary::Mul | Binary::SMulHigh | Binary::UMulHigh) && self.width(result) == width)
+        {
+            if self.leave_to_partner(result) {
+                return;
+            }
+            if let Some(other) = self.partner(result).filter(|_| !op.is_division()) {
+                let (low, high) = if op == Binary::Mul { (result, other) } else { (other, result) };
+                let is_signed = self.definition(high) == Op::Binary(Binary::SMulHigh);
+                self.multiply_wide(is_signed, low, high, left, right);
+                self.take_from(low, RAX);
+                return self.take_from(high, RDX);
+            }
+        }
         let (left, right) = if op.is_commutative() { self.ordered(left, right, width) } else { (left, right) };
         match (op, self.constant(right)) {
             (Binary::Add, _) if self.carry(left).is_some() => self.add_carry(Add, result, right, left),
@@ -201,12 +216,16 @@ impl Builder<'_, '_> {
             let zero = self.known(ty, 0);
             self.put_in(zero, RDX)
         };
-        let (other, wants_quotient) = (self.temp(ty), matches!(op, Binary::SDiv | Binary::UDiv));
+        let (partner, wants_quotient) = (self.partner(result), matches!(op, Binary::SDiv | Binary::UDiv));
+        let other = partner.unwrap_or_else(|| self.temp(ty));
         let (quotient, remainder) = if wants_quotient { (result, other) } else { (other, result) };
         let defs = [Operand::fixed(Some(quotient), RAX, Role::Def), Operand::fixed(Some(remainder), RDX, Role::Def)];
         let mnemonic = if is_signed { Idiv } else { Div };
         self.op(mnemonic, width, &[defs[0], defs[1], low, high, divisor]).traits = Traits::CAN_FAULT;
         self.take_from(result, if wants_quotient { RAX } else { RDX });
+        if partner.is_some() {
+            self.take_from(other, if wants_quotient { RDX } else { RAX });
+        }
     }
 
     pub fn integer_unary(&mut self, op: Unary, result: Value, value: Value, flags: Flags) -> Result<(), Error> {
@@ -283,10 +302,12 @@ impl Builder<'_, '_> {
         use Conversion::*;
         match self.definition(value) {
             _ if self.class(value) != GENERAL => false,
-            Op::Load(_) => true,
+            _ if self.ty(value) == Type::I1 => false,
+            Op::Load(_) | Op::Convert(ZeroExtend) => true,
+            Op::Binary(Binary::And) if self.constant(self.args(value)[1]).is_some_and(|mask| mask >= 0) => true,
             _ if self.ty(value) != Type::I32 => false,
             Op::Const(_) | Op::Binary(_) | Op::Select | Op::FunnelLeft | Op::FunnelRight => true,
-            Op::Unary(Unary::SwapBytes | Unary::LeadingZeros) | Op::Convert(ZeroExtend | SignExtend) => true,
+            Op::Unary(Unary::SwapBytes | Unary::LeadingZeros) | Op::Convert(SignExtend) => true,
             Op::Phi if depth > 0 => self.phi_inputs(value).is_some_and(|mut inputs| {
                 inputs.all(|input| self.ty(input) == Type::I32 && self.is_clean(input, depth - 1))
             }),
