@@ -73,7 +73,9 @@ impl Allocator<'_> {
 
     /// Gives the interval the register that does most for it, wherever that is free and pays.
     fn split_region(&mut self, id: IntervalId) -> bool {
-        if self.intervals.all[id].uses.iter().filter(|used| !used.is_free).count() < 2 {
+        // One use that does not repeat gains nothing from a register that it must load first.
+        let runs = |used: &Use| 1 + self.loops.depth(self.liveness.numbering.block(used.index));
+        if self.intervals.all[id].uses.iter().filter(|used| !used.is_free).map(runs).sum::<u32>() < 2 {
             return false;
         }
         let Some((register, region)) = Network::new(self, id).best_region(self, id) else { return false };
