@@ -27,10 +27,16 @@ pub(crate) struct Setting<'a> {
     pub machine: &'a Machine,
     pub target: &'a dyn Allocation,
     pub optimise: bool,
+    pub for_size: bool,
 }
 
 impl<'a> From<&Context<'a>> for Setting<'a> {
     fn from(context: &Context<'a>) -> Self {
-        Setting { machine: context.target.machine(), target: context.target, optimise: context.optimise }
+        Setting {
+            machine: context.target.machine(),
+            target: context.target,
+            optimise: context.optimise,
+            for_size: context.for_size,
+        }
     }
 }

@@ -194,7 +194,7 @@ impl Allocator<'_> {
     pub fn hints(&self, id: IntervalId, looks_ahead: bool) -> Hints {
         const FEW_USES: usize = 16;
         let mut hints = Hints::default();
-        let borders = self.intervals.borders(id, &self.function.body.code, &self.liveness.numbering, &self.frequencies);
+        let borders = self.intervals.borders(id, &self.function.body.code, &self.liveness.numbering, &self.costs);
         let neighbours = borders.iter().map(|border| (Partner::Interval(border.neighbour), border.frequency));
         let settled = |partner: &Partner| match *partner {
             Partner::Fixed(register) => Some(register),

@@ -1,8 +1,9 @@
 //! The parts into which the ranges of virtual registers are divided.
 
+use super::costs::Costs;
 use crate::registers::liveness::{Liveness, Numbering, Point, Segment, covers, extend, gap, index_at, is_gap};
 use crate::registers::{is_rematerialisable, is_undef};
-use body::{Frequencies, entities};
+use body::entities;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use ir::Type;
 use mir::{Class, Code, Constraint, Function, InstId, Op, Place, Register, Value};
@@ -104,7 +105,7 @@ pub struct Intervals {
 }
 
 impl Intervals {
-    pub fn new(function: &Function, liveness: &mut Liveness, frequencies: &Frequencies) -> Self {
+    pub fn new(function: &Function, liveness: &mut Liveness, costs: &Costs) -> Self {
         let code = &function.body.code;
         let mut this = Intervals {
             all: PrimaryMap::new(),
@@ -136,7 +137,7 @@ impl Intervals {
                     Op::Generic(ir::Op::Keep(..)) => KEEP_COST,
                     _ => 1.0,
                 };
-                let cost = importance * frequencies.block(liveness.numbering.block(mention.index));
+                let cost = importance * costs.block(liveness.numbering.block(mention.index));
                 uses.push(Use {
                     index: mention.index,
                     reads: mention.reads,
@@ -225,13 +226,7 @@ impl Intervals {
         new
     }
 
-    pub fn borders(
-        &self,
-        id: IntervalId,
-        code: &Code,
-        numbering: &Numbering,
-        frequencies: &Frequencies,
-    ) -> Vec<Border> {
+    pub fn borders(&self, id: IntervalId, code: &Code, numbering: &Numbering, costs: &Costs) -> Vec<Border> {
         let Interval { owner, ref segments, .. } = self.all[id];
         let mut borders = Vec::new();
         if !self.is_divided(owner) {
@@ -248,7 +243,7 @@ impl Intervals {
             }
         };
         for &segment in segments {
-            let frequency = |point| frequencies.block(numbering.block(index_at(point)));
+            let frequency = |point| costs.block(numbering.block(index_at(point)));
             if is_gap(segment.start) && !numbering.is_block_boundary(segment.start) {
                 add(segment.start, segment.start - 1, frequency(segment.start), true);
             }
@@ -258,10 +253,10 @@ impl Intervals {
             for block in numbering.blocks(segment) {
                 let (start, end) = (numbering.start(block), numbering.end(block));
                 for &edge in code.incoming(block).iter().filter(|_| start >= segment.start) {
-                    add(start, numbering.end(code.source(edge)) - 1, frequencies.edge(edge), true);
+                    add(start, numbering.end(code.source(edge)) - 1, costs.edge(edge), true);
                 }
                 for &edge in code.outgoing(block).iter().filter(|_| end <= segment.end) {
-                    add(end - 1, numbering.start(code.target(edge)), frequencies.edge(edge), false);
+                    add(end - 1, numbering.start(code.target(edge)), costs.edge(edge), false);
                 }
             }
         }

@@ -6,6 +6,7 @@
 //! stack. The code is left alone until every interval has a place; then moves are added wherever neighbours differ.
 
 mod assign;
+mod costs;
 mod flow;
 mod frameless;
 mod intervals;
@@ -20,6 +21,7 @@ use super::liveness::Liveness;
 use crate::allocation::Setting;
 use assign::Priority;
 use body::{Dominators, Frequencies, Loops};
+use costs::Costs;
 use fixedbitset::FixedBitSet;
 use intervals::{IntervalId, Intervals};
 use mir::{Function, Units};
@@ -31,17 +33,17 @@ pub fn run(function: &mut Function, setting: Setting) -> Result<(), ir::Error> {
     let machine = setting.machine;
     let dominators = Dominators::new(code);
     let loops = Loops::new(code, &dominators);
-    let frequencies = Frequencies::new(code, &dominators, &loops);
+    let costs = Costs::new(Frequencies::new(code, &dominators, &loops), setting.for_size);
     let mut liveness = Liveness::new(function);
     let mut allocator = Allocator {
         function,
         setting,
-        intervals: Intervals::new(function, &mut liveness, &frequencies),
+        intervals: Intervals::new(function, &mut liveness, &costs),
         occupancy: Occupancy::new(function, machine, &liveness.numbering),
         has_memory_operand: FixedBitSet::with_capacity(liveness.numbering.len() as usize),
         liveness,
         loops,
-        frequencies,
+        costs,
         queue: BinaryHeap::new(),
         saved: 0,
     };
@@ -49,8 +51,8 @@ pub fn run(function: &mut Function, setting: Setting) -> Result<(), ir::Error> {
         allocator.set_frameless_paths_apart();
     }
     allocator.assign_all()?;
-    let Allocator { intervals, liveness, frequencies, .. } = allocator;
-    rewrite::rewrite(function, machine, &intervals, &liveness.numbering, &frequencies);
+    let Allocator { intervals, liveness, costs, .. } = allocator;
+    rewrite::rewrite(function, machine, &intervals, &liveness.numbering, &costs);
     super::remove_idle_copies(function);
     Ok(())
 }
@@ -60,7 +62,7 @@ struct Allocator<'a> {
     setting: Setting<'a>,
     liveness: Liveness,
     loops: Loops,
-    frequencies: Frequencies,
+    costs: Costs,
     intervals: Intervals,
     occupancy: Occupancy,
     queue: BinaryHeap<(Priority, IntervalId)>,

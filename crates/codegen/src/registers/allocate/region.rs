@@ -50,7 +50,7 @@ pub struct Network {
 
 impl Network {
     pub fn new(allocator: &Allocator, id: IntervalId) -> Self {
-        let Allocator { intervals, frequencies, .. } = allocator;
+        let Allocator { intervals, costs, .. } = allocator;
         let (code, numbering, interval) =
             (&allocator.function.body.code, &allocator.liveness.numbering, &intervals.all[id]);
         let owner = intervals.owner(interval.owner);
@@ -65,7 +65,7 @@ impl Network {
         for &segment in &interval.segments {
             for block in numbering.blocks(segment) {
                 let (start, end) = (numbering.start(block).max(segment.start), numbering.end(block).min(segment.end));
-                let (mut index, last, frequency) = (index_at(start), index_at(end - 1), frequencies.block(block));
+                let (mut index, last, frequency) = (index_at(start), index_at(end - 1), costs.block(block));
                 if start == numbering.start(block) {
                     entries.push((block, stations.len()));
                 }
@@ -83,8 +83,8 @@ impl Network {
                     }
                     index = uses.peek().map_or(last, |used| used.index.min(last));
                     let between = (extent.end < gap(index)).then_some(Segment { start: extent.end, end: gap(index) });
-                    let costs = [frequency * store, frequency * reload];
-                    links.push(Link { from: stations.len() - 1, to: stations.len(), between, costs });
+                    let prices = [frequency * store, frequency * reload];
+                    links.push(Link { from: stations.len() - 1, to: stations.len(), between, costs: prices });
                 }
                 if end == numbering.end(block) {
                     exits.push((numbering.span(block).start, stations.len() - 1));
@@ -100,14 +100,14 @@ impl Network {
                 let is_critical = code.incoming(block).len() > 1 && code.outgoing(source).len() > 1;
                 // Slightly more than within a block, so that a tie does not make a block of its own.
                 let jump = if is_critical { 0.5 } else { 0.02 };
-                let costs = [store, reload].map(|cost| frequencies.edge(edge) * cost * (1.0 + jump));
-                links.push(Link { from: exits[exit].1, to, between: None, costs });
+                let prices = [store, reload].map(|cost| costs.edge(edge) * cost * (1.0 + jump));
+                links.push(Link { from: exits[exit].1, to, between: None, costs: prices });
             }
         }
 
         let mut wishes = Vec::new();
         let station_at = |stations: &[Station], index| stations.partition_point(|station| station.index < index);
-        for border in intervals.borders(id, code, numbering, frequencies) {
+        for border in intervals.borders(id, code, numbering, costs) {
             let (station, neighbour) =
                 (station_at(&stations, index_at(border.inside)), &intervals.all[border.neighbour]);
             let (if_stack_here, if_stack_there) = if border.is_entry { (store, reload) } else { (reload, store) };

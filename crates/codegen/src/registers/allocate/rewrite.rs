@@ -3,20 +3,17 @@
 //! A spilled register is stored either after each definition or wherever it leaves for its slot with a value that the
 //! slot lacks, whichever runs less often.
 
+use super::costs::Costs;
 use super::intervals::{Intervals, Owner};
 use super::moves::{Move, Sequencer, Source};
 use super::slots::Slots;
 use crate::registers::is_undef;
 use crate::registers::liveness::{Numbering, Point, Segment, extend, index_at, late};
-use body::Frequencies;
 use ir::Type;
 use mir::{Class, Constraint, Edge, Function, InstId, Machine, Op, Place, Register, Value};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::rc::Rc;
-
-/// What a store costs even if it never runs, in runs for each call of the function.
-const SIZE_COST: f32 = 0.05;
 
 /// Where moves go.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,7 +41,7 @@ struct Rewriter<'a> {
     function: &'a mut Function,
     intervals: &'a Intervals,
     numbering: &'a Numbering,
-    frequencies: &'a Frequencies,
+    costs: &'a Costs,
     slots: Slots,
     carriers: FxHashMap<(Type, Class), Value>,
     moves: BTreeMap<Site, Vec<Move>>,
@@ -57,11 +54,10 @@ pub fn rewrite(
     machine: &Machine,
     intervals: &Intervals,
     numbering: &Numbering,
-    frequencies: &Frequencies,
+    costs: &Costs,
 ) {
     let (slots, carriers, moves) = (Slots::new(function), FxHashMap::default(), BTreeMap::new());
-    let mut rewriter =
-        Rewriter { function, intervals, numbering, frequencies, slots, carriers, moves, dropped: Vec::new() };
+    let mut rewriter = Rewriter { function, intervals, numbering, costs, slots, carriers, moves, dropped: Vec::new() };
     intervals.owners().for_each(|(register, owner)| rewriter.rewrite_register(register, owner));
 
     let Rewriter { moves, dropped, .. } = rewriter;
@@ -150,10 +146,8 @@ impl Rewriter<'_> {
         let crossings = self.crossings(runs);
         let is_dirty = dirty_runs(runs, &crossings, writes);
         let stores = |crossing: &Crossing| is_dirty[crossing.from] && runs[crossing.to].register.is_none();
-        let on_leaving: f32 =
-            crossings.iter().filter(|it| stores(it)).map(|crossing| crossing.frequency + SIZE_COST).sum();
-        let on_writing: f32 =
-            writes.iter().map(|&index| self.frequencies.block(self.numbering.block(index)) + SIZE_COST).sum();
+        let on_leaving: f32 = crossings.iter().filter(|it| stores(it)).map(|crossing| crossing.frequency).sum();
+        let on_writing: f32 = writes.iter().map(|&index| self.costs.block(self.numbering.block(index))).sum();
         let is_stored_when_written = on_writing <= on_leaving
             && !writes.iter().any(|&index| self.function.body.code[self.inst(index)].is_terminator());
 
@@ -188,19 +182,14 @@ impl Rewriter<'_> {
         let mut crossings = Vec::new();
         for (to, &Run { segment, .. }) in runs.iter().enumerate() {
             if to > 0 && runs[to - 1].segment.end == segment.start && !numbering.is_block_boundary(segment.start) {
-                let frequency = self.frequencies.block(numbering.block(index_at(segment.start)));
+                let frequency = self.costs.block(numbering.block(index_at(segment.start)));
                 crossings.push(Crossing { from: to - 1, to, site: Site::Point(segment.start), frequency });
             }
             for block in numbering.blocks(segment).filter(|&block| numbering.start(block) >= segment.start) {
                 for &edge in code.incoming(block) {
                     let from = run_at(runs, numbering.end(code.source(edge)) - 1);
                     if from != to {
-                        crossings.push(Crossing {
-                            from,
-                            to,
-                            site: Site::Edge(edge),
-                            frequency: self.frequencies.edge(edge),
-                        });
+                        crossings.push(Crossing { from, to, site: Site::Edge(edge), frequency: self.costs.edge(edge) });
                     }
                 }
             }

@@ -13,7 +13,7 @@ use machine::{MACHINE, MIX, OBSERVE, Toy, WORD, observe};
 use mir::{Constraint, Function, Inst, Operand, Place, Register, Traits};
 
 fn allocated(mut function: Function, optimise: bool) -> Result<Function, ir::Error> {
-    let setting = Setting { machine: &MACHINE, target: &Toy, optimise };
+    let setting = Setting { machine: &MACHINE, target: &Toy, optimise, for_size: false };
     if optimise {
         constants::hoist(&mut function);
     }
