@@ -1,6 +1,7 @@
 //! Removes moves that allocation left and nothing needs, and lifts those that are alone on an edge above its branch.
 
 use super::live_units::{LiveUnits, live_before, units, written};
+use super::wrap::framed_blocks;
 use super::{Shape, ends_in_jump, is_dispatch};
 use mir::{Block, Code, Function, Inst, InstId, Machine, Operand, Place, Reg, Traits};
 
@@ -121,7 +122,8 @@ fn lift_from_edges(function: &mut Function, machine: &Machine, live: &mut LiveUn
     {
         return;
     }
-    let frequencies = Shape::new(code).frequencies;
+    let Shape { loops, frequencies, .. } = Shape::new(code);
+    let is_framed = framed_blocks(function, |block| loops.innermost(block).is_some());
     for block in function.body.code.blocks().collect::<Vec<_>>() {
         let code = &function.body.code;
         let &[first, second] = code.outgoing(block) else { continue };
@@ -132,7 +134,11 @@ fn lift_from_edges(function: &mut Function, machine: &Machine, live: &mut LiveUn
             let moves = edge_moves(code, code.target(edge))?;
             let changed = moves.iter().fold(0, |changed, &inst| changed | written(machine, &code[inst]));
             let count = moves.iter().filter(|&&inst| !code[inst].is_empty()).count();
-            let is_safe = changed & (live.on_entry[code.target(other)] | units(machine, code[branch].regs())) == 0
+            // A path that needs no frame must not come to need one.
+            let unsaved =
+                if is_framed.as_ref().is_some_and(|is_framed| !is_framed[block]) { machine.callee_saved } else { 0 };
+            let is_safe = changed & (unsaved | live.on_entry[code.target(other)] | units(machine, code[branch].regs()))
+                == 0
                 && written(machine, &code[branch]) == 0;
             let pays = count as f32 * frequencies.edge(other) <= JUMP_COST * frequencies.edge(edge);
             (count > 0 && is_safe && pays).then_some((code.target(edge), moves))

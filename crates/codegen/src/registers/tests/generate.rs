@@ -38,7 +38,7 @@ pub fn generate(seed: u64, block_count: usize) -> Function {
         let from = blocks[at - 1 - this.below(at.min(3))];
         this.function.body.code.add_edge(from, blocks[at]);
     }
-    for _ in 1..block_count {
+    for _ in 0..this.below(block_count) {
         let (from, to) = (blocks[this.below(block_count)], blocks[1 + this.below(block_count - 1)]);
         let edge = this.function.body.code.add_edge(from, to);
         if this.below(4) == 0 {
@@ -106,7 +106,11 @@ impl Generator {
         if block == self.function.body.code.entry() {
             for kind in KINDS {
                 let value = self.fresh(kind);
-                self.add(block, Inst::new(MIX, &[Operand::def(value), Operand::Imm(value.index() as i64)]));
+                let traits = if self.below(4) == 0 { Traits::empty() } else { Traits::REMATERIALISABLE };
+                self.add(
+                    block,
+                    Inst::new(MIX, &[Operand::def(value), Operand::Imm(value.index() as i64)]).with_traits(traits),
+                );
             }
         } else {
             for _ in 0..self.below(4) {

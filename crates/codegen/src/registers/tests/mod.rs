@@ -57,7 +57,7 @@ fn the_late_passes_keep_the_meaning_too() {
 fn a_shrunk_frame_is_there_whenever_it_is_needed() {
     let mut shrunk = 0;
     for seed in 0..1500 {
-        let original = generate(seed, 2 + seed as usize % 5);
+        let original = generate(seed, 3 + seed as usize % 3);
         let mut function = allocated(original.clone(), true).unwrap();
         let Some(Wrapping { starts, exits }) = Wrapping::shrunk(&mut function, &MACHINE) else { continue };
         shrunk += 1;
@@ -81,7 +81,7 @@ fn a_shrunk_frame_is_there_whenever_it_is_needed() {
         }
         assert!(observe(&function, 0) == observe(&original, 0), "seed {seed}");
     }
-    assert!(shrunk > 3, "only {shrunk} frames were shrunk");
+    assert!(shrunk > 20, "only {shrunk} frames were shrunk");
 }
 
 /// Defines this many values, and then uses them all at once.
@@ -112,7 +112,7 @@ fn the_checker_catches_swapped_registers() {
 #[test]
 fn the_checker_catches_every_changed_register_that_changes_the_result() {
     let mut caught = 0;
-    for seed in 0..400 {
+    for seed in 0..600 {
         let original = generate(seed, 6);
         let mut function = allocated(original.clone(), true).unwrap();
         let insts: Vec<_> = function.body.code.all_insts().collect();
