@@ -4,7 +4,7 @@ use crate::datum::{self, Byte, Datum, Word};
 use crate::machine::{Ending, Landing, Machine, Run, address};
 use crate::memory::Region;
 use crate::printf::format;
-use ir::{Arch, Signature, Type, Value};
+use ir::{Arch, Flags, Op, Signature, Type, Unary, Value};
 
 /// No limit on a string's length.
 const WHOLE: u64 = u64::MAX;
@@ -37,6 +37,16 @@ impl Machine<'_> {
         args: &[Datum],
     ) -> Run<Option<Vec<u8>>> {
         let mut call = Call { inst, signature, args, output: Vec::new() };
+        if let ("fabs" | "fabsf" | "fabsl" | "sqrt" | "sqrtf", [result], [param]) =
+            (name, &signature.results[..], &signature.params[..])
+            && (result.ty == param.ty && result.ty.is_float())
+        {
+            let (op, word) = (if name.starts_with("fabs") { Unary::FAbs } else { Unary::Sqrt }, call.word(0)?);
+            let bits = ir::eval::evaluate(Op::Unary(op), param.ty, Flags::empty(), &[(param.ty, word.bits)]);
+            let result = bits.filter(|_| word.unknown == 0).map_or(datum::undefined(param.ty), datum::scalar);
+            self.finish_call(inst, &[result]);
+            return Ok(Some(call.output));
+        }
         let mut result = None;
         for group in [Self::call_control, Self::call_memory, Self::call_string, Self::call_output] {
             if result.is_none() {
@@ -96,8 +106,16 @@ impl Machine<'_> {
             }
             "free" if call.number(0)? == 0 => 0,
             "free" => self.memory.free(Region::Heap, call.number(0)?).map(|_| 0)?,
-            "memcpy" | "memmove" => self.copy(call.number(0)?, call.number(1)?, call.number(2)?).and(call.number(0))?,
-            "memset" => self.fill(call.number(0)?, call.word(1)?, call.number(2)?).and(call.number(0))?,
+            // The size of the destination is undefined until `ObjectSize` is answered.
+            "__memcpy_chk" | "__memmove_chk" | "__memset_chk" if call.number(2)? > call.number(3).unwrap_or(WHOLE) => {
+                return Err(Ending::Abort);
+            }
+            "memcpy" | "memmove" | "__memcpy_chk" | "__memmove_chk" => {
+                self.copy(call.number(0)?, call.number(1)?, call.number(2)?).and(call.number(0))?
+            }
+            "memset" | "__memset_chk" => {
+                self.fill(call.number(0)?, call.word(1)?, call.number(2)?).and(call.number(0))?
+            }
             "memcmp" | "bcmp" => {
                 let [first, second] = [0, 1].map(|index| self.known_bytes(call.number(index)?, call.number(2)?));
                 first?.cmp(&second?) as i64 as u64

@@ -2,7 +2,7 @@
 
 use super::range::Range;
 use crate::inspect::Inspect;
-use ir::{Binary, Code, Condition, Conversion, Edge, Op, Type, Value};
+use ir::{Binary, Code, Condition, Conversion, Edge, FloatCondition, Op, Type, Value};
 use smallvec::SmallVec;
 
 /// How far to look into conditions that are made of others.
@@ -16,6 +16,8 @@ pub enum Fact {
     Within(Range),
     /// It compares so with another.
     Relates(Condition, Value),
+    /// Comparing it with another floating-point number has one of these outcomes.
+    Orders(FloatCondition, Value),
 }
 
 pub type Facts = SmallVec<[(Value, Fact); 8]>;
@@ -46,6 +48,9 @@ fn assume(code: &Code, test: Value, outcome: bool, depth: u32, facts: &mut Facts
                 (second, Fact::Relates(condition.swapped(), first)),
             ]),
         }
+    } else if let (Op::FloatCompare(condition), &[first, second]) = (code[test].op, &code[test].args[..]) {
+        let outcomes = if outcome { condition } else { !condition };
+        facts.extend([(first, Fact::Orders(outcomes, second)), (second, Fact::Orders(outcomes.swapped(), first))]);
     } else if let Some((first, second)) = code.operands(test, if outcome { Binary::And } else { Binary::Or }) {
         [first, second]
             .into_iter()
@@ -77,7 +82,7 @@ pub trait Knowledge {
         let narrow = |start: Range, value| {
             self.about(value).fold(start, |range, fact| match fact {
                 Fact::Within(other) => range.narrowed(other),
-                Fact::Relates(..) => range,
+                _ => range,
             })
         };
         let start = if let Some(constant) = code.unsigned(value) {
@@ -93,12 +98,21 @@ pub trait Knowledge {
         narrow(start, value)
     }
 
+    fn decide_floats(&self, condition: FloatCondition, first: Value, second: Value) -> Option<bool> {
+        let possible = self.about(first).fold(FloatCondition::all(), |possible, fact| match fact {
+            Fact::Orders(outcomes, other) if other == second => possible & outcomes,
+            _ => possible,
+        });
+        condition_given(possible, condition)
+    }
+
     fn decide(&self, code: &Code, condition: Condition, first: Value, second: Value) -> Option<bool> {
         let constant = code.unsigned(second);
         let by_one = self.about(first).find_map(|fact| match fact {
             Fact::Within(range) => range.decides(condition, constant?),
             Fact::Relates(known, other) if other == second && implies(known, condition) => Some(true),
             Fact::Relates(known, other) => (other == second && implies(known, condition.inverse())).then_some(false),
+            Fact::Orders(..) => None,
         });
         by_one.or_else(|| constant.and_then(|constant| self.range(code, first).decides(condition, constant)))
     }
@@ -108,6 +122,11 @@ impl Knowledge for Facts {
     fn about(&self, value: Value) -> impl Iterator<Item = Fact> {
         self.iter().filter(move |fact| fact.0 == value).map(|fact| fact.1)
     }
+}
+
+/// Whether a floating-point condition holds, if that is the same for all the outcomes that are possible.
+pub fn condition_given(possible: FloatCondition, condition: FloatCondition) -> Option<bool> {
+    (condition.contains(possible) || !condition.intersects(possible)).then_some(condition.intersects(possible))
 }
 
 fn implies(known: Condition, wanted: Condition) -> bool {

@@ -21,8 +21,10 @@ const LOOP_GROWTH: usize = 60;
 const ONLY_CALL_SIZE: usize = 500;
 /// Past this size, a caller takes only callees that do not make it grow.
 const MAX_CALLER_SIZE: usize = 30_000;
-/// Slots are not shared, so each inlined call adds its own to the frame. In bytes.
-const MAX_FRAME_GROWTH: u64 = 512;
+/// Slots are not shared, so each inlined call adds its own to the frame. A caller takes a byte of that for each of its
+/// instructions, and this many more.
+const FRAME_GROWTH: u64 = 1024;
+const RECURSIVE_FRAME_GROWTH: u64 = 64;
 /// How often a call through a pointer, made direct by inlining, is inlined in turn.
 const MAX_DEPTH: u32 = 4;
 
@@ -36,7 +38,8 @@ enum Heat {
 struct Inliner<'a> {
     context: &'a Context<'a>,
     size: usize,
-    frame_growth: u64,
+    /// How many more bytes the frame may gain.
+    frame_room: u64,
     /// The caller is itself small enough to be inlined at its several calls.
     is_wrapper: bool,
 }
@@ -57,7 +60,9 @@ pub fn inline(editor: &mut Editor, context: &Context) {
         calls.into_iter().map(|call| (call, heat(editor.home(call)), 0)).collect();
     let size = size::of_blocks(editor, editor.blocks());
     let is_wrapper = size <= GROWTH && context.program.callers(editor.symbol()) != Some(1);
-    let mut inliner = Inliner { context, size, frame_growth: 0, is_wrapper };
+    let frame_room =
+        size as u64 + if context.program.is_recursive(editor.symbol()) { RECURSIVE_FRAME_GROWTH } else { FRAME_GROWTH };
+    let mut inliner = Inliner { context, size, frame_room, is_wrapper };
     while let Some((call, heat, depth)) = pending.pop() {
         let Some((symbol, callee)) = target(editor, context, call) else { continue };
         if !inliner.accepts(editor, call, heat, symbol, callee) {
@@ -124,12 +129,9 @@ impl Inliner<'_> {
             _ => growth,
         };
         let Some(size) = size_at(editor, call, callee, limit + size::of_inst(editor, call)) else { return false };
-        let frame_growth = self.frame_growth.saturating_add(frame_size(callee));
-        let fits = frame_growth <= MAX_FRAME_GROWTH;
-        if fits {
-            (self.size, self.frame_growth) = (self.size + size, frame_growth);
-        }
-        fits
+        let Some(frame_room) = self.frame_room.checked_sub(frame_size(callee)) else { return false };
+        (self.size, self.frame_room) = (self.size + size, frame_room);
+        true
     }
 }
 
@@ -137,11 +139,11 @@ fn attributes_of(code: &Code, call: Value, callee: Callee) -> Attributes {
     callee.signature().attributes | code[call].signature().map_or(Attributes::empty(), |site| site.attributes)
 }
 
-/// The bytes of the slots that the callee's code takes the address of.
+/// The bytes of the slots that the callee's code names.
 fn frame_size(callee: Callee) -> u64 {
     let (mut seen, mut bytes) = (EntitySet::new(), 0u64);
-    for &arg in callee.all_insts().flat_map(|inst| &callee[inst].args) {
-        if let Op::Slot(slot) = callee[arg].op
+    for value in callee.all_insts().flat_map(|inst| callee[inst].args.iter().copied().chain([inst])) {
+        if let Op::Slot(slot) | Op::Keep(slot, _) = callee[value].op
             && seen.insert(slot)
         {
             bytes = bytes.saturating_add(callee.slots()[slot].size);

@@ -6,10 +6,12 @@ use crate::analysis::known_bits::is_non_negative;
 use crate::inspect::Inspect;
 use body::Dominators;
 use cranelift_entity::SecondaryMap;
-use ir::{Binary, Block, Condition, Editor, Inst, Op, Type, Value};
+use ir::{Binary, Block, Condition, Editor, Flags, Inst, Op, Value};
 
 /// How many of the latest facts about a value are consulted.
 const MAX_FACTS: usize = 8;
+/// How many values are looked at to show that one is not negative.
+const MAX_SOURCES: usize = 24;
 
 /// The facts that hold in the block that the walk down the dominator tree is in.
 #[derive(Default)]
@@ -54,23 +56,54 @@ impl Scope {
 
     /// What a value that is tested or chosen by must be.
     fn constant(&self, editor: &Editor, value: Value) -> Option<u128> {
-        let decided = editor.comparison(value).filter(|_| editor.ty(value) == Type::I1);
-        let decided = decided.and_then(|(condition, first, second)| self.decide(editor, condition, first, second));
+        let args = &editor[value].args;
+        let decided = match editor[value].op {
+            Op::Compare(condition) => self.decide(editor, condition, args[0], args[1]),
+            Op::FloatCompare(condition) => self.decide_floats(condition, args[0], args[1]),
+            _ => None,
+        };
         decided
             .map(u128::from)
             .or_else(|| Some(self.range(editor, value)).filter(|range| range.span == 0).map(|range| range.first))
     }
 
     fn is_non_negative(&self, editor: &Editor, value: Value) -> bool {
-        self.range(editor, value).decides(Condition::SGe, 0) == Some(true) || is_non_negative(editor, value)
+        self.range(editor, value).decides(Condition::SGe, 0) == Some(true) || is_never_negative(editor, value)
     }
+}
+
+/// The value comes, round loops too, from values that are not negative and by operations that keep it so.
+fn is_never_negative(editor: &Editor, value: Value) -> bool {
+    let mut sources = vec![value];
+    for index in 0..MAX_SOURCES {
+        let Some(&source) = sources.get(index) else { return true };
+        let inst = &editor[source];
+        let needed = match inst.op {
+            _ if is_non_negative(editor, source) => &[],
+            Op::Binary(Binary::Add | Binary::Mul) if inst.flags.contains(Flags::NO_SIGNED_WRAP) => &inst.args[..],
+            Op::Phi | Op::Binary(Binary::SDiv | Binary::Or | Binary::Xor) if inst.args.len() < MAX_SOURCES => {
+                &inst.args[..]
+            }
+            Op::Binary(Binary::SRem | Binary::AShr | Binary::UDiv) | Op::Convert(ir::Conversion::SignExtend) => {
+                &inst.args[..1]
+            }
+            Op::Select => &inst.args[1..],
+            _ => return false,
+        };
+        for &arg in needed {
+            if !sources.contains(&arg) {
+                sources.push(arg);
+            }
+        }
+    }
+    false
 }
 
 pub fn propagate_conditions(editor: &mut Editor, _: &Context) {
     let (dominators, mut scope) = (Dominators::new(editor), Scope::default());
     for &block in dominators.preorder() {
         scope.enter(editor, &dominators, block);
-        let mut cursor = editor.first(block).filter(|_| !scope.facts.is_empty());
+        let mut cursor = editor.first(block);
         while let Some(inst) = cursor {
             cursor = editor.next(inst);
             simplify(editor, &scope, inst);
@@ -80,9 +113,9 @@ pub fn propagate_conditions(editor: &mut Editor, _: &Context) {
 
 fn simplify(editor: &mut Editor, scope: &Scope, inst: Value) -> Option<()> {
     let Inst { op, ty, ref args, .. } = editor[inst];
-    let first = *args.first().filter(|&&first| editor.ty(first).is_int())?;
+    let first = *args.first().filter(|&&first| !editor.ty(first).is_vector())?;
     match op {
-        Op::Compare(_) => {
+        Op::Compare(_) | Op::FloatCompare(_) => {
             let outcome = scope.constant(editor, inst)?;
             let outcome = editor.constant(ty, outcome);
             editor.replace_with_equal(inst, outcome);

@@ -15,12 +15,16 @@ pub struct References {
     /// Something other than a direct call, load or store in this module may reach it.
     pub is_exposed: bool,
     pub is_stored: bool,
+    /// Direct calls lead from the function back to it.
+    pub is_recursive: bool,
 }
 
 pub struct CallGraph {
     pub references: SecondaryMap<Symbol, References>,
     /// For each function by position, the positions of those that it calls.
     callees: Vec<Vec<usize>>,
+    /// For each function, a number that it shares with exactly those in a cycle with it.
+    cycles: Vec<usize>,
 }
 
 /// The symbols that a symbol's data or aliasing names.
@@ -84,8 +88,13 @@ impl CallGraph {
             callees.dedup();
             callees
         };
-        let callees = functions.iter().map(&mut scan).collect();
-        CallGraph { references, callees }
+        let callees: Vec<Vec<usize>> = functions.iter().map(&mut scan).collect();
+        let cycles = cycles(&callees);
+        for (caller, function) in functions.iter().enumerate() {
+            references[function.symbol].is_recursive =
+                callees[caller].iter().any(|&callee| cycles[callee] == cycles[caller]);
+        }
+        CallGraph { references, callees, cycles }
     }
 
     /// Positions of functions in batches. Except in a cycle, a function's callees are in earlier batches.
@@ -95,10 +104,10 @@ impl CallGraph {
         let is_candidate = |position: usize| {
             is_forced(position) || size(position) <= LARGE || self.references[functions[position].symbol].calls == 1
         };
-        let cycles = self.cycles();
+
         let mut awaited = self.callees.clone();
         for (caller, callees) in awaited.iter_mut().enumerate() {
-            callees.retain(|&callee| cycles[callee] != cycles[caller] || is_candidate(callee));
+            callees.retain(|&callee| self.cycles[callee] != self.cycles[caller] || is_candidate(callee));
         }
         let mut starts: Vec<usize> = (0..functions.len()).collect();
         starts.sort_by_key(|&position| (is_forced(position), std::cmp::Reverse(size(position))));
@@ -112,20 +121,20 @@ impl CallGraph {
         }
         batches
     }
+}
 
-    /// For each function, a number that it shares with exactly those in a cycle with it (Kosaraju).
-    fn cycles(&self) -> Vec<usize> {
-        let mut callers = vec![Vec::new(); self.callees.len()];
-        for (caller, callees) in self.callees.iter().enumerate() {
-            callees.iter().for_each(|&callee| callers[callee].push(caller));
-        }
-        let finished = postorder(&self.callees, 0..callers.len());
-        let mut cycles = vec![0; callers.len()];
-        for (function, start) in postorder(&callers, finished.into_iter().rev().map(|(function, _)| function)) {
-            cycles[function] = start;
-        }
-        cycles
+/// Kosaraju's strongly connected components.
+fn cycles(callees: &[Vec<usize>]) -> Vec<usize> {
+    let mut callers = vec![Vec::new(); callees.len()];
+    for (caller, callees) in callees.iter().enumerate() {
+        callees.iter().for_each(|&callee| callers[callee].push(caller));
     }
+    let finished = postorder(callees, 0..callers.len());
+    let mut cycles = vec![0; callers.len()];
+    for (function, start) in postorder(&callers, finished.into_iter().rev().map(|(function, _)| function)) {
+        cycles[function] = start;
+    }
+    cycles
 }
 
 /// Each node in the order that a depth-first search leaves it, with the start from which it was found.

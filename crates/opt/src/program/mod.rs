@@ -99,6 +99,10 @@ impl Program {
         (!is_exposed).then_some(calls)
     }
 
+    pub(crate) fn is_recursive(&self, symbol: Symbol) -> bool {
+        self.references[symbol].is_recursive
+    }
+
     /// No pointer leads to the variable: it is only ever accessed by name.
     pub(crate) fn is_hidden(&self, symbol: Symbol) -> bool {
         !self.references[symbol].is_exposed

@@ -5,7 +5,7 @@ use crate::analysis::known_bits::{all_ones, is_non_negative, sign_bit};
 use crate::build::Builder;
 use crate::inspect::Inspect;
 use ir::Binary::*;
-use ir::{Code, Flags, Op, Type, Value};
+use ir::{Code, Flags, Op, Value};
 
 const NSW: Flags = Flags::NO_SIGNED_WRAP;
 
@@ -103,19 +103,4 @@ pub fn divide(build: &mut Builder, Operation { op, ty, flags, first, second }: O
         }
         _ => None,
     }
-}
-
-/// Dividing by a power of two gives exactly what multiplying by its reciprocal does.
-pub fn float_division(build: &mut Builder, dividend: Value, divisor: Value) -> Option<Value> {
-    let (ty, bits) = (build.ty(divisor), build.unsigned(divisor)?);
-    let (fraction_bits, bias) = match ty {
-        Type::F32 => (f32::MANTISSA_DIGITS - 1, f32::MAX_EXP as u128 - 1),
-        Type::F64 => (f64::MANTISSA_DIGITS - 1, f64::MAX_EXP as u128 - 1),
-        _ => return None,
-    };
-    let exponent = bits >> fraction_bits;
-    if bits.trailing_zeros() < fraction_bits || !(1..2 * bias).contains(&exponent) {
-        return None;
-    }
-    Some(build.immediate(FMul, dividend, (2 * bias - exponent) << fraction_bits))
 }

@@ -1,6 +1,6 @@
 //! Logic and shifts.
 
-use super::{Operation, compare};
+use super::{Operation, compare, floats};
 use crate::analysis::known_bits::{KnownBits, all_ones, is_non_negative};
 use crate::build::Builder;
 use crate::inspect::Inspect;
@@ -41,7 +41,7 @@ pub fn logic(build: &mut Builder, operation: Operation) -> Option<Value> {
         }
     }
     if ty == Type::I1 {
-        return compare::merge(build, op, first, second);
+        return compare::merge(build, op, first, second).or_else(|| floats::merge(build, op, first, second));
     }
     let (narrow, other) = (build.converted(first, ZeroExtend)?, build.converted(second, ZeroExtend)?);
     (build.ty(narrow) == Type::I1 && build.ty(other) == Type::I1).then(|| {
@@ -124,6 +124,9 @@ fn rotation(build: &mut Builder, left: Value, right: Value) -> Option<Value> {
 }
 
 pub fn shift(build: &mut Builder, Operation { op, ty, flags, first, second }: Operation) -> Option<Value> {
+    if matches!((op, build.signed(first)), (_, Some(0)) | (AShr, Some(-1))) {
+        return Some(first);
+    }
     if op == AShr && is_non_negative(build, first) {
         return Some(build.flagged(LShr, flags, first, second));
     }
@@ -140,6 +143,7 @@ pub fn shift(build: &mut Builder, Operation { op, ty, flags, first, second }: Op
         let is_opposite = (inner == Shl) != (op == Shl);
         match (inner, op) {
             (AShr, AShr) => return Some(build.immediate(op, base, (earlier + amount).min(width - 1))),
+            (AShr, LShr) if amount == width - 1 => return Some(build.binary(op, base, second)),
             _ if inner == op && earlier + amount >= width => return Some(build.constant(ty, 0)),
             _ if inner == op => return Some(build.immediate(op, base, earlier + amount)),
             _ if is_opposite && earlier == amount && build[first].flags.contains(undoes) => return Some(base),

@@ -9,6 +9,7 @@ mod bitwise;
 mod choice;
 mod compare;
 mod convert;
+mod floats;
 
 use crate::Context;
 use crate::build::{Builder, fold};
@@ -102,7 +103,8 @@ fn simplify(build: &mut Builder, context: &Context, value: Value) -> Option<Valu
         Op::Offset => address::offset(build, arg(0), arg(1)),
         Op::Compare(condition) => compare::compare(build, context, condition, arg(0), arg(1)),
         Op::Binary(op) if ty.is_int() => binary(build, Operation { op, ty, flags, first: arg(0), second: arg(1) }),
-        Op::Binary(Binary::FDiv) => arithmetic::float_division(build, arg(0), arg(1)),
+        Op::Binary(Binary::FDiv) => floats::divide(build, arg(0), arg(1)),
+        Op::FloatCompare(condition) => floats::compare(build, condition, arg(0), arg(1)),
         _ => None,
     }
 }
