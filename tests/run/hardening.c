@@ -41,7 +41,12 @@ static int meets_barrier(void (*function)(void)) {
     return 0;
 }
 
+#ifdef __aarch64__
+// Any kind of `bti`, or the instruction that signs the return address.
+static int is_landing(const void *code) { return (*(unsigned *)code & ~0xc0) == 0xd503241f || *(unsigned *)code == 0xd503233f; }
+#else
 static int is_landing(const void *code) { return memcmp(code, "\xf3\x0f\x1e\xfa", 4) == 0; }
+#endif
 
 int main(void) {
     size = 4;

@@ -1,5 +1,4 @@
 // Each kind of symbol and section, as the linker and the loader see it.
-// targets: x86_64
 #include <assert.h>
 #include <string.h>
 

@@ -7,7 +7,7 @@ use crate::registers::{CALL_CLOBBERS, SECOND_SCRATCH, SP};
 use crate::{Aarch64, abi, frame};
 use codegen::frame::read;
 use codegen::select::{self, Assignment, Base, Convention, Selector};
-use ir::{Error, Op, Param, Passing, Signature, Type};
+use ir::{Attributes, Error, Op, Param, Passing, Signature, Type};
 use mir::{Function, Operand, Register, Traits, Value};
 
 impl Convention for Aarch64 {
@@ -51,6 +51,12 @@ impl Convention for Aarch64 {
             false => (Traits::CALL, CALL_CLOBBERS),
         };
         selector.emit(inst);
+        // `longjmp` comes back by an indirect branch.
+        if call.signature.attributes.contains(Attributes::RETURNS_TWICE)
+            && selector.function.signature.attributes.contains(Attributes::MARK_BRANCH_TARGETS)
+        {
+            selector.emit(Landing.inst(Size::X, &[]).with_traits(Traits::EFFECT));
+        }
     }
 
     fn leave(&self, selector: &mut Selector, _: &[Value], uses: &[Operand]) -> Result<(), Error> {

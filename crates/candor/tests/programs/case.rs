@@ -14,7 +14,15 @@ pub struct Target {
     pub emulator: Option<&'static str>,
 }
 
-pub const TARGETS: &[Target] = &[Target { name: "x86_64", flags: &[], gcc: "gcc", emulator: None }];
+pub const TARGETS: &[Target] = &[
+    Target { name: "x86_64", flags: &[], gcc: "gcc", emulator: None },
+    Target {
+        name: "aarch64",
+        flags: &["--target=aarch64-linux-gnu", "-static", "-fuse-ld=lld"],
+        gcc: "aarch64-linux-gnu-gcc",
+        emulator: Some("qemu-aarch64"),
+    },
+];
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Level {
