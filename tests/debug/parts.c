@@ -11,7 +11,7 @@ __attribute__((noinline)) long wide(__int128 big, _Bool flag, floats lanes) {
     unsigned _BitInt(24) odd = sum - 1;
     observe(flag);  //= (long)sum is 2; (long)(sum >> 64) is 7; flag is 1; lanes[2] is 3
     observe(odd);   //= always (long)(sum >> 64) is 7; (long)big is -0x7fffffffffffffff
-    return (sum >> 64) + sum + lanes[2];
+    return (long)(sum >> 64) + (long)sum + lanes[2];
 }
 
 __attribute__((noinline)) void fill(struct pair *p, long a, long b) {
