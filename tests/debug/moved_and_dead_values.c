@@ -24,11 +24,11 @@ __attribute__((noinline)) int survive(int kept) {
   return kept;
 }
 
-__attribute__((noinline)) void linger(int base) {
+__attribute__((noinline)) void linger(int base, volatile int *out) {
   int spent = base * first;
-  sink = spent;
-  sink = 4; //= always spent is 714
-  sink = 5; //= always spent is 714
+  *out = spent;
+  *out = base; //= always spent is 714
+  out[1] = base; //= always spent is 714
   note(6);
   sink = 7; //= spent is 714
 }
@@ -37,5 +37,5 @@ int main(void) {
   sink = pick(first, second, choice);
   sink = pick(first, second, !choice);
   sink = survive(first);
-  linger(second);
+  linger(second, (volatile int[2]){0});
 }

@@ -92,7 +92,7 @@ impl Assembler for Encoder<'_> {
     const RELATIVE_32: u32 = object::elf::R_AARCH64_PREL32.0;
 
     fn function_alignment(&self) -> u32 {
-        if self.context.for_size { WORD } else { 16 }
+        WORD
     }
 
     fn initial_frame(&self) -> FrameState {

@@ -61,7 +61,9 @@ impl Debugger {
             for (expectation, value) in watch.at(hit) {
                 let (print, expression) = (self.either("print", "expression --"), &expectation.expression);
                 commands.push(format!("{} {}", self.either("frame", "frame select"), expectation.frame));
-                commands.push(format!("{print} (int)(({expression}) == ({value}))"));
+                // gdb 13 for AArch64 aborts if it converts a field that it has not read yet.
+                let read = self.either("$read = ", "");
+                commands.push(format!("{print} (int)(({read}({expression})) == ({value}))"));
                 commands.push(format!("{print} {expression}"));
             }
         }
