@@ -152,7 +152,11 @@ impl<'a> Machine<'a> {
                 let fits = expected.iter().map(|result| result.ty).eq(given.iter().map(|result| result.ty));
                 self.finish_call(call, if fits { &results } else { &[] });
             }
-            _ => self.status = Ending::Exit(results.first().map_or(0, |result| result[0].bits as u8)),
+            _ => {
+                let status = results.first().map_or(Some(0), |result| result[0].value());
+                self.status =
+                    status.map_or(Ending::Undefined("ends with an undefined result"), |bits| Ending::Exit(bits as u8));
+            }
         }
         Ok(event)
     }

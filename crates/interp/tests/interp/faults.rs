@@ -48,6 +48,12 @@ fn no_sound_module_makes_the_interpreter_panic() {
 }
 
 #[test]
+fn an_undefined_result_may_become_any_value_but_not_the_reverse() {
+    assert!(judge(&LOOP.replace("return i32 0", "return i32 undef"), &[("i32 undef", "i32 5")]).is_ok());
+    assert!(fault(&[("return i32 0", "return i32 undef")]).contains("the result(unavailable)"));
+}
+
+#[test]
 fn a_stale_binding_is_caught() {
     assert_eq!(
         fault(&[("on 1: bind p0, v3", "")]),
