@@ -6,6 +6,7 @@ mod demo;
 mod fuzz;
 mod packages;
 mod projects;
+mod scale;
 mod shell;
 
 use anyhow::Result;
@@ -32,8 +33,18 @@ enum Task {
     Test,
     /// Compile random programs, and check their results and their debug information
     Fuzz(fuzz::Args),
+    /// Feed damaged LLVM IR, Candor IR and machine IR to their readers
+    FuzzReaders {
+        /// For each reader
+        #[arg(long, default_value_t = 30)]
+        minutes: u32,
+        #[arg(long, default_value_t = 1)]
+        seed: u64,
+    },
     /// Measure Candor beside clang and gcc on Lua, zlib, lz4 and SQLite
     Bench(bench::Args),
+    /// Measure how time and memory grow with ten times the input
+    Scale(scale::Args),
     /// Build real projects unchanged, and run their own tests
     Projects(projects::Args),
 }
@@ -48,7 +59,13 @@ fn main() -> Result<()> {
         Task::Demo => demo::run(&prepare(&[])?),
         Task::Test => test(),
         Task::Fuzz(args) => fuzz::run(&args, &prepare(&args.packages())?),
+        Task::FuzzReaders { minutes, seed } => {
+            packages::install(&[packages::BASE, packages::AARCH64, packages::TESTS].concat())?;
+            let arguments = [format!("--seconds={}", 60 * minutes), format!("--seed={seed}")];
+            run(cargo().args(["test", "--locked", "--test", "readers", "--"]).args(arguments))
+        }
         Task::Projects(args) => projects::run(&args, &prepare(&[])?),
+        Task::Scale(args) => scale::run(&args, &prepare(&["time"])?),
         Task::Bench(args) => bench::run(&args, &prepare(&["time"])?),
     }
 }

@@ -137,13 +137,13 @@ fn check(binaries: &Binaries, compilers: &[Compiler], sources: &Sources) -> Resu
     all.context("the report of `candor check` lacks counts")
 }
 
-struct Cost {
-    seconds: f64,
-    kilobytes: f64,
+pub struct Cost {
+    pub seconds: f64,
+    pub kilobytes: f64,
     printed: String,
 }
 
-fn measure(command: &Command) -> Result<Cost> {
+pub fn measure(command: &Command) -> Result<Cost> {
     let record = tempfile::NamedTempFile::new()?;
     let mut timed = Command::new("/usr/bin/time");
     timed.args(["-f", "%U %S %M", "-o"]).arg(record.path()).arg(command.get_program()).args(command.get_args());

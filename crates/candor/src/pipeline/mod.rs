@@ -1,5 +1,6 @@
 //! The way from text to an object. The commands use its parts; it is no stable interface.
 
+pub mod code;
 mod passes;
 mod runner;
 mod targets;

@@ -1,7 +1,6 @@
 //! The `candor` command.
 
 mod check_each;
-mod code;
 mod compile;
 mod opt;
 mod verify;

@@ -1,9 +1,9 @@
 //! `candor opt`: runs passes on any form of code, and prints the result.
 
 use crate::check_each::History;
-use crate::code::{Code, in_file, is_llvm, locate};
 use crate::compile::{Common, level};
 use anyhow::Result;
+use candor::pipeline::code::{Code, in_file, is_llvm, locate};
 use candor::pipeline::{Function, Runner, Step, Timings, in_pool, pipeline, target, write};
 use candor::{Level, Options};
 use driver::files;

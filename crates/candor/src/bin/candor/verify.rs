@@ -1,7 +1,7 @@
 //! `candor verify`: reports broken code and faulty debug information, in any form of code.
 
-use crate::code::{Code, in_file, locate};
 use anyhow::Result;
+use candor::pipeline::code::{Code, in_file, locate};
 use driver::files;
 use ir::verify::{Fault, Report};
 use std::fmt::Write;

@@ -1,6 +1,6 @@
 //! A module in any of the forms that `candor opt` and `candor verify` read.
 
-use candor::pipeline::{Function, Program, target};
+use super::{Function, Program, target};
 use ir::debugify::{debugify, strip};
 use ir::text::Lines;
 use ir::verify::{Finding, Report};
