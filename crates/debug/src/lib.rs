@@ -9,6 +9,7 @@ mod description;
 mod keeps;
 mod lines;
 mod locations;
+mod losses;
 mod nops;
 mod recover;
 mod scopes;
@@ -20,6 +21,7 @@ mod variables;
 
 pub use description::*;
 pub use keeps::drop_keeps;
+pub use losses::{Account, Lack, Loss, account};
 pub use nops::place_nops;
 pub use stops::{HiddenStops, Placement};
 pub use timeline::Timeline;
@@ -35,10 +37,10 @@ pub struct Subject<'a> {
 }
 
 /// `hidden` holds the stops that any function of the module could not show.
-pub fn describe(subject: Subject, encoded: &Encoded, mut timeline: Timeline, hidden: &HiddenStops) -> Description {
+pub fn describe(subject: Subject, encoded: &Encoded, timeline: &mut Timeline, hidden: &HiddenStops) -> Description {
     timeline.hide(subject.function, hidden);
-    let lines = lines::Lines::new(subject, encoded, &timeline);
-    let found = locations::locate(subject, encoded, &timeline);
+    let lines = lines::Lines::new(subject, encoded, timeline);
+    let found = locations::locate(subject, encoded, timeline);
     let (mut regions, region_of) = lines.regions(&timeline.scopes);
     variables::fill(subject, &timeline.scopes, &lines, &found.pieces, &mut regions, &region_of);
     Description { calls: found.calls, regions, rows: lines.rows }

@@ -1,13 +1,13 @@
 //! Reads inputs, and writes outputs so that neither a failure nor an interrupt leaves anything behind.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 use std::fs::{File, Permissions};
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 /// `-` is standard input.
@@ -48,6 +48,15 @@ pub fn without_signals<T>(work: impl FnOnce() -> T) -> T {
     let result = work();
     before.thread_set_mask().expect("the mask was in use");
     result
+}
+
+/// Refuses an output that would replace an input.
+pub fn keep_apart(input: &Path, output: &Path) -> Result<()> {
+    let identity =
+        |path: &Path| path.metadata().ok().filter(|data| data.is_file()).map(|data| (data.dev(), data.ino()));
+    let is_same = identity(input).is_some_and(|input| Some(input) == identity(output));
+    ensure!(!is_same, "{} is both an input and the output", input.display());
+    Ok(())
 }
 
 /// Removes what an earlier build left, so that a failed one does not look done.

@@ -14,6 +14,7 @@ mod reach;
 mod unwind;
 
 pub use assembler::assembled_size;
+pub use dwarf::probe::{Probe, probe};
 
 use image::Image;
 use ir::{Error, Symbol, Unit};

@@ -15,7 +15,7 @@ struct Finished {
 }
 
 pub fn write(Program { mut unit, functions }: Program, options: &Options, timings: &Timings) -> Result<Vec<u8>, Error> {
-    let compiled = describe(&unit, functions, options, timings)?;
+    let compiled = describe(&unit, functions, options, timings, &|_, _, _| {})?;
     if let Some(described) = &mut unit.source.unit {
         described.has_variables &= !options.line_tables_only;
     }
@@ -24,12 +24,13 @@ pub fn write(Program { mut unit, functions }: Program, options: &Options, timing
     timings.of("write", || write(&unit, &compiled, emit::Options { debug_info, function_sections, data_sections }))
 }
 
-/// Encodes each function and, with debug information, describes it.
+/// Encodes each function and, with debug information, describes it and shows it to `witness`.
 pub fn describe(
     unit: &Unit,
     functions: Vec<Function>,
     options: &Options,
     timings: &Timings,
+    witness: &(dyn Fn(Subject, &mir::Encoded, &debug::Timeline) + Sync),
 ) -> Result<Vec<Compiled>, Error> {
     let machine = target(unit.arch)?.machine();
     let functions = functions.into_iter().map(|function| match function {
@@ -58,7 +59,11 @@ pub fn describe(
     let locate = |Finished { function, encoded, placement }| {
         guarded(unit, function.symbol, "locate", || {
             let subject = Subject { unit, machine, function: &function };
-            let describe = |placement: Placement| debug::describe(subject, &encoded, placement.timeline, &hidden);
+            let describe = |Placement { mut timeline, .. }| {
+                let description = debug::describe(subject, &encoded, &mut timeline, &hidden);
+                witness(subject, &encoded, &timeline);
+                description
+            };
             let description = timings.of("locate", || placement.map(describe));
             Ok(Compiled { symbol: function.symbol, encoded, description })
         })

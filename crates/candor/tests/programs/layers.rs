@@ -18,6 +18,7 @@ const ALLOWED: &[(&str, &[&str])] = &[
     ("codegen", &["body", "ir", "mir"]),
     ("debug", &["body", "ir", "mir"]),
     ("emit", &["body", "ir", "mir", "debug"]),
+    ("explain", &["body", "ir", "mir", "debug", "emit"]),
     ("x64", TARGET),
     ("aarch64", TARGET),
     ("hexagon", TARGET),

@@ -22,26 +22,34 @@ pub fn variable<'a>(context: &Context<'a>, tree: &mut Tree<'a>, global: &'a Glob
     context.declaration(tree, &global.declaration);
     types::refer(tree, global.ty, &mut types::Shared);
     tree.flag(DW_AT_external, global.is_external);
-    match global.storage {
-        Storage::At(symbol, offset) if context.image.definitions[symbol] == Definition::Absent => {
-            if let Some(bytes) = initial_value(context, symbol).filter(|_| offset == 0) {
-                tree.block(DW_AT_const_value, &bytes);
-            }
-        }
-        Storage::At(symbol, offset) => {
-            if let Some(address) = address(context, symbol, offset as i64) {
-                tree.expression(DW_AT_location, &address);
-            }
-        }
-        Storage::Constant(bits) => match global.ty.and_then(|ty| context.source.size_of(ty)) {
-            Some(size @ 1..=8) => tree.block(DW_AT_const_value, &bits.to_le_bytes()[..size as usize]),
-            // Whether the bits above are zeros or signs is not known.
-            _ if bits as i64 >= 0 => tree.number(DW_AT_const_value, bits),
-            _ => {}
-        },
-        Storage::Unavailable => {}
+    match value(context, global) {
+        Some(Value::At(address)) => tree.expression(DW_AT_location, &address),
+        Some(Value::Bytes(bytes)) => tree.block(DW_AT_const_value, &bytes),
+        Some(Value::Number(bits)) => tree.number(DW_AT_const_value, bits),
+        None => {}
     }
     tree.end();
+}
+
+pub enum Value {
+    At(Chunk),
+    Bytes(Vec<u8>),
+    Number(u64),
+}
+
+pub fn value(context: &Context, global: &Global) -> Option<Value> {
+    match global.storage {
+        Storage::At(symbol, offset) if context.image.definitions[symbol] == Definition::Absent => {
+            initial_value(context, symbol).filter(|_| offset == 0).map(Value::Bytes)
+        }
+        Storage::At(symbol, offset) => address(context, symbol, offset as i64).map(Value::At),
+        Storage::Constant(bits) => match global.ty.and_then(|ty| context.source.size_of(ty)) {
+            Some(size @ 1..=8) => Some(Value::Bytes(bits.to_le_bytes()[..size as usize].into())),
+            // Whether the bits above are zeros or signs is not known.
+            _ => (bits as i64 >= 0).then_some(Value::Number(bits)),
+        },
+        Storage::Unavailable => None,
+    }
 }
 
 /// No code reaches a dropped variable, so it has this value for ever.

@@ -9,6 +9,7 @@ mod globals;
 mod lines;
 mod lists;
 mod macros;
+pub mod probe;
 mod tree;
 mod types;
 

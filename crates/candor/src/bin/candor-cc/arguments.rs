@@ -53,6 +53,8 @@ pub struct Invocation {
     pub options: Options,
     pub warnings: Vec<String>,
     pub wants_help: bool,
+    /// Stop at the IR that Candor would compile.
+    pub wants_ir: bool,
 }
 
 impl Invocation {
@@ -86,6 +88,10 @@ impl Invocation {
                 bail!("`{flag}` is not supported: {reason}");
             }
         }
+        ensure!(
+            !invocation.wants_ir || invocation.goal <= Goal::Assembly,
+            "`-emit-llvm` needs `-S`: Candor writes no bitcode"
+        );
         Ok(invocation)
     }
 
@@ -96,6 +102,7 @@ impl Invocation {
             "-c" => self.goal = self.goal.min(Goal::Object),
             "-S" => self.goal = self.goal.min(Goal::Assembly),
             "--help" => self.wants_help = true,
+            "-emit-llvm" => self.wants_ir = true,
             "-fverify-each" => options.verify_each = true,
             "-ffunction-sections" | "-fno-function-sections" => options.function_sections = !flag.starts_with("-fno-"),
             "-fdata-sections" | "-fno-data-sections" => options.data_sections = !flag.starts_with("-fno-"),

@@ -6,7 +6,6 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use candor::{Options, Output};
 use driver::files::{self, Scratch};
 use driver::{Clang, Jobs};
-use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
@@ -26,9 +25,9 @@ impl Build<'_> {
         for input in invocation.inputs() {
             let name = input.path.display();
             ensure!(input.language != Language::Other, "{name}: Candor compiles only C, textual LLVM IR and assembly");
+            ensure!(input.language == Language::C || !invocation.wants_ir, "{name}: `-emit-llvm` takes only C");
             ensure!(input.language != Language::Header, "{name}: precompile headers in a command of their own");
-            let is_output = invocation.output.as_ref().is_some_and(|output| is_same_file(output, &input.path));
-            ensure!(!is_output, "{name} is both an input and the output");
+            invocation.output.iter().try_for_each(|output| files::keep_apart(&input.path, output))?;
         }
         if invocation.goal == Goal::Program { self.link() } else { self.compile_each() }
     }
@@ -62,9 +61,13 @@ impl Build<'_> {
         ensure!(sources.len() <= 1 || invocation.output.is_none(), "`-o` cannot name the outputs of several sources");
         let mut status = ExitCode::SUCCESS;
         for input in sources {
-            let extension = if invocation.goal == Goal::Assembly { "s" } else { "o" };
+            let extension = match invocation.goal {
+                Goal::Assembly if invocation.wants_ir => "ll",
+                Goal::Assembly => "s",
+                _ => "o",
+            };
             let output = invocation.output.clone().unwrap_or_else(|| input.renamed(extension));
-            ensure!(!is_same_file(&output, &input.path), "{} is both an input and the output", output.display());
+            files::keep_apart(&input.path, &output)?;
             match self.translate(input) {
                 Some(bytes) => files::write(&output, &bytes)?,
                 None => {
@@ -118,6 +121,9 @@ impl Build<'_> {
     fn compile_c(&self, input: &Input) -> Result<Option<Vec<u8>>> {
         let front_end = || front_end::command(self.clang, self.invocation, input);
         let Some(ir) = self.output_of(front_end())? else { return Ok(None) };
+        if self.invocation.wants_ir {
+            return Ok(Some(ir));
+        }
         let mut options = self.invocation.options.clone();
         let mut error = match self.compile(&ir, options.clone()) {
             Ok(bytes) => return Ok(Some(bytes)),
@@ -182,10 +188,4 @@ impl Build<'_> {
     fn failure(&self) -> String {
         format!("cannot run {}", self.clang.path.display())
     }
-}
-
-fn is_same_file(a: &Path, b: &Path) -> bool {
-    let identity =
-        |path: &Path| path.metadata().ok().filter(|data| data.is_file()).map(|data| (data.dev(), data.ino()));
-    identity(a).is_some_and(|a| Some(a) == identity(b))
 }

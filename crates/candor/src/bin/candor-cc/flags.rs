@@ -47,7 +47,6 @@ pub const REFUSED: &[(&[&str], &str)] = &[
     (&["-mstackrealign", "-mstack-alignment=*"], "Candor keeps the stack aligned as the ABI says"),
     (&["-mstack-protector-guard*"], "Candor reads the stack guard only from its usual place"),
     (&["-femulated-tls"], "Candor has only native thread-local storage"),
-    (&["-emit-llvm"], "Candor writes no LLVM IR; run clang for that"),
 ];
 
 /// Each only tunes, so the build works without it.

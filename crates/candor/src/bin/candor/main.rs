@@ -2,6 +2,7 @@
 
 mod check_each;
 mod compile;
+mod explain;
 mod opt;
 mod verify;
 
@@ -15,6 +16,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const EXAMPLES: &str = "\
 Examples:
   candor-cc -Og -g main.c -o main               Compile C: see candor-cc --help
+  candor explain main.c --function parse        Find out where a function's variables went
   candor check --cc 'gcc -O2' main.c            Find where gcc's debug information is wrong
   candor compile -Og -g main.ll -o main.o       Compile LLVM IR
   candor opt main.ll --stop-after allocate      Print the code after a pass
@@ -26,6 +28,8 @@ Examples:
 enum Command {
     /// Compile LLVM IR to an ELF object
     Compile(compile::Args),
+    /// Say where each variable is at each line, or which pass lost it and why
+    Explain(explain::Args),
     /// Run passes on LLVM IR, Candor IR or machine IR, and print the result
     Opt(opt::Args),
     /// Report broken code and faulty debug information in LLVM IR, Candor IR or machine IR
@@ -41,6 +45,7 @@ fn main() -> ExitCode {
     driver::quieten_panics();
     let result = match Command::parse() {
         Command::Compile(args) => compile::run(&args),
+        Command::Explain(args) => explain::run(&args),
         Command::Opt(args) => opt::run(&args),
         Command::Verify(args) => verify::run(&args),
         Command::Check(args) => check(&args),
@@ -53,7 +58,12 @@ fn main() -> ExitCode {
 }
 
 fn check(args: &check::Args) -> Result<ExitCode> {
-    check::run(args, &std::env::current_exe()?.with_file_name("candor-cc"), &driver::Clang::find()?.path)
+    check::run(args, &candor_cc()?, &driver::Clang::find()?.path)
+}
+
+/// The two commands are installed together.
+fn candor_cc() -> Result<std::path::PathBuf> {
+    Ok(std::env::current_exe()?.with_file_name("candor-cc"))
 }
 
 fn completions(shell: clap_complete::Shell) -> Result<ExitCode> {
