@@ -270,7 +270,7 @@ fn check_name(what: &str, wanted: Option<&str>, names: BTreeSet<&str>, note: &st
     names.sort_by_key(|name| strsim::levenshtein(wanted, name));
     let known = match names.len() {
         0 => "there are none".to_owned(),
-        ..=SUGGESTIONS => format!("there are {}", names.join(", ")),
+        1..=SUGGESTIONS => format!("there are {}", names.join(", ")),
         _ => format!("the nearest names are {}", names[..SUGGESTIONS / 2].join(", ")),
     };
     Err(Error::new(format!("there is no {what} `{wanted}` ({known}){note}")))
