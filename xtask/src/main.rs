@@ -3,6 +3,7 @@
 mod bench;
 mod crates;
 mod demo;
+mod explain;
 mod fuzz;
 mod packages;
 mod projects;
@@ -41,6 +42,8 @@ enum Task {
         #[arg(long, default_value_t = 1)]
         seed: u64,
     },
+    /// Compare `candor explain` with gdb, for every variable and line of a real program
+    Explain(explain::Args),
     /// Measure Candor beside clang and gcc on Lua, zlib, lz4 and SQLite
     Bench(bench::Args),
     /// Measure how time and memory grow with ten times the input
@@ -66,6 +69,7 @@ fn main() -> Result<()> {
         }
         Task::Projects(args) => projects::run(&args, &prepare(&[])?),
         Task::Scale(args) => scale::run(&args, &prepare(&["time"])?),
+        Task::Explain(args) => explain::run(&args, &prepare(&[])?),
         Task::Bench(args) => bench::run(&args, &prepare(&["time"])?),
     }
 }
@@ -76,5 +80,7 @@ fn test() -> Result<()> {
     run(cargo().args(["clippy", "--workspace", "--all-targets", "--locked", "--", "-D", "warnings"]))?;
     run(cargo().args(["test", "--workspace", "--locked", "--no-fail-fast"]))?;
     // The tests have just built these.
-    fuzz::run(&fuzz::Args::fixed_seeds(), &Binaries::at(&shell::target_folder()?.join("debug"))?)
+    let binaries = Binaries::at(&shell::target_folder()?.join("debug"))?;
+    explain::run(&explain::Args::parse_from(["explain"]), &binaries)?;
+    fuzz::run(&fuzz::Args::fixed_seeds(), &binaries)
 }

@@ -1,6 +1,6 @@
 //! Builds and runs real programs with Candor and its peers in one sitting, and reports ratios.
 
-mod programs;
+pub mod programs;
 mod report;
 
 use crate::shell::{Binaries, CLANG, output, repository, work_folder};
