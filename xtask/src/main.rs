@@ -5,6 +5,7 @@ mod crates;
 mod demo;
 mod explain;
 mod fuzz;
+mod hexagon;
 mod packages;
 mod projects;
 mod scale;
@@ -50,6 +51,8 @@ enum Task {
     Scale(scale::Args),
     /// Build real projects unchanged, and run their own tests
     Projects(projects::Args),
+    /// Set up the C library and the emulator for Hexagon
+    Hexagon,
 }
 
 fn main() -> Result<()> {
@@ -60,6 +63,11 @@ fn main() -> Result<()> {
     };
     match task {
         Task::Demo => demo::run(&prepare(&[])?),
+        Task::Hexagon => {
+            packages::install(&[packages::BASE, packages::HEXAGON].concat())?;
+            println!("The emulator is {}", hexagon::set_up()?.emulator().display());
+            Ok(())
+        }
         Task::Test => test(),
         Task::Fuzz(args) => fuzz::run(&args, &prepare(&args.packages())?),
         Task::FuzzReaders { minutes, seed } => {

@@ -15,6 +15,8 @@ mod select;
 /// Armv8.0-A, with the AAPCS64 as Linux has it.
 pub struct Aarch64;
 
+impl codegen::schedule::Scheduling for Aarch64 {}
+
 impl codegen::Target for Aarch64 {
     fn machine(&self) -> &'static mir::Machine {
         &registers::MACHINE

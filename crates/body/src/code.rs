@@ -77,6 +77,11 @@ impl<I: Instruction> Code<I> {
         self.last(block).expect("a block ends in a terminator")
     }
 
+    /// Whether the first edge of the instruction's block leads to the next block in order.
+    pub fn falls_through(&self, inst: I::Id) -> bool {
+        self.block_of(inst).is_some_and(|block| self.successors(block).next() == self.next_block(block))
+    }
+
     pub fn next(&self, inst: I::Id) -> Option<I::Id> {
         self.links[inst].next.expand()
     }

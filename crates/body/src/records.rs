@@ -72,6 +72,16 @@ pub enum Record {
 }
 
 impl Record {
+    /// What is still true of it if its value is in doubt.
+    pub fn without_value(self) -> Option<Record> {
+        match self {
+            Record::Bind(piece, _) => Some(Record::Bind(piece, None)),
+            Record::Assign(name, _) => Some(Record::Assign(name, None)),
+            Record::Rejoin(..) => None,
+            _ => Some(self),
+        }
+    }
+
     /// The value that the record reads.
     pub fn value(self) -> Option<Value> {
         match self {

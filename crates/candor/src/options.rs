@@ -16,6 +16,8 @@ pub struct Options {
     pub threads: Option<NonZeroUsize>,
     /// By default, fast without optimisation and greedy with it.
     pub bank_selection: Option<BankSelection>,
+    /// Schedule instructions on AArch64 too, for a processor that runs them in order. Hexagon's always are.
+    pub schedule: bool,
     /// Give each function a section of its own.
     pub function_sections: bool,
     /// Give each variable a section of its own.

@@ -4,6 +4,11 @@ use crate::Context;
 use mir::{Code, Function, Inst, InstId, Machine};
 
 pub trait Allocation {
+    /// Whether to keep the values of one register far apart, which leaves a scheduler more freedom.
+    fn spreads_registers(&self) -> bool {
+        false
+    }
+
     /// Two operands, both uses, that may change places with no other change to the instruction.
     fn commuting(&self, _inst: &Inst) -> Option<(usize, usize)> {
         None

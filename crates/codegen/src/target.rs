@@ -10,6 +10,7 @@ pub trait Target:
     + crate::frame::Framing
     + crate::encode::Encoding
     + crate::Peephole
+    + crate::schedule::Scheduling
     + Sync
 {
     fn machine(&self) -> &'static Machine;
@@ -24,5 +25,7 @@ pub struct Context<'a> {
     pub optimise: bool,
     /// Small code matters more than fast code.
     pub for_size: bool,
+    /// Schedule even for a processor that does not need it.
+    pub always_schedules: bool,
     pub bank_mode: crate::BankMode,
 }

@@ -93,19 +93,19 @@ pub enum Term {
 
 /// Whether gdb and lldb can both compute `op` with this result type, given arguments of at most 64 bits. `last` is
 /// the last argument, if that is a constant.
-pub fn can_compute(op: Op, ty: Type, last: Option<u128>) -> bool {
+pub fn can_compute(op: Op, ty: Type, last: Option<u128>, word: u32) -> bool {
     use ir::Binary::*;
     use ir::Conversion::*;
-    if ty.is_vector() || ty.bits() > 64 {
+    if ty.is_vector() || ty.bits() > word {
         return false;
     }
     match op {
         Op::Offset | Op::Compare(_) | Op::Select | Op::Convert(Truncate | ZeroExtend | SignExtend | Bitcast) => true,
         Op::Binary(Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr) => true,
-        // DWARF divides signed 64-bit numbers, and the lowest of them over -1 crashes gdb. A divisor that is not
+        // DWARF divides signed words, and the lowest of them over -1 crashes gdb. A divisor that is not
         // constant is not zero, since the source has divided by it.
-        Op::Binary(UDiv | URem) => ty.bits() < 64 && last != Some(0),
-        Op::Binary(SDiv | SRem) => last.map_or(ty.bits() < 64, |divisor| divisor != 0 && ty.signed(divisor) != -1),
+        Op::Binary(UDiv | URem) => ty.bits() < word && last != Some(0),
+        Op::Binary(SDiv | SRem) => last.map_or(ty.bits() < word, |divisor| divisor != 0 && ty.signed(divisor) != -1),
         _ => false,
     }
 }

@@ -60,10 +60,19 @@ pub fn locate(subject: Subject, encoded: &Encoded, timeline: &Timeline) -> Found
                         show(&mut answers, &state, extent.start);
                     }
                     if inst.traits.contains(Traits::CALL) {
+                        // The rest of a bundle has run by the time that its callee does.
+                        let (call, others) =
+                            (mir::bundle::members(code, id).last().unwrap_or(id), mir::bundle::members(code, id));
+                        for other in others.filter(|&other| other != call) {
+                            answers.step(&tracker, &mut state, Step::Inst(other));
+                        }
+                        let inst = &code[call];
                         // A caller's variables are looked up one byte before the return address.
                         answers.enter_call(&tracker, &mut state, inst);
                         show(&mut answers, &state, extent.end - 1);
                         found.calls.push(calls::call_site(subject, &recovery, &state, inst, extent));
+                        answers.step(&tracker, &mut state, Step::Inst(call));
+                        continue;
                     }
                 }
                 _ => {}

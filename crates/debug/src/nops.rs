@@ -3,7 +3,7 @@
 use crate::Subject;
 use crate::scopes::Scopes;
 use crate::timeline::{Step, Timeline, keeps_its_line, suits};
-use body::{Block, Loc, Record, Stop};
+use body::{Loc, Record, Stop};
 use mir::{Function, Inst, InstId, Machine, Op, Traits};
 
 /// Runs last before encoding, when it is known which jumps fall through.
@@ -21,7 +21,7 @@ pub fn place_nops(function: &mut Function, unit: &ir::Unit, machine: &Machine) {
                     let (node, rest) = (scopes.of_loc[loc], &steps[index + 1..]);
                     let enters_call = scopes.enters_call(std::mem::replace(&mut previous, node), node);
                     let lead_in = enters_call && step != Step::Resume(loc);
-                    let count = usize::from(lead_in) + usize::from(!has_address(function, scopes, block, loc, rest));
+                    let count = usize::from(lead_in) + usize::from(!has_address(function, scopes, loc, rest));
                     let next =
                         rest.iter().find_map(|&step| if let Step::Inst(inst) = step { Some(inst) } else { None });
                     wanted.extend(next.into_iter().flat_map(|next| std::iter::repeat_n((next, loc), count)));
@@ -44,13 +44,13 @@ pub fn place_nops(function: &mut Function, unit: &ir::Unit, machine: &Machine) {
 }
 
 /// Whether the first instruction with code in `rest` can be the address of the stop before it.
-fn has_address(function: &Function, scopes: &Scopes, block: Block, loc: Loc, rest: &[Step]) -> bool {
+fn has_address(function: &Function, scopes: &Scopes, loc: Loc, rest: &[Step]) -> bool {
     let mut has_changed = false;
     for &step in rest {
         match step {
             Step::Record(Record::Stop(_)) | Step::Resume(_) => return false,
             Step::Record(Record::Bind(..)) => has_changed = true,
-            Step::Inst(inst) if has_code(function, block, inst) => {
+            Step::Inst(inst) if has_code(function, inst) => {
                 // A fault must show the state at the fault. A call's callee sees it one byte before the return address.
                 let inst = &function.body.code[inst];
                 let can_fault = inst.traits & (Traits::CAN_FAULT | Traits::CALL) == Traits::CAN_FAULT;
@@ -62,9 +62,7 @@ fn has_address(function: &Function, scopes: &Scopes, block: Block, loc: Loc, res
     false
 }
 
-fn has_code(function: &Function, block: Block, inst: InstId) -> bool {
+fn has_code(function: &Function, inst: InstId) -> bool {
     let code = &function.body.code;
-    let falls_through =
-        code[inst].op == Op::Generic(ir::Op::Jump) && code.successors(block).next() == code.next_block(block);
-    !code[inst].is_empty() && !falls_through
+    !(code[inst].is_empty() || code[inst].op == Op::Generic(ir::Op::Jump) && code.falls_through(inst))
 }

@@ -98,7 +98,7 @@ pub fn home_address(Subject { function, machine, unit }: Subject, Home { slot, o
 }
 
 impl Search<'_> {
-    /// A scalar of at most 64 bits.
+    /// A scalar no wider than an address, or a constant of up to 64 bits.
     pub fn expr(&mut self, value: Value) -> Option<Expr> {
         let Subject { function, unit, .. } = self.recovery.tracker.subject;
         let value = self.recovery.tracker.canonical(value);
@@ -114,6 +114,9 @@ impl Search<'_> {
             }
             Op::Slot(slot) => return self.slot_address(slot),
             _ => {}
+        }
+        if ty.bits() > unit.arch.pointer().bits() {
+            return None;
         }
         if let Some(cell) = self.cell(Tag::value(value)) {
             return self.contents(cell, ty);
@@ -159,7 +162,14 @@ impl Search<'_> {
         let tracker = self.recovery.tracker;
         let last = tracker.subject.function.ghosts.get(tracker.canonical(*args.last()?))?.as_constant();
         let may_fault = matches!(op, Op::Binary(binary) if binary.is_division()) && last.is_none();
-        if !can_compute(op, ty, last) || (may_fault && self.is_speculative) {
+        let word = tracker.subject.unit.arch.pointer().bits();
+        let source = tracker.canonical(args[0]);
+        if tracker.subject.function.ghosts.get(source)?.ty.bits() > word {
+            // Of a pair, only the low half can take part.
+            let cell = self.cell(Tag::value(source)).filter(|_| op == Op::Convert(Conversion::Truncate))?;
+            return self.contents(cell, ty);
+        }
+        if !can_compute(op, ty, last, word) || (may_fault && self.is_speculative) {
             return None;
         }
         let was_speculative = self.is_speculative;
@@ -221,7 +231,13 @@ impl Search<'_> {
     fn in_cell(&self, cell: Cell) -> Option<Location> {
         match cell.place() {
             Place::Register(register) => {
-                Some(Location::Register(self.recovery.tracker.subject.machine.register(register).dwarf))
+                let Subject { machine, unit, .. } = self.recovery.tracker.subject;
+                let mir::RegisterInfo { dwarf, units, .. } = *machine.register(register);
+                let half = |number| (unit.arch.pointer().bytes(), Some(Location::Register(number)));
+                Some(match units.count_ones() {
+                    2 => Location::Parts(vec![half(dwarf), half(dwarf + 1)]),
+                    _ => Location::Register(dwarf),
+                })
             }
             Place::Stack(slot) => self.frame_address(slot).map(Location::Memory),
             Place::Virtual(_) => None,
@@ -229,10 +245,11 @@ impl Search<'_> {
     }
 
     fn contents(&self, cell: Cell, ty: Type) -> Option<Expr> {
-        match self.in_cell(cell)? {
-            Location::Register(register) => Some(Expr { ty, term: Term::Register(register) }),
-            Location::Memory(address) => Some(Expr { ty, term: Term::Load(Box::new(address)) }),
-            _ => None,
-        }
+        let term = match cell.place() {
+            Place::Register(register) => Term::Register(self.recovery.tracker.subject.machine.register(register).dwarf),
+            Place::Stack(slot) => Term::Load(Box::new(self.frame_address(slot)?)),
+            Place::Virtual(_) => return None,
+        };
+        Some(Expr { ty, term })
     }
 }

@@ -85,8 +85,9 @@ impl<'a> Placer<'a> {
         let is_effect = |step: &Step| match *step {
             Step::Inst(id) if !encoded.extents[id].is_empty() => {
                 let inst = &function.body.code[id];
-                (inst.has_effect() && inst.op != Op::Nop) || (function.is_anchored && keeps_its_line(inst))
+                (inst.is_ordered() && inst.op != Op::Nop) || (function.is_anchored && keeps_its_line(inst))
             }
+            Step::Inst(id) => function.body.code[id].traits.contains(Traits::DUPLICATED),
             _ => false,
         };
         // Nothing of the frame can be read once the epilogue has begun.

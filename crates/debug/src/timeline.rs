@@ -17,6 +17,7 @@ pub(crate) enum Step {
     LeadIn(Loc),
     /// A statement goes on here after a call. An anchor with no stop asks for this.
     Resume(Loc),
+    /// A bundle is one step.
     Inst(InstId),
 }
 
@@ -76,7 +77,9 @@ impl Timeline {
                 if body.code[inst].op == Op::Generic(ir::Op::Jump) {
                     steps.extend(records(Site::On(body.code.outgoing(block)[0])));
                 }
-                steps.push(Step::Inst(inst));
+                if !body.code[inst].is_bundled() {
+                    steps.push(Step::Inst(inst));
+                }
             }
         }
         Some(Timeline { blocks, scopes })

@@ -98,7 +98,10 @@ impl<'a> Tracker<'a> {
     /// Applies a step, and returns the cells that it overwrote.
     pub fn step(&self, state: &mut State, step: Step) -> Footprint {
         match step {
-            Step::Inst(inst) => return self.inst(state, &self.subject.function.body.code[inst]),
+            Step::Inst(inst) => {
+                let code = &self.subject.function.body.code;
+                return mir::bundle::members(code, inst).fold(0, |all, member| all | self.inst(state, &code[member]));
+            }
             Step::Record(record) => self.record(state, record),
             Step::Stop(stop) => self.record(state, Record::Stop(stop)),
             Step::LeadIn(_) | Step::Resume(_) => {}

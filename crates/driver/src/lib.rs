@@ -2,6 +2,7 @@
 
 mod clang;
 pub mod files;
+pub mod hexagon;
 mod jobs;
 
 pub use clang::Clang;

@@ -1,6 +1,6 @@
 //! Machine instructions and their operands.
 
-use crate::{Loc, Opcode, Register, Slot, Symbol, Units, Value};
+use crate::{Loc, Machine, Opcode, Register, Slot, Symbol, Units, Value};
 use body::{Instruction, entities};
 use ir::{Detail, Flags};
 use smallvec::SmallVec;
@@ -27,6 +27,8 @@ pub enum Op {
     Nop,
     /// An index, with [`Detail::Cases`] for every index from 0 up: goes straight along that case's edge.
     JumpTable,
+    /// The header of a [bundle](crate::bundle).
+    Bundle,
     /// The target gives the operands their meaning. Definitions come first.
     Target(Opcode),
 }
@@ -46,6 +48,8 @@ pub enum Role {
     Use,
     /// A use that must be in the same place as the definition that is this operand of the instruction.
     Tied(u8),
+    /// A use after which nothing reads the register before it is written again. Bundling marks these.
+    Kill,
     Def,
     /// A definition that is written before the uses are all read.
     EarlyDef,
@@ -91,6 +95,12 @@ bitflags::bitflags! {
         const REMATERIALISABLE = 1 << 6;
         /// It is part of a prologue or an epilogue.
         const FRAME = 1 << 7;
+        /// It may leave its results as they were, so they name no values.
+        const PREDICATED = 1 << 8;
+        /// It is a member of the bundle whose header comes before it.
+        const BUNDLED = 1 << 9;
+        /// Another instruction defines the same values. Only a record's side of it tells which instance is meant.
+        const DUPLICATED = 1 << 10;
     }
 }
 
@@ -197,8 +207,25 @@ impl Inst {
             Op::Generic(op) => op.has_effect(),
             Op::Copy => false,
             Op::Entry | Op::Nop | Op::JumpTable => true,
-            Op::Target(_) => self.traits.intersects(Traits::EFFECT | Traits::CALL | Traits::TERMINATOR),
+            Op::Target(_) | Op::Bundle => self.traits.intersects(Traits::EFFECT | Traits::CALL | Traits::TERMINATOR),
         }
+    }
+
+    /// Records keep their order with it.
+    pub fn is_ordered(&self) -> bool {
+        self.has_effect() || self.traits.contains(Traits::DUPLICATED)
+    }
+
+    pub fn is_bundled(&self) -> bool {
+        self.traits.contains(Traits::BUNDLED)
+    }
+
+    /// The registers that never keep their contents across it.
+    pub fn surely_written(&self, machine: &Machine) -> Units {
+        if self.traits.contains(Traits::PREDICATED) || (self.op == Op::Copy && self.is_empty()) {
+            return 0;
+        }
+        self.defs().fold(self.clobbers, |units, reg| units | machine.units(reg.place))
     }
 
     /// It encodes to no bytes, whatever the layout.

@@ -3,6 +3,7 @@
 //! A register operand says both *which value* it is and *where* that value is. Passes change the place and never the
 //! value, so the allocator can be checked and variables can be found in the final code.
 
+pub mod bundle;
 mod encoded;
 mod form;
 mod function;

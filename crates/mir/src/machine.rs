@@ -1,5 +1,6 @@
 //! A target's registers and opcodes as plain tables: what is needed to print, check and describe its code.
 
+use crate::Place;
 use ir::Arch;
 
 /// An index into [`Machine::registers`].
@@ -23,6 +24,7 @@ pub type Units = u64;
 
 pub struct RegisterInfo {
     pub name: &'static str,
+    /// For a pair, that of its low half. The high half has the next.
     pub dwarf: u16,
     pub units: Units,
     pub bank: Bank,
@@ -49,6 +51,11 @@ pub struct Machine {
 impl Machine {
     pub fn register(&self, register: Register) -> &RegisterInfo {
         &self.registers[usize::from(register.0)]
+    }
+
+    /// None for a place that is no register.
+    pub fn units(&self, place: Place) -> Units {
+        if let Place::Register(register) = place { self.register(register).units } else { 0 }
     }
 
     pub fn class(&self, class: Class) -> &ClassInfo {

@@ -15,6 +15,8 @@ mod select;
 /// Baseline x86-64, with the System V ABI.
 pub struct X64;
 
+impl codegen::schedule::Scheduling for X64 {}
+
 impl codegen::Target for X64 {
     fn machine(&self) -> &'static mir::Machine {
         &registers::MACHINE

@@ -64,7 +64,11 @@ const MACHINE_PASSES: &[MachinePass] = passes! {
     OPTIONAL "drop_keeps"      drop_keeps;
     REQUIRED "lay_out_frame"   codegen::lay_out_frame;
     OPTIONAL "duplicate_tails" codegen::duplicate_tails;
+    OPTIONAL "predicate"       codegen::predicate;
     REQUIRED "lay_out_blocks"  codegen::lay_out_blocks;
+    REQUIRED "finish"          codegen::finish;
+    OPTIONAL "schedule"        codegen::schedule;
+    OPTIONAL "bundle"          codegen::bundle;
     REQUIRED "place_nops"      place_nops;
 };
 

@@ -183,7 +183,14 @@ pub(super) fn context<'a>(
         (Some(crate::BankSelection::Greedy), _) | (None, true) => codegen::BankMode::Greedy,
         _ => codegen::BankMode::Fast,
     };
-    Ok(codegen::Context { unit, target: target(unit.arch)?, optimise, for_size, bank_mode })
+    Ok(codegen::Context {
+        unit,
+        target: target(unit.arch)?,
+        optimise,
+        for_size,
+        always_schedules: options.schedule,
+        bank_mode,
+    })
 }
 
 /// Maps in parallel and keeps the order. Starting with the largest leaves no thread a long job at the end.

@@ -49,6 +49,11 @@ pub trait Assembler {
     /// Encodes an instruction of `block` that is no jump to a block.
     fn instruction(&mut self, inst: &Inst, block: Block, frame: &FrameState, draft: &mut Draft);
 
+    /// Encodes the members of a bundle, with the jumps among them.
+    fn bundle(&mut self, _members: &[&Inst], _block: Block, _draft: &mut Draft) {
+        unreachable!("the target has no bundles")
+    }
+
     /// For a conditional branch, tests of which one holds exactly when it takes its first edge (for `true`) or its
     /// second. Gives `None` for any other instruction, or if only the other edge can be put so.
     fn tests(&self, inst: &Inst, first_edge: bool) -> Option<SmallVec<[Self::Test; 2]>>;
@@ -86,7 +91,12 @@ pub fn assemble<A: Assembler>(assembler: &mut A, function: &Function, listing: b
         }
         for id in code.insts(block) {
             let (inst, start) = (&code[id], draft.mark());
-            if let Some(jumps) = jumps(assembler, function, block, inst) {
+            if inst.op == Op::Bundle {
+                let members: SmallVec<[_; 8]> = mir::bundle::members(code, id).map(|member| &code[member]).collect();
+                assembler.bundle(&members, block, &mut draft);
+            } else if inst.is_bundled() {
+                // Its bytes are its header's.
+            } else if let Some(jumps) = jumps(assembler, function, block, inst) {
                 gaps.extend(jumps.into_iter().map(|jump| (draft.gap(), jump)));
             } else if !inst.is_empty() {
                 assembler.instruction(inst, block, &frame, &mut draft);
@@ -136,7 +146,8 @@ pub fn name(unit: &ir::Unit, function: &Function, target: &mir::Referent) -> Str
     }
 }
 
-fn label(function: &Function, block: Block) -> String {
+/// What a listing calls a block.
+pub fn label(function: &Function, block: Block) -> String {
     format!(".Lblock{}_{}", function.symbol.as_u32(), block.as_u32())
 }
 

@@ -17,7 +17,7 @@ pub fn written(machine: &Machine, inst: &Inst) -> Units {
 
 /// A copy that only names a value counts as reading it, so that the name stays true.
 pub fn live_before(machine: &Machine, inst: &Inst, after: Units) -> Units {
-    after & !written(machine, inst) | units(machine, inst.uses())
+    after & !inst.surely_written(machine) | units(machine, inst.uses())
 }
 
 pub struct LiveUnits {
@@ -32,7 +32,7 @@ impl LiveUnits {
             passed[block] = Units::MAX;
             for inst in code.insts_backwards(block).map(|inst| &code[inst]) {
                 this.on_entry[block] = live_before(machine, inst, this.on_entry[block]);
-                passed[block] &= !written(machine, inst);
+                passed[block] &= !inst.surely_written(machine);
             }
         }
         let mut pending: Vec<_> = code.blocks().collect();

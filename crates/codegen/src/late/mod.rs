@@ -4,7 +4,7 @@
 pub(crate) mod constants;
 pub(crate) mod jumps;
 pub(crate) mod layout;
-mod live_units;
+pub(crate) mod live_units;
 pub(crate) mod moves;
 pub(crate) mod tails;
 pub(crate) mod wrap;
@@ -50,7 +50,7 @@ impl Shape {
     }
 }
 
-fn ends_in_jump(code: &Code, block: Block) -> bool {
+pub(crate) fn ends_in_jump(code: &Code, block: Block) -> bool {
     code[code.terminator(block)].op == Op::Generic(ir::Op::Jump)
 }
 

@@ -61,6 +61,10 @@ fn append_copy(function: &mut Function, source: Block) {
     for inst in body.code.insts(tail).collect::<Vec<_>>() {
         body.records.copy(Site::Before(inst), Site::Before(jump));
         if body.code.next(inst).is_some() {
+            let original = &mut body.code[inst];
+            if !original.traits.contains(Traits::REMATERIALISABLE) && original.defs().any(|def| def.value.is_some()) {
+                original.traits |= Traits::DUPLICATED;
+            }
             body.insert_before(jump, body.code[inst].clone());
         } else {
             body.code[jump] = body.code[inst].clone();

@@ -87,7 +87,10 @@ impl Rules<'_> {
         match op {
             Op::Phi | Op::Const(_) | Op::Undef | Op::Jump | Op::Branch | Op::Anchor => true,
             Op::Switch | Op::MemCopy(_) | Op::MemMove(_) | Op::MemSet(_) => false,
-            Op::Call | Op::Asm | Op::Return | Op::Param(_) | Op::Keep(..) => types.all(|ty| ty != Type::I1),
+            Op::Keep(slot, offset) => {
+                self.can_access(argument, ir::Access::aligned(function.slots[slot].align).at_offset(offset.into()))
+            }
+            Op::Call | Op::Asm | Op::Return | Op::Param(_) => types.all(|ty| ty != Type::I1),
             Op::Load(access) => self.can_access(ty, access),
             Op::Store(access) => self.can_access(argument, access),
             _ => {

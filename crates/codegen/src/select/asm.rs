@@ -34,11 +34,10 @@ enum Choice<'a> {
     Special(&'a str),
 }
 
-fn is_blank(template: &str) -> bool {
-    template
-        .lines()
-        .map(|line| line.trim_matches([' ', '\t', ';']))
-        .all(|line| line.is_empty() || line.starts_with("# "))
+/// Such a statement needs no assembler.
+pub fn has_no_text(asm: &Asm) -> bool {
+    let mut lines = asm.template.lines().map(|line| line.trim_matches([' ', '\t', ';']));
+    asm.labels() == 0 && lines.all(|line| line.is_empty() || line.starts_with("# "))
 }
 
 fn tie(input: &AsmOperand) -> Option<usize> {
@@ -58,7 +57,7 @@ impl Selector<'_> {
             reg.and_then(|reg| reg.value).ok_or_else(|| Error::new("inline assembly lacks an operand"))
         };
         let values = asm.operands.iter().map(value).collect::<Result<Vec<_>, _>>()?;
-        if is_blank(&asm.template) && asm.labels() == 0 {
+        if has_no_text(asm) {
             self.blank_asm(asm, &values, dialect);
             return Ok(());
         }

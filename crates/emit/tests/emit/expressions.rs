@@ -93,7 +93,7 @@ impl Generator {
                 _ => None,
             });
             if let Some(value) = ir::eval::evaluate(op, ty, Flags::empty(), &values)
-                && debug::can_compute(op, ty, last)
+                && debug::can_compute(op, ty, last, 64)
             {
                 return (expr(ty, Term::Apply(op, arguments)), value);
             }

@@ -72,7 +72,7 @@ impl<'a, F: Form> Checker<'a, F> {
         self.report.errors.push(self.finding(None, problem));
     }
 
-    pub(super) fn warn(&mut self, fault: Fault, inst: Option<IdOf<F>>, problem: impl Display) {
+    pub fn warn(&mut self, fault: Fault, inst: Option<IdOf<F>>, problem: impl Display) {
         self.report.warnings.push((fault, self.finding(inst, problem)));
     }
 

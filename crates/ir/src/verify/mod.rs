@@ -20,10 +20,12 @@ pub enum Fault {
     UseBeforeDefinition,
     ForeignVariable,
     StrayFragment,
+    RecordInBundle,
 }
 
 impl Fault {
-    pub const ALL: [Fault; 3] = [Fault::UseBeforeDefinition, Fault::ForeignVariable, Fault::StrayFragment];
+    pub const ALL: [Fault; 4] =
+        [Fault::UseBeforeDefinition, Fault::ForeignVariable, Fault::StrayFragment, Fault::RecordInBundle];
 }
 
 impl fmt::Display for Fault {
@@ -32,6 +34,7 @@ impl fmt::Display for Fault {
             Fault::UseBeforeDefinition => "use before definition",
             Fault::ForeignVariable => "variable from another function's scope",
             Fault::StrayFragment => "fragment outside its variable",
+            Fault::RecordInBundle => "record inside a bundle",
         })
     }
 }

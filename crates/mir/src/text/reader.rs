@@ -66,6 +66,8 @@ impl<'a> Reader<'a> {
             input.expect(")")?;
         } else if input.eat("early_def") {
             role = Role::EarlyDef;
+        } else if input.eat("kill") {
+            role = Role::Kill;
         } else if input.eat("def") {
             role = Role::Def;
         }
@@ -103,7 +105,13 @@ impl<'a> Reader<'a> {
         if input.eat("#") {
             return Ok(Op::Target(Opcode(lookup(input, "opcode", self.machine.opcodes.iter().copied())? as u16)));
         }
-        let own = [("copy", Op::Copy), ("entry", Op::Entry), ("nop", Op::Nop), ("jump_table", Op::JumpTable)];
+        let own = [
+            ("copy", Op::Copy),
+            ("entry", Op::Entry),
+            ("nop", Op::Nop),
+            ("jump_table", Op::JumpTable),
+            ("bundle", Op::Bundle),
+        ];
         own.into_iter().find(|(name, _)| input.eat(name)).map_or_else(|| input.get().map(Op::Generic), |op| Ok(op.1))
     }
 }

@@ -33,6 +33,7 @@ impl Writer<'_> {
         match reg.role {
             role if role == usual => &mut *out,
             Role::Tied(operand) => out.raw("tied(").raw(operand).raw(") "),
+            Role::Kill => out.raw("kill "),
             Role::EarlyDef => out.raw("early_def "),
             _ => out.raw("def "),
         };
@@ -98,6 +99,7 @@ impl FormWriter for Writer<'_> {
             Op::Entry => out.raw("entry"),
             Op::Nop => out.raw("nop"),
             Op::JumpTable => out.raw("jump_table"),
+            Op::Bundle => out.raw("bundle"),
             Op::Target(opcode) => out.raw('#').name(self.machine.opcodes[usize::from(opcode.0)]),
         };
         out.flags(inst.flags).list(rest, |out, &operand| self.operand(out.space(), operand, Role::Use));

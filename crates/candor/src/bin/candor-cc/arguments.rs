@@ -3,6 +3,7 @@
 use crate::flags;
 use anyhow::{Context, Result, bail, ensure};
 use candor::{Level, Options};
+use driver::hexagon::Toolchain;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
@@ -55,6 +56,7 @@ pub struct Invocation {
     pub wants_help: bool,
     /// Stop at the IR that Candor would compile.
     pub wants_ir: bool,
+    pub is_for_hexagon: bool,
 }
 
 impl Invocation {
@@ -95,6 +97,28 @@ impl Invocation {
         Ok(invocation)
     }
 
+    /// The triple that the last `--target` names.
+    fn target(&self) -> Option<&str> {
+        self.arguments.iter().rev().find_map(|argument| match argument {
+            Argument::Flag(flag, Some(triple)) if flag == "-target" => triple.to_str(),
+            Argument::Flag(flag, _) => flag.to_str()?.strip_prefix("--target="),
+            Argument::Input(_) => None,
+        })
+    }
+
+    /// For Hexagon, puts before the user's flags those that find the C library and suit the emulator.
+    pub fn add_target_defaults(&mut self) -> Result<()> {
+        let Some(toolchain) = Toolchain::for_triple(self.target().unwrap_or_default())? else { return Ok(()) };
+        if !toolchain.is_set_up() && !self.has(&["--sysroot*", "-nostdlib", "-ffreestanding"]) {
+            self.warnings.push(toolchain.advice());
+        }
+        let is_dynamic = self.has(&["-shared", "-pie", "-static-pie"]);
+        let defaults = toolchain.flags().into_iter().filter(|flag| !is_dynamic || flag != "-static");
+        self.arguments.splice(..0, defaults.map(|flag| Argument::Flag(flag, None)));
+        self.is_for_hexagon = true;
+        Ok(())
+    }
+
     /// Returns whether clang gets the flag too.
     fn act_on(&mut self, flag: &str) -> Result<bool> {
         let options = &mut self.options;
@@ -106,6 +130,7 @@ impl Invocation {
             "-fverify-each" => options.verify_each = true,
             "-ffunction-sections" | "-fno-function-sections" => options.function_sections = !flag.starts_with("-fno-"),
             "-fdata-sections" | "-fno-data-sections" => options.data_sections = !flag.starts_with("-fno-"),
+            "-fschedule-insns2" | "-fno-schedule-insns2" => options.schedule = !flag.starts_with("-fno-"),
             "-gdwarf-2" | "-gdwarf-3" => {
                 self.warnings.push(format!("`{flag}` gives DWARF 4, the oldest that Candor writes"));
                 self.arguments.push(Argument::Flag("-gdwarf-4".into(), None));

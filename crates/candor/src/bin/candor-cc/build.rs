@@ -160,7 +160,12 @@ impl Build<'_> {
             return self.output_of(command);
         }
         let object = Scratch::new(&[])?;
-        command.args(["-fno-integrated-as", "-c", "-o"]).arg(object.path()).args(input.words());
+        // binutils has no assembler for Hexagon.
+        match self.invocation.is_for_hexagon {
+            true => command.args(driver::hexagon::LITERAL_ASSEMBLY.iter().flat_map(|&flag| ["-mllvm", flag])),
+            false => command.arg("-fno-integrated-as"),
+        };
+        command.args(["-c", "-o"]).arg(object.path()).args(input.words());
         self.output_of(command)?.map(|_| files::read(&object.path())).transpose()
     }
 

@@ -23,7 +23,8 @@ fn main() -> ExitCode {
 
 fn run() -> Result<ExitCode> {
     let jobs = Jobs::from_environment();
-    let invocation = Invocation::parse(std::env::args_os().skip(1))?;
+    let mut invocation = Invocation::parse(std::env::args_os().skip(1))?;
+    invocation.add_target_defaults()?;
     if invocation.wants_help {
         driver::files::write("-".as_ref(), include_bytes!("help.txt"))?;
         return Ok(ExitCode::SUCCESS);

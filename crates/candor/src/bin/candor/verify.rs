@@ -31,7 +31,9 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let is_failure = !errors.is_empty() || (args.strict && !warnings.is_empty());
     let of_kind =
         |fault: Fault| warnings.iter().filter(|warning| warning.0 == fault).map(|warning| warning.1.clone()).collect();
-    let kinds = Fault::ALL.map(|fault| ("warning", fault.to_string(), of_kind(fault)));
+    // Most code has no bundles.
+    let is_listed = |&fault: &Fault| fault != Fault::RecordInBundle || warnings.iter().any(|it| it.0 == fault);
+    let kinds = Fault::ALL.into_iter().filter(is_listed).map(|fault| ("warning", fault.to_string(), of_kind(fault)));
     let mut counts = String::new();
     for (severity, kind, findings) in [("error", "broken code".to_owned(), errors)].into_iter().chain(kinds) {
         writeln!(counts, "{:>7}  {kind}", findings.len())?;

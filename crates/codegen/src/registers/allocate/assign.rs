@@ -137,14 +137,23 @@ impl Allocator<'_> {
 
     fn best_free(&self, id: IntervalId, hints: &Hints) -> Option<Register> {
         let segments = &self.intervals.all[id].segments;
-        let mut best = None;
+        let (mut best, spreads) = (None, self.setting.optimise && self.setting.target.spreads_registers());
         for register in self.candidates(id) {
-            let merit = hints.saving(register) - self.opening_cost(register);
+            let room = if spreads { self.room(id, register) } else { 0.0 };
+            let merit = hints.saving(register) - self.opening_cost(register) + room;
             if best.is_none_or(|(_, most)| merit > most) && self.occupancy.is_free(self.units(register), segments) {
                 best = Some((register, merit));
             }
         }
         best.map(|best| best.0)
+    }
+
+    /// A tie-breaker: how far before and after the interval a register is free.
+    fn room(&self, id: IntervalId, register: Register) -> f32 {
+        let (hull, end) = (self.intervals.all[id].hull(), gap(self.liveness.numbering.len()));
+        let around = |margin| Segment { start: hull.start.saturating_sub(margin), end: end.min(hull.end + margin) };
+        let is_free = |&&margin: &&u32| !self.occupancy.is_busy(self.units(register), around(gap(margin)));
+        [2, 6, 16].iter().take_while(is_free).count() as f32 * 1e-4
     }
 
     /// The register whose heaviest tenant in these segments is lightest, if that is lighter than `weight`.

@@ -2,6 +2,8 @@
 //!
 //! That each allocated operand holds its value is the allocator's own check.
 
+mod bundles;
+
 use crate::{Bank, Constraint, Function, Inst, InstId, Machine, Op, Operand, Place, Reg, Role, Traits, Value, text};
 use body::Instruction;
 use cranelift_entity::SecondaryMap;
@@ -40,6 +42,12 @@ pub fn verify(unit: &Unit, function: &Function, machine: &Machine) -> Report {
             if let Err(problem) = verdict.and_then(|()| rules.check_flow(checker, inst)) {
                 checker.error(inst, problem);
             }
+        }
+        if code.all_insts().any(|inst| code[inst].op == Op::Bundle || code[inst].is_bundled()) {
+            bundles::check_headers(checker, function, machine);
+        }
+        if code.all_insts().any(|inst| code[inst].uses().any(|reg| reg.role == Role::Kill)) {
+            bundles::check_kills(checker, function, machine);
         }
         if checker.is_sound() {
             checker.check_records(|checker, value| first_definition(checker, function, value, &definitions[value]));
@@ -140,7 +148,7 @@ impl Rules<'_> {
         require(leading == inst.defs().count(), "definitions must come first")?;
         let mut written = 0;
         for def in inst.defs() {
-            require(written & units(def) == 0, "two results share a register")?;
+            require(written & units(def) == 0 || inst.op == Op::Bundle, "two results share a register")?;
             written |= units(def);
         }
         // The ABI may put a value in a register of any bank.

@@ -1,0 +1,109 @@
+//! Orders and packs allocated code for a processor that issues several instructions at once.
+//!
+//! No decision here looks at a record. Each pass puts the records back once it has settled the code.
+
+mod bundle;
+mod graph;
+mod list;
+mod predicate;
+
+use crate::Context;
+use mir::{Function, Inst, Operand, Units};
+
+pub trait Scheduling {
+    /// `None` if the order of instructions is left to the processor.
+    fn model(&self) -> Option<&dyn Model> {
+        None
+    }
+}
+
+/// Register units, and above them whatever else a target's instructions share, such as flags.
+pub type Resources = u128;
+
+/// What an instruction does that its operands and traits do not show.
+#[derive(Default)]
+pub struct Usage {
+    pub reads: Resources,
+    pub writes: Resources,
+    /// All the memory that it touches. Without this, an instruction that touches any may touch all.
+    pub access: Option<Access>,
+    /// Nothing moves across it, or runs with it.
+    pub is_barrier: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Access {
+    /// A register, a slot or a symbol.
+    pub base: Operand,
+    pub offset: i64,
+    pub bytes: i64,
+}
+
+pub trait Model {
+    fn usage(&self, function: &Function, inst: &Inst) -> Usage;
+
+    /// How many cycles after `producer` an instruction can read what it writes to `passed`. With 0, they can share a
+    /// packet.
+    fn latency(&self, producer: &Inst, consumer: &Inst, passed: Resources) -> u32;
+
+    /// Whether the processor has slots for all of these in one cycle. Each has code, and none must wait for another.
+    fn fits(&self, function: &Function, insts: &[&Inst]) -> bool;
+
+    /// Whether the code itself says which instructions issue together.
+    fn has_packets(&self) -> bool {
+        false
+    }
+
+    /// For a conditional branch: its predicate, and the value with which it takes its first edge.
+    fn condition(&self, _branch: &Inst) -> Option<Guard> {
+        None
+    }
+
+    /// The same as an instruction that runs only under the guard.
+    fn predicated(&self, _function: &Function, _inst: &Inst, _guard: Guard) -> Option<Inst> {
+        None
+    }
+}
+
+/// A predicate register, and the value that it must have.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Guard {
+    pub predicate: mir::Register,
+    pub holds: bool,
+}
+
+impl Guard {
+    pub fn inverse(self) -> Guard {
+        Guard { holds: !self.holds, ..self }
+    }
+}
+
+fn packet_model<'a>(context: &Context<'a>) -> Option<&'a dyn Model> {
+    context.target.model().filter(|model| model.has_packets())
+}
+
+/// At `-Og` the order stays, since `drop_keeps` has judged the state at each instruction that can fault.
+pub fn schedule(function: &mut Function, context: &Context) {
+    let model = context.target.model().filter(|model| model.has_packets() || context.always_schedules);
+    if let Some(model) = model.filter(|_| !function.is_anchored) {
+        list::schedule(function, context.target.machine(), model);
+    }
+}
+
+pub fn predicate(function: &mut Function, context: &Context) {
+    if let Some(model) = packet_model(context).filter(|_| !function.is_anchored) {
+        predicate::convert(function, context.target.machine(), model);
+    }
+}
+
+pub fn bundle(function: &mut Function, context: &Context) {
+    if let Some(model) = packet_model(context) {
+        bundle::pack(function, context.target.machine(), model);
+    }
+}
+
+/// The registers that are live when each block ends.
+pub fn live_on_exit(function: &Function, machine: &mir::Machine) -> impl Fn(&mir::Code, mir::Block) -> Units + use<> {
+    let live = crate::late::live_units::LiveUnits::new(&function.body.code, machine);
+    move |code, block| live.on_exit(code, block)
+}

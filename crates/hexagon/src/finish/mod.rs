@@ -1,0 +1,75 @@
+//! The last rewriting before instructions are scheduled, once the frame and the blocks are laid out.
+
+mod branches;
+mod loops;
+
+use crate::Hexagon;
+use crate::encode::Speller;
+use crate::opcode::Mnemonic::{self, *};
+use crate::opcode::Width;
+use crate::registers::{SCRATCH, is_predicate};
+use codegen::Context;
+use ir::Type;
+use mir::Operand::{self, Imm};
+use mir::{Constraint, Function, Inst, InstId, Op, Place, Reg, Role, Traits};
+
+impl codegen::Peephole for Hexagon {
+    fn peephole(&self, _: &mut Function) {}
+
+    fn finish(&self, function: &mut Function, context: &Context) {
+        // Padding before a loop would be packets that run.
+        function.alignments.clear();
+        for id in function.body.code.all_insts().collect::<Vec<_>>() {
+            go_through_scratch(function, id);
+            if Mnemonic::of(&function.body.code[id]) == Some(Return) {
+                join_return(function, id);
+            }
+        }
+        let reorders = context.optimise && !function.is_anchored;
+        if reorders && !context.for_size {
+            loops::count_in_hardware(function);
+        }
+        branches::settle(function, context.optimise);
+    }
+}
+
+/// No instruction moves a predicate to or from memory, and a store of a constant reaches only the nearest slots.
+fn go_through_scratch(function: &mut Function, id: InstId) {
+    let inst = &function.body.code[id];
+    if let Some((to, from)) = inst.as_copy() {
+        let is_direct = |pair| !matches!(pair, (Place::Stack(_), Place::Register(register)) if is_predicate(register));
+        if !is_direct((to.place, from.place)) || !is_direct((from.place, to.place)) {
+            let scratch = |role| Operand::Reg(Reg { place: Place::Register(SCRATCH), role, ..from });
+            function.body.insert_before(id, Inst::new(Op::Copy, &[scratch(Role::Def), Operand::Reg(from)]));
+            function.body.code[id].operands[1] = scratch(Role::Use);
+        }
+        return;
+    }
+    let (bits, bytes) = match (inst.op, Mnemonic::of(inst), &inst.operands[..]) {
+        (Op::Generic(ir::Op::Keep(..)), _, &[Imm(bits), Imm(bytes)]) => (bits, bytes as u32),
+        (_, Some(StoreImm), &[Imm(width), _, _, Imm(bits)]) => (bits, 1 << Width::scale(width)),
+        _ => return,
+    };
+    if Speller::new(function).spell(inst).is_some() {
+        return;
+    }
+    let value = function.add_value(Type::int(8 * bytes), Constraint::Type);
+    let scratch = |role| Operand::fixed(Some(value), SCRATCH, role);
+    function.body.insert_before(id, Constant.inst(&[scratch(Role::Def), Imm(bits)]));
+    let inst = &mut function.body.code[id];
+    if Mnemonic::of(inst).is_some() {
+        (inst.op, inst.operands[3]) = (Store.inst(&[]).op, scratch(Role::Use));
+    } else {
+        inst.operands = smallvec::smallvec![scratch(Role::Use)];
+    }
+}
+
+fn join_return(function: &mut Function, id: InstId) {
+    let body = &mut function.body;
+    let Some(previous) = body.code.previous(id).filter(|&it| Mnemonic::of(&body.code[it]) == Some(Deallocate)) else {
+        return;
+    };
+    body.remove(previous);
+    body.code[id].op = DeallocateReturn.inst(&[]).op;
+    body.code[id].traits |= Traits::FRAME | Traits::READS_MEMORY | Traits::EFFECT;
+}

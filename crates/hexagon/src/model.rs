@@ -1,0 +1,127 @@
+//! What the scheduler and the bundler need to know: which instructions can share a packet.
+
+use crate::Hexagon;
+use crate::encode::{Packet, Speller, as_instruction, split_guard};
+use crate::opcode::Mnemonic::{self, *};
+use crate::opcode::{Kind, Unit, Width};
+use crate::registers::{FP, LR, MACHINE, SP, is_pair, is_predicate, register_of, units};
+use codegen::schedule::{Access, Guard, Model, Resources, Scheduling, Usage};
+use mir::Operand::{self, Imm};
+use mir::{Function, Inst, Op, Place, Traits, Units};
+
+const STACK: Units = units(SP) | units(FP);
+
+impl Scheduling for Hexagon {
+    fn model(&self) -> Option<&dyn Model> {
+        Some(self)
+    }
+}
+
+impl Model for Hexagon {
+    fn usage(&self, function: &Function, inst: &Inst) -> Usage {
+        let mnemonic = Mnemonic::of(inst);
+        let is_slot = |operand: &Operand| match *operand {
+            Operand::Reg(reg) => matches!(reg.place, Place::Stack(_)),
+            _ => matches!(operand, Operand::Slot(..)),
+        };
+        let is_keep = matches!(inst.op, Op::Generic(ir::Op::Keep(..)));
+        let (reads, writes) = match mnemonic {
+            Some(Allocate) => (STACK | units(LR), STACK),
+            Some(Deallocate | DeallocateReturn) => (STACK, STACK | units(LR)),
+            Some(Return) => (units(LR), 0),
+            _ if is_keep || inst.operands.iter().any(is_slot) => (STACK | function.frame.reserved, 0),
+            _ => (0, 0),
+        };
+        let is_solo = mnemonic.and_then(Mnemonic::row).is_some_and(|row| row.unit == Unit::Solo);
+        Usage {
+            reads: reads.into(),
+            writes: writes.into(),
+            access: if is_keep { access(&as_instruction(function, inst)) } else { access(inst) },
+            is_barrier: is_solo || matches!(mnemonic, Some(CompareExchange | Trap | Asm)),
+        }
+    }
+
+    fn latency(&self, producer: &Inst, consumer: &Inst, passed: Resources) -> u32 {
+        let unit = Mnemonic::of(producer).and_then(Mnemonic::row).map(|row| row.unit);
+        match unit {
+            _ if is_forwarded(producer, consumer, passed as Units) => 0,
+            Some(Unit::Multiply | Unit::Float) => 2,
+            _ => 1,
+        }
+    }
+
+    fn fits(&self, function: &Function, insts: &[&Inst]) -> bool {
+        Packet::new(function, insts).is_some()
+    }
+
+    fn has_packets(&self) -> bool {
+        true
+    }
+
+    fn condition(&self, branch: &Inst) -> Option<Guard> {
+        let (Some(Branch), &[predicate, holds]) = (Mnemonic::of(branch), &branch.operands[..]) else { return None };
+        Some(Guard { predicate: register_of(predicate)?, holds: holds == Imm(1) })
+    }
+
+    fn predicated(&self, function: &Function, inst: &Inst, guard: Guard) -> Option<Inst> {
+        let mut inst = match (inst.as_copy(), Mnemonic::of(inst)) {
+            (Some((to, _)), _) if matches!(to.place, Place::Register(_)) => as_instruction(function, inst),
+            (_, Some(mnemonic)) if mnemonic.row().is_some() && !inst.traits.contains(Traits::PREDICATED) => {
+                inst.clone()
+            }
+            _ => return None,
+        };
+        inst.traits |= Traits::PREDICATED;
+        inst.operands.extend([codegen::frame::read(guard.predicate), Imm(guard.holds.into())]);
+        Speller::new(function).spell(&inst).map(|_| inst)
+    }
+}
+
+fn access(inst: &Inst) -> Option<Access> {
+    let mnemonic = Mnemonic::of(inst).filter(|mnemonic| mnemonic.row().is_some())?;
+    let (width, base, offset) = match (mnemonic, split_guard(inst).0) {
+        (Load, &[_, Imm(width), base, Imm(offset)]) | (Store | StoreImm, &[Imm(width), base, Imm(offset), _]) => {
+            (width, base, offset)
+        }
+        (LoadAbsolute, &[_, Imm(width), symbol]) | (StoreAbsolute, &[Imm(width), symbol, _]) => (width, symbol, 0),
+        _ => return None,
+    };
+    Some(Access { base, offset, bytes: 1 << Width::scale(width) })
+}
+
+/// Whether the consumer can have what the producer writes to `passed` within one packet.
+fn is_forwarded(producer: &Inst, consumer: &Inst, passed: Units) -> bool {
+    let (operands, guard) = split_guard(consumer);
+    let is_passed =
+        |&operand: &Operand| operand.reg().is_some_and(|reg| !reg.is_def() && MACHINE.units(reg.place) & passed != 0);
+    let is_only = |index: usize| (0..operands.len()).all(|other| is_passed(&operands[other]) == (other == index));
+    let mnemonic = Mnemonic::of(consumer);
+    if consumer.traits.intersects(Traits::CALL | Traits::RETURN) && guard.is_none() {
+        // Arguments and results are read when the packet is done, but the address that it goes to is not.
+        let callee = operands.get(consumer.defs().count()).filter(|_| mnemonic == Some(Call));
+        return passed & (STACK | units(LR)) == 0 && !callee.is_some_and(is_passed);
+    }
+    let stored = match (consumer.as_copy(), consumer.op) {
+        (Some((to, _)), _) => matches!(to.place, Place::Stack(_)).then_some(1),
+        (_, Op::Generic(ir::Op::Keep(..))) => Some(0),
+        _ => mnemonic
+            .and_then(Mnemonic::row)
+            .filter(|row| row.unit == Unit::Store)
+            .and_then(|row| row.position(Kind::Moved)),
+    };
+    if Mnemonic::of(producer) == Some(Allocate) {
+        return stored.is_some() && consumer.traits.contains(Traits::FRAME);
+    }
+    let Some(result) = producer.operands.first().and_then(|&result| register_of(result)) else { return false };
+    if passed != units(result) || passed & STACK != 0 || producer.traits.intersects(Traits::PREDICATED | Traits::FRAME)
+    {
+        return false;
+    }
+    match mnemonic {
+        _ if is_predicate(result) && guard.is_some() => mnemonic != Some(Call),
+        Some(Branch | Mux | MuxFirst | MuxSecond | MuxBoth) => is_predicate(result),
+        _ if is_pair(result) || is_predicate(result) => false,
+        Some(CompareBranch) => is_only(1) || is_only(2),
+        _ => stored.is_some_and(|index| is_only(index) && register_of(operands[index]) == Some(result)),
+    }
+}
