@@ -35,9 +35,17 @@ pub struct Args {
     #[arg(long, value_name = "'FLAGS'", allow_hyphen_values = true)]
     pub cflags: Vec<String>,
 
-    /// Build for a target; aarch64-linux-gnu runs under qemu [default: the host]
+    /// Build for a target; aarch64-linux-gnu and hexagon-unknown-linux-musl run under qemu [default: the host]
     #[arg(long, value_name = "TRIPLE")]
     pub target: Option<String>,
+
+    /// The qemu that runs the target's programs [default: qemu-ARCH; for Hexagon, the one from `cargo xtask hexagon`]
+    #[arg(long, value_name = "PROGRAM")]
+    pub emulator: Option<PathBuf>,
+
+    /// What every compiler needs, besides `--target`, to build for the target.
+    #[arg(skip)]
+    pub target_flags: Vec<OsString>,
 
     /// How many hits of each line to compare
     #[arg(long, value_name = "N", default_value = "20")]

@@ -30,7 +30,7 @@ pub struct StubRegisters {
     pub banks: &'static [(Range<u16>, u16)],
 }
 
-static TARGETS: [Target; 2] = [
+static TARGETS: [Target; 3] = [
     Target {
         triple: "x86_64-linux-gnu",
         architecture: "x86_64",
@@ -55,6 +55,19 @@ static TARGETS: [Target; 2] = [
         long_double_size: 16,
         stub: Some(StubRegisters { program_counter: 32, banks: &[(0..32, 0), (64..96, 34)] }),
     },
+    Target {
+        triple: "hexagon-unknown-linux-musl",
+        architecture: "hexagon",
+        pointer_size: 4,
+        // qemu has no breakpoint instruction for Hexagon. This packet loads from address 0.
+        breakpoint: &[0x00, 0xc0, 0x80, 0x49],
+        breakpoint_overshoot: 0,
+        stack_pointer: 29,
+        program_counter: 76,
+        x87: 0..0,
+        long_double_size: 8,
+        stub: Some(StubRegisters { program_counter: 41, banks: &[(0..32, 0), (76..77, 41)] }),
+    },
 ];
 
 impl Target {
@@ -66,6 +79,10 @@ impl Target {
             let known: Vec<_> = TARGETS.iter().map(|target| target.triple).collect();
             format!("cannot check programs for `{triple}`; the targets are {}", known.join(", "))
         })
+    }
+
+    pub fn has_musl(&self) -> bool {
+        self.triple.ends_with("musl")
     }
 
     /// Whether programs run under qemu, and not under ptrace.

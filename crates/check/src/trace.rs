@@ -72,6 +72,7 @@ impl<'p> Run<'p> {
         let mut output = tempfile::tempfile()?;
         let launch = Launch {
             executable: self.executable,
+            emulator: args.emulator.as_deref(),
             arguments: &args.arguments,
             environment: self.environment(),
             input: args.stdin.as_deref(),

@@ -247,7 +247,9 @@ impl Walker<'_> {
             match op {
                 Op::Assigned => return missing(Lack::Path),
                 Op::Concat | Op::Expect => {}
-                _ if !can_compute(op, ty, last) => return missing(Lack::Uncomputable),
+                _ if !can_compute(op, ty, last, self.tracker.subject.unit.arch.pointer().bits()) => {
+                    return missing(Lack::Uncomputable);
+                }
                 _ => {}
             }
             let is_lost = |&&arg: &&Value| self.recovery.search(state, may_use_entry).expr(arg).is_none();

@@ -80,6 +80,7 @@ impl Builder<'_> {
             let shift = 1 + 0x133 * (2 * round + layout as usize).pow(2);
             let mut command = self.command(build);
             command.args(["-fPIE", &format!("-DSHIFT={shift}")]).arg(&runtime);
+            command.args(self.target.has_musl().then_some("-Wl,--wrap=malloc,--wrap=realloc,--wrap=free"));
             // This changes the upper bits of addresses too.
             command.args((layout == Layout::Shuffled && !self.target.is_emulated()).then_some("-no-pie"));
             self.link(build, command, self.path(build, format_args!("program{round}")))
@@ -111,7 +112,7 @@ impl Builder<'_> {
         // A cross compiler that is named after its target takes no `--target`.
         let is_cross = program.file_name().is_some_and(|name| name.to_string_lossy().starts_with(self.target.triple));
         command.args((self.target.is_emulated() && !is_cross).then(|| format!("--target={}", self.target.triple)));
-        command.args(flags);
+        command.args(&self.args.target_flags).args(flags);
         command
     }
 

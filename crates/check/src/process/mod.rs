@@ -20,6 +20,7 @@ use crate::target::Target;
 /// How to start a program.
 pub struct Launch<'a> {
     pub executable: &'a Path,
+    pub emulator: Option<&'a Path>,
     pub arguments: &'a [OsString],
     pub environment: Vec<(&'static str, String)>,
     pub input: Option<&'a Path>,

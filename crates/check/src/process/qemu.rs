@@ -7,6 +7,7 @@
 use std::cell::RefCell;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::process::{Child, Command};
 use std::time::Duration;
 
@@ -19,12 +20,13 @@ use super::{Ending, Event, Launch, PROGRAM_NAME, Process};
 use crate::target::{StubRegisters, Target};
 
 const SIGTRAP: u8 = 5;
+const SIGSEGV: u8 = 11;
 
 pub struct Emulated {
     qemu: Qemu,
     stub: RefCell<BufReader<UnixStream>>,
     numbers: &'static StubRegisters,
-    word: usize,
+    target: &'static Target,
     /// The registers that have been read at this stop, by the stub's numbers.
     registers: RefCell<FxHashMap<u16, u128>>,
 }
@@ -32,11 +34,12 @@ pub struct Emulated {
 struct Qemu(Child);
 
 impl Emulated {
-    pub fn start(launch: &Launch, target: &Target, numbers: &'static StubRegisters) -> Result<Self> {
+    pub fn start(launch: &Launch, target: &'static Target, numbers: &'static StubRegisters) -> Result<Self> {
         let directory = tempfile::tempdir()?;
         let socket = directory.path().join("stub");
-        let name = format!("qemu-{}", target.architecture);
+        let name = launch.emulator.map_or_else(|| format!("qemu-{}", target.architecture).into(), Path::to_owned);
         let mut command = Command::new(&name);
+        let name = name.display();
         launch.prepare(command.args(["-0", PROGRAM_NAME, "-g"]).arg(&socket).arg(launch.executable))?;
         let mut qemu = Qemu(command.spawn().with_context(|| format!("cannot run `{name}`"))?);
         let stream = loop {
@@ -47,7 +50,7 @@ impl Emulated {
             std::thread::sleep(Duration::from_millis(2));
         };
         let stub = RefCell::new(BufReader::new(stream));
-        let process = Emulated { qemu, stub, numbers, word: target.pointer_size, registers: RefCell::default() };
+        let process = Emulated { qemu, stub, numbers, target, registers: RefCell::default() };
         // The stub serves single registers only to a debugger that has asked for their description.
         process.request("qXfer:features:read:target.xml:0,1")?;
         Ok(process)
@@ -75,20 +78,34 @@ impl Emulated {
             match (reply.chars().next(), code) {
                 (Some('W'), Some(status)) => return Ok(Event::Ended(Ending::Exited(status.into()))),
                 (Some('X'), Some(signal)) => return Ok(Event::Ended(Ending::Signalled(signal.into()))),
-                (Some('S' | 'T'), Some(SIGTRAP)) => break,
+                (Some('S' | 'T'), Some(SIGTRAP)) => return self.read_registers().map(Event::Trapped),
+                (Some('S' | 'T'), Some(SIGSEGV)) if let Some(address) = self.faulting_breakpoint()? => {
+                    return Ok(Event::Trapped(address));
+                }
                 (Some('S' | 'T'), Some(signal)) => {
                     packet = format!("vCont;{}{signal:02x}", action.to_ascii_uppercase())
                 }
                 _ => bail!("unexpected reply from qemu: {reply}"),
             }
         }
+    }
+
+    /// The program counter, if a breakpoint is there.
+    fn faulting_breakpoint(&mut self) -> Result<Option<u64>> {
+        let (address, breakpoint) = (self.read_registers()?, self.target.breakpoint);
+        let code = self.request(&format!("m{address:x},{:x}", breakpoint.len()))?;
+        Ok((code == breakpoint.iter().map(|byte| format!("{byte:02x}")).collect::<String>()).then_some(address))
+    }
+
+    /// Gives the program counter.
+    fn read_registers(&mut self) -> Result<u64> {
         let all = self.request("g")?;
         let words = (0..=self.numbers.program_counter).map(|number| {
-            let digits = 2 * self.word;
+            let digits = 2 * self.target.pointer_size;
             Some((number, little_endian(all.get(usize::from(number) * digits..)?.get(..digits)?)?))
         });
         *self.registers.get_mut() = words.collect::<Option<_>>().context("qemu sent too few registers")?;
-        Ok(Event::Trapped(self.registers.get_mut()[&self.numbers.program_counter] as u64))
+        Ok(self.registers.get_mut()[&self.numbers.program_counter] as u64)
     }
 }
 

@@ -48,7 +48,7 @@ fn main() -> ExitCode {
         Command::Explain(args) => explain::run(&args),
         Command::Opt(args) => opt::run(&args),
         Command::Verify(args) => verify::run(&args),
-        Command::Check(args) => check(&args),
+        Command::Check(args) => check(args),
         Command::Completions { shell } => completions(shell),
     };
     result.unwrap_or_else(|error| {
@@ -57,8 +57,13 @@ fn main() -> ExitCode {
     })
 }
 
-fn check(args: &check::Args) -> Result<ExitCode> {
-    check::run(args, &candor_cc()?, &driver::Clang::find()?.path)
+fn check(mut args: check::Args) -> Result<ExitCode> {
+    if let Some(toolchain) = driver::hexagon::Toolchain::for_triple(args.target.as_deref().unwrap_or_default())? {
+        anyhow::ensure!(toolchain.is_set_up(), toolchain.advice());
+        args.emulator.get_or_insert_with(|| toolchain.emulator());
+        args.target_flags = toolchain.flags();
+    }
+    check::run(&args, &candor_cc()?, &driver::Clang::find()?.path)
 }
 
 /// The two commands are installed together.
