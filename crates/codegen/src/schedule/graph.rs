@@ -61,7 +61,7 @@ impl<'a> Dependences<'a> {
         Node {
             id,
             inst,
-            has_code: !inst.is_empty() && !(is_jump && code.falls_through(id)),
+            has_code: !(inst.is_empty() || is_jump && code.falls_through(id)),
             is_barrier: usage.is_barrier || matches!(inst.op, Op::Entry | Op::Nop | Op::Generic(ir::Op::Anchor)),
             reads: Resources::from(units(self.machine, inst.uses())) | usage.reads,
             writes: Resources::from(written(self.machine, inst)) | usage.writes,
