@@ -10,7 +10,9 @@ use std::process::Command;
 
 const HEADERS: &str = "-I/usr/include/csmith";
 /// In seconds. Some of csmith's programs never end.
-const PATIENCE: u32 = 2;
+const PATIENCE: u32 = 1;
+/// csmith's own default.
+const FUNCTIONS: u32 = 10;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,6 +22,9 @@ pub struct Args {
     /// How many seeds to try
     #[arg(long, default_value_t = 100)]
     count: u64,
+    /// The most functions in a program. Time grows in step with it
+    #[arg(long, value_name = "N", default_value_t = FUNCTIONS)]
+    functions: u32,
     /// Build for this target and run under qemu [default: the host]
     #[arg(long, value_name = "TRIPLE")]
     target: Option<String>,
@@ -35,7 +40,7 @@ enum Outcome {
 
 impl Args {
     pub fn fixed_seeds() -> Args {
-        Args { seed: 1, count: 6, target: None, results_only: false }
+        Args { seed: 1, count: 6, functions: FUNCTIONS, target: None, results_only: false }
     }
 
     pub fn packages(&self) -> Vec<&'static str> {
@@ -80,12 +85,14 @@ pub fn run(args: &Args, binaries: &Binaries) -> Result<()> {
 }
 
 fn try_seed(args: &Args, binaries: &Binaries, seed: u64, folder: &Path) -> Result<Outcome> {
-    output(Command::new("csmith").args(["--seed", &seed.to_string(), "-o", "program.c"]).current_dir(folder))?;
+    let choices = ["--seed", &seed.to_string(), "--max-funcs", &args.functions.to_string()];
+    output(Command::new("csmith").args(choices).args(["-o", "program.c"]).current_dir(folder))?;
     output(&mut args.compiler(CLANG, folder))?;
     let Ok(expected) = output(&mut args.program(folder, PATIENCE)) else { return Ok(Outcome::Endless) };
-    for level in ["-O0", "-Og", "-O2"] {
+    // `candor check` compares the results of the levels that it builds.
+    for &level in if args.results_only { &["-O0", "-Og", "-O2"][..] } else { &["-O0"] } {
         output(args.compiler(&binaries.candor_cc, folder).args([level, "-fverify-each"]))?;
-        let printed = output(&mut args.program(folder, 30 * PATIENCE)).context(level)?;
+        let printed = output(&mut args.program(folder, 60 * PATIENCE)).context(level)?;
         ensure!(printed == expected, "{level} prints {printed:?}, not {expected:?}");
     }
     if args.results_only {
@@ -102,8 +109,8 @@ fn try_seed(args: &Args, binaries: &Binaries, seed: u64, folder: &Path) -> Resul
     let mut check = candor();
     check.args(["check", "--strict", HEADERS, "program.c"]).args(args.target.iter().flat_map(|it| ["--target", it]));
     for level in ["-Og", "-O2"] {
-        output(candor().args(["opt", level, "--check-each", "program.ll", "-o", "/dev/null"]))?;
-        check.arg("--cc").arg(binaries.quoted_cc(level)?);
+        output(candor().args(["opt", level, "--check-once", "program.ll", "-o", "/dev/null"]))?;
+        check.arg("--cc").arg(binaries.quoted_cc(&format!("{level} -fverify-each"))?);
     }
     output(&mut check).map(|_| Outcome::Passed)
 }
