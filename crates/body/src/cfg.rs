@@ -3,6 +3,7 @@
 //! Terminators name no blocks: they choose among their block's outgoing edges by position. Phis name none either:
 //! their inputs line up with their block's incoming edges.
 
+use crate::derived::Derived;
 use crate::{Block, Edge, Symbol};
 use cranelift_entity::PrimaryMap;
 use cranelift_entity::packed_option::PackedOption;
@@ -45,6 +46,8 @@ pub struct Cfg {
     edges: PrimaryMap<Edge, EdgeData>,
     first: PackedOption<Block>,
     last: PackedOption<Block>,
+    /// Every edit of an edge forgets it.
+    pub(crate) derived: Derived,
 }
 
 impl Cfg {
@@ -72,6 +75,10 @@ impl Cfg {
     /// One more than the highest block number, for sizing tables.
     pub fn block_limit(&self) -> usize {
         self.blocks.len()
+    }
+
+    pub fn edge_limit(&self) -> usize {
+        self.edges.len()
     }
 
     /// The symbol by which the program takes this block's address.
@@ -112,26 +119,6 @@ impl Cfg {
         self.edges[edge].likelihood
     }
 
-    /// The reachable blocks, each before its successors except along back edges.
-    pub fn reverse_postorder(&self) -> Vec<Block> {
-        let mut seen = vec![false; self.block_limit()];
-        let mut order = Vec::new();
-        let mut stack = vec![(self.entry(), self.successors(self.entry()))];
-        while let Some((block, successors)) = stack.last_mut() {
-            // Taking the last edge first leaves the first edge's blocks first in the result.
-            match successors.next_back() {
-                Some(next) if std::mem::replace(&mut seen[next.as_u32() as usize], true) => {}
-                Some(next) => stack.push((next, self.successors(next))),
-                None => {
-                    order.push(*block);
-                    stack.pop();
-                }
-            }
-        }
-        order.reverse();
-        order
-    }
-
     pub fn append_block(&mut self) -> Block {
         let block = self.blocks.push(BlockData::default());
         self.link(block, self.last.expand());
@@ -154,6 +141,7 @@ impl Cfg {
     }
 
     pub fn set_likelihood(&mut self, edge: Edge, likelihood: Likelihood) {
+        self.derived.forget_frequencies();
         self.edges[edge].likelihood = likelihood;
     }
 
@@ -174,6 +162,7 @@ impl Cfg {
 
     /// Moves every edge out of `old` to `new`, in order.
     pub fn move_outgoing(&mut self, old: Block, new: Block) {
+        self.derived.forget();
         for edge in std::mem::take(&mut self.blocks[old].outgoing) {
             self.edges[edge].from = new;
             self.blocks[new].outgoing.push(edge);
@@ -182,16 +171,19 @@ impl Cfg {
 
     /// Takes every edge out of a block. Each must be given to [`Cfg::attach_source`].
     pub fn take_outgoing(&mut self, block: Block) -> SmallVec<[Edge; 4]> {
+        self.derived.forget();
         std::mem::take(&mut self.blocks[block].outgoing)
     }
 
     /// Makes an edge that leaves no block the last out of `from`.
     pub fn attach_source(&mut self, edge: Edge, from: Block) {
+        self.derived.forget();
         self.edges[edge].from = from;
         self.blocks[from].outgoing.push(edge);
     }
 
     pub fn swap_outgoing(&mut self, block: Block, first: usize, second: usize) {
+        self.derived.forget();
         self.blocks[block].outgoing.swap(first, second);
     }
 
@@ -212,6 +204,7 @@ impl Cfg {
     }
 
     pub(crate) fn attach_target(&mut self, edge: Edge, to: Block) {
+        self.derived.forget();
         self.edges[edge].to = to;
         self.edges[edge].input = self.blocks[to].incoming.len() as u32;
         self.blocks[to].incoming.push(edge);
@@ -219,6 +212,7 @@ impl Cfg {
 
     /// The target's last incoming edge takes this one's position.
     pub(crate) fn detach_target(&mut self, edge: Edge) {
+        self.derived.forget();
         let EdgeData { to, input, .. } = self.edges[edge];
         self.blocks[to].incoming.swap_remove(input as usize);
         if let Some(&moved) = self.blocks[to].incoming.get(input as usize) {
@@ -228,12 +222,14 @@ impl Cfg {
 
     /// Searches from the end, so that emptying a large switch backwards is linear.
     pub(crate) fn detach_source(&mut self, edge: Edge) {
+        self.derived.forget();
         let outgoing = &mut self.blocks[self.edges[edge].from].outgoing;
         let position = outgoing.iter().rposition(|&other| other == edge).expect("the edge leaves its source");
         outgoing.remove(position);
     }
 
     pub(crate) fn remove_block(&mut self, block: Block) {
+        self.derived.forget();
         self.unlink(block);
         self.blocks[block].removed = true;
     }

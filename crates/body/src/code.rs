@@ -52,6 +52,12 @@ impl<I: Instruction> Code<I> {
         Code { cfg, insts: PrimaryMap::new(), links: PrimaryMap::new(), ends }
     }
 
+    /// Makes room for this many more instructions.
+    pub fn reserve(&mut self, count: usize) {
+        self.insts.reserve(count);
+        self.links.reserve(count);
+    }
+
     pub fn cfg(&self) -> &Cfg {
         &self.cfg
     }

@@ -16,6 +16,8 @@ pub struct Frequencies {
 impl Frequencies {
     pub fn new(cfg: &Cfg, dominators: &Dominators, loops: &Loops) -> Self {
         let mut this = Frequencies { blocks: SecondaryMap::new(), edges: SecondaryMap::new() };
+        this.blocks.resize(cfg.block_limit());
+        this.edges.resize(cfg.edge_limit());
         let leaves = |edge| loops.innermost(cfg.source(edge)).filter(|&inner| !loops.contains(inner, cfg.target(edge)));
         let weight = |edge| {
             let hinted = match cfg.likelihood(edge) {
@@ -27,7 +29,7 @@ impl Frequencies {
         };
         // The first round finds how much flows out of each loop; the second scales that to what flowed in.
         let mut outflow = SecondaryMap::<_, f32>::new();
-        for scaled in [false, true] {
+        for scaled in [false, true].into_iter().skip(usize::from(loops.iter().next().is_none())) {
             for &block in dominators.reverse_postorder() {
                 let forward = |&&edge: &&Edge| dominators.rank(cfg.source(edge)) < dominators.rank(block);
                 let inflow: f32 = cfg.incoming(block).iter().filter(forward).map(|&edge| this.edges[edge]).sum();

@@ -6,6 +6,7 @@
 
 mod cfg;
 mod code;
+mod derived;
 mod dominators;
 mod edit;
 mod frequency;

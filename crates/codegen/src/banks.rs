@@ -5,11 +5,12 @@
 //! saves copies, weighed by how often they would run.
 
 use crate::Context;
-use body::{Dominators, Frequencies, Loops};
+use body::Frequencies;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use ir::Type;
-use mir::{Bank, Block, Constraint, Function, Inst, InstId, Op, Operand, Place, Value};
+use mir::{Bank, Block, Constraint, Function, Inst, InstId, Op, Operand, Place, Value, ValueData};
 use smallvec::SmallVec;
+use std::sync::Arc;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum BankMode {
@@ -68,6 +69,14 @@ pub trait Banks {
 }
 
 pub fn select_banks(function: &mut Function, context: &Context) {
+    let usual = context.target.default_bank(context.unit.arch.pointer());
+    let is_usual = |data: &ValueData| {
+        data.constraint == Constraint::Type && (data.ty == Type::Void || context.target.default_bank(data.ty) == usual)
+    };
+    if function.values.values().all(is_usual) {
+        let typed = function.values.values_mut().filter(|data| data.ty != Type::Void);
+        return typed.for_each(|data| data.constraint = Constraint::Bank(usual));
+    }
     let mut selector =
         Selector { function, context, weights: None, loop_headers: EntitySet::new(), demands: SecondaryMap::new() };
     let code = &selector.function.body.code;
@@ -76,7 +85,7 @@ pub fn select_banks(function: &mut Function, context: &Context) {
         .into_iter()
         .flat_map(|block| code.insts(block).map(move |inst| (block, inst)))
         .collect();
-    if context.bank_mode == BankMode::Greedy && selector.uses_several_banks() {
+    if context.bank_mode == BankMode::Greedy {
         selector.weigh(&order);
     }
     // A phi's inputs may be defined after it, so every definition is placed before any use is repaired.
@@ -96,25 +105,18 @@ struct Selector<'a> {
     function: &'a mut Function,
     context: &'a Context<'a>,
     /// Only in greedy mode.
-    weights: Option<Frequencies>,
+    weights: Option<Arc<Frequencies>>,
     loop_headers: EntitySet<Block>,
     /// What each value's users would cost, at the least, if it were in each bank.
     demands: SecondaryMap<Value, [f32; MOST_BANKS]>,
 }
 
 impl Selector<'_> {
-    fn uses_several_banks(&self) -> bool {
-        let usual = self.context.target.default_bank(self.context.unit.arch.pointer());
-        let is_unusual = |ty| ty != Type::Void && self.context.target.default_bank(ty) != usual;
-        self.function.values.values().any(|value| is_unusual(value.ty))
-    }
-
     /// Finds the demands, from the last use up.
     fn weigh(&mut self, order: &[(Block, InstId)]) {
         let code = &self.function.body.code;
-        let dominators = Dominators::new(code);
-        let loops = Loops::new(code, &dominators);
-        self.weights = Some(Frequencies::new(code, &dominators, &loops));
+        let loops = code.loops();
+        self.weights = Some(code.frequencies());
         self.loop_headers.extend(loops.iter().map(|this| loops.header(this)));
         let (carried, others): (Vec<_>, Vec<_>) = order.iter().partition(|&&(block, inst)| {
             self.loop_headers.contains(block) && code[inst].op == Op::Generic(ir::Op::Phi)

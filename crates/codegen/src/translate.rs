@@ -30,6 +30,8 @@ pub fn translate(mut function: ir::Function) -> mir::Function {
         is_anchored: function.is_anchored,
     };
     let mut code = mir::Code::over(Cfg::clone(&old));
+    // Selection and allocation add about as many again.
+    code.reserve(2 * old.all_insts().count());
     let mut defined = EntitySet::with_capacity(old.inst_limit());
     let arguments = old.all_insts().flat_map(|inst| old[inst].args.iter().copied());
     for leaf in params.into_iter().chain(arguments).filter(|&value| old[value].op.is_leaf()) {

@@ -44,9 +44,10 @@ impl Scopes {
             spans: SecondaryMap::new(),
             known: FxHashMap::default(),
         };
-        for position in records.positions.values() {
-            let node = this.node(source, &records.positions, position.scope, position.inlined_at);
-            this.of_loc.push(node);
+        this.of_loc.reserve(records.positions.len());
+        for run in records.positions.as_values_slice().chunk_by(|a, b| (a.scope, a.inlined_at) == (b.scope, b.inlined_at)) {
+            let node = this.node(source, &records.positions, run[0].scope, run[0].inlined_at);
+            run.iter().for_each(|_| _ = this.of_loc.push(node));
         }
         for piece in records.pieces.values() {
             let declared_in = source.variables[piece.variable].declaration.scope.unwrap_or(scope);

@@ -19,7 +19,7 @@ pub mod verify;
 
 pub use body::source;
 pub use body::{Block, Edge, Loc, Slot, Symbol, Value};
-pub use editor::{BackEdges, Callee, Cloned, Editor};
+pub use editor::{BackEdges, Callee, Cloned, Editor, Notes};
 pub use function::{Args, Code, Detail, Function, Inst, SlotData};
 pub use ghosts::Ghosts;
 pub use module::*;

@@ -3,7 +3,7 @@
 
 use super::{Step, Timings, target};
 use crate::{Level, Options};
-use ir::{Attributes, Editor, Error, Symbol, Unit};
+use ir::{Attributes, Editor, Error, Notes, Symbol, Unit};
 use rayon::prelude::*;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -88,9 +88,9 @@ impl Runner<'_> {
         indices: std::ops::Range<usize>,
     ) -> Result<Vec<Function>, Error> {
         let run = |function| {
-            indices
-                .clone()
-                .try_fold(function, |function, index| self.step(unit, program, function, index, steps[index]))
+            let mut notes = None;
+            let step = |function, index| self.step(unit, program, function, &mut notes, index, steps[index]);
+            indices.clone().try_fold(function, step)
         };
         largest_first(functions, Function::size, run).into_iter().collect()
     }
@@ -100,6 +100,7 @@ impl Runner<'_> {
         unit: &Unit,
         program: &opt::Program,
         function: Function,
+        notes: &mut Option<Notes>,
         index: usize,
         step: Step,
     ) -> Result<Function, Error> {
@@ -108,7 +109,7 @@ impl Runner<'_> {
         }
         let symbol = function.symbol();
         let function = guarded(unit, symbol, step.name(), || {
-            self.timings.of(step.name(), || self.apply(unit, program, function, step))
+            self.timings.of(step.name(), || self.apply(unit, program, function, notes, step))
         })?;
         if self.options.verify_each {
             verify(unit, &function, step).map_err(|problem| internal(unit, symbol, step.name(), &problem))?;
@@ -135,8 +136,10 @@ impl Runner<'_> {
         unit: &Unit,
         program: &opt::Program,
         mut function: Function,
+        notes: &mut Option<Notes>,
         step: Step,
     ) -> Result<Function, Error> {
+        let earlier = notes.take();
         match (step, &mut function) {
             (Step::Anchor, Function::Ir(function)) => {
                 let is_optimised = optimises(self.options, &function.signature);
@@ -152,7 +155,12 @@ impl Runner<'_> {
             }
             (Step::Optimise(pass), Function::Ir(function)) => {
                 let context = opt::Context::new(unit, program, self.options.level.of_optimiser(), &function.signature);
-                (pass.run)(&mut Editor::new(function), &context);
+                let mut editor = match earlier {
+                    Some(notes) => Editor::resume(function, notes),
+                    None => Editor::new(function),
+                };
+                (pass.run)(&mut editor, &context);
+                *notes = Some(editor.suspend());
             }
             (Step::Prune, _) => {}
             (Step::Translate, _) => return Ok(Function::Machine(codegen::translate(function.into_ir()?))),

@@ -7,7 +7,7 @@ use mir::{Function, InstId, Op, Value};
 
 pub fn skip(function: &mut Function) {
     let body = &mut function.body;
-    let dominators = Dominators::new(&body.code);
+    let dominators = body.code.dominators();
     let mut namings = SecondaryMap::<Value, u32>::new();
     for (to, from) in body.code.all_insts().filter_map(|inst| body.code[inst].as_copy()) {
         to.value.filter(|_| to.value != from.value).into_iter().for_each(|value| namings[value] += 1);

@@ -12,6 +12,7 @@ pub(crate) mod wrap;
 use crate::Context;
 use body::{Dominators, Frequencies, Loops};
 use mir::{Block, Code, Function, Op};
+use std::sync::Arc;
 
 pub fn hoist_constants(function: &mut Function, _: &Context) {
     constants::hoist(function);
@@ -37,16 +38,14 @@ pub fn lay_out_blocks(function: &mut Function, context: &Context) {
 
 /// The analyses of control flow that these passes share.
 struct Shape {
-    dominators: Dominators,
-    loops: Loops,
-    frequencies: Frequencies,
+    dominators: Arc<Dominators>,
+    loops: Arc<Loops>,
+    frequencies: Arc<Frequencies>,
 }
 
 impl Shape {
     fn new(code: &Code) -> Self {
-        let dominators = Dominators::new(code);
-        let loops = Loops::new(code, &dominators);
-        Shape { frequencies: Frequencies::new(code, &dominators, &loops), dominators, loops }
+        Shape { dominators: code.dominators(), loops: code.loops(), frequencies: code.frequencies() }
     }
 }
 

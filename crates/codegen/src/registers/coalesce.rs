@@ -5,20 +5,17 @@
 
 use super::liveness::{Liveness, Point, Segment, index_at, is_gap};
 use super::{is_rematerialisable, rematerialised, remove_idle_copies, virtual_of};
-use body::{Dominators, Frequencies, Loops};
 use cranelift_entity::EntityRef;
 use mir::{Class, Code, Constraint, Function, Machine, Operand, Place, Reg, Value};
-use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 pub fn run(function: &mut Function, machine: &Machine) {
     rematerialise_copies(function, machine);
     let mut groups = Groups::new(function, machine);
     let code = &function.body.code;
-    let dominators = Dominators::new(code);
-    let frequencies = LazyCell::new(|| Frequencies::new(code, &dominators, &Loops::new(code, &dominators)));
+    let frequencies = code.frequencies();
     let mut copies = Vec::new();
-    for &block in dominators.reverse_postorder() {
+    for block in code.reverse_postorder() {
         for (to, from) in code.insts(block).filter_map(|inst| code[inst].as_copy()) {
             let (Some(to), Some(from)) = (virtual_of(to), virtual_of(from)) else { continue };
             if !groups.join_equals(to, from) {

@@ -3,10 +3,11 @@
 use super::survey::Survey;
 use super::{Assignment, Selection};
 use crate::Context;
-use body::{Dominators, Loops};
+use body::Loops;
 use cranelift_entity::packed_option::ReservedValue;
 use ir::{Conversion, Op, SlotData, Type};
 use mir::{Block, Class, Constraint, Function, Inst, InstId, Loc, Operand, Register, Role, Slot, Traits, Value};
+use std::sync::Arc;
 
 pub struct Selector<'a> {
     pub function: &'a mut Function,
@@ -26,14 +27,14 @@ pub struct Selector<'a> {
     pub(super) loc: Option<Loc>,
     pub(super) emitted: Vec<Inst>,
     /// Only when optimising.
-    loops: Option<Loops>,
+    loops: Option<Arc<Loops>>,
     scratch: Option<Slot>,
 }
 
 impl<'a> Selector<'a> {
     pub(super) fn new(function: &'a mut Function, context: &'a Context<'a>) -> Self {
         let code = &function.body.code;
-        let loops = context.optimise.then(|| Loops::new(code, &Dominators::new(code)));
+        let loops = context.optimise.then(|| code.loops());
         Selector {
             survey: Survey::new(function, &code.reverse_postorder()),
             assignment: context.target.assign(&function.signature),

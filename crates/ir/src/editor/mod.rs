@@ -30,6 +30,13 @@ pub struct Editor<'a> {
     ssa: ssa::Ssa,
 }
 
+/// What an editor has found out about its function. It holds until something else changes the function.
+pub struct Notes {
+    uses: Uses,
+    described: Option<Described>,
+    ssa: ssa::Ssa,
+}
+
 #[derive(Default)]
 struct Described {
     code: EntitySet<Value>,
@@ -55,6 +62,16 @@ impl Described {
 impl<'a> Editor<'a> {
     pub fn new(function: &'a mut Function) -> Self {
         Editor { uses: Uses::new(&function.body.code), function, described: None, ssa: Default::default() }
+    }
+
+    /// Goes on where the last editor of this function left off.
+    pub fn resume(function: &'a mut Function, Notes { uses, described, ssa }: Notes) -> Self {
+        debug_assert!(uses.are_true(&function.body.code));
+        Editor { function, uses, described, ssa }
+    }
+
+    pub fn suspend(self) -> Notes {
+        Notes { uses: self.uses, described: self.described, ssa: self.ssa }
     }
 
     pub fn symbol(&self) -> Symbol {

@@ -22,9 +22,14 @@ pub(super) struct Uses {
 impl Uses {
     pub fn new(code: &Code) -> Self {
         let mut uses = Uses { entries: SecondaryMap::new(), nodes: vec![(Value::from_u32(0), 0)] };
+        uses.nodes.reserve(2 * code.inst_limit());
         uses.entries.resize(code.inst_limit());
         code.all_insts().for_each(|inst| uses.add_all(code, inst));
         uses
+    }
+
+    pub fn are_true(&self, code: &Code) -> bool {
+        Uses::new(code).entries.iter().all(|(value, entry)| entry.count == self.count(value))
     }
 
     pub fn add(&mut self, value: Value, user: Value) {

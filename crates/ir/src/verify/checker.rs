@@ -47,7 +47,7 @@ impl<'a, F: Form> Checker<'a, F> {
         }
         let mut indices = SecondaryMap::with_capacity(code.inst_limit());
         code.blocks().flat_map(|block| code.insts(block).zip(0..)).for_each(|(inst, index)| indices[inst] = index);
-        let dominators = Dominators::new(code);
+        let dominators = code.dominators();
         let mut checker = Checker { unit, function, parts, dominators, indices, quote, report: Report::default() };
         checker.check_tables();
         code.blocks().for_each(|block| checker.check_block(block));

@@ -37,6 +37,9 @@ use rustc_hash::FxHashMap;
 use slot_uses::SlotUse;
 use smallvec::SmallVec;
 
+/// About how much text gives one instruction, counting those that passes will add.
+const BYTES_PER_INSTRUCTION: usize = 36;
+
 /// The values that stand for one of LLVM's: one for each field of an aggregate, and none for `void`.
 type Parts = SmallVec<[Value; 2]>;
 
@@ -101,6 +104,8 @@ pub fn read<'a>(module: &'a Context<'a>, definition: &Definition<'a>) -> Result<
     let mut function = Function::new(definition.symbol, header.signature.clone());
     function.signature.attributes |= module.attributes;
     function.scope = module.description.place(header.subprogram).map(|place| place.function);
+    let text_length = definition.end.saturating_sub(header.end.offset());
+    function.body.code.reserve(text_length / BYTES_PER_INSTRUCTION);
     let mut builder = Builder {
         module,
         cursor: header.end,
@@ -108,7 +113,7 @@ pub fn read<'a>(module: &'a Context<'a>, definition: &Definition<'a>) -> Result<
         block: Block::new(0),
         mode: Mode::Append,
         depth: 0,
-        names: Names::new(definition.end.saturating_sub(header.end.offset())),
+        names: Names::new(text_length),
         parts: Vec::new(),
         blocks: Blocks::default(),
         phis: Vec::new(),
@@ -129,7 +134,7 @@ pub fn read<'a>(module: &'a Context<'a>, definition: &Definition<'a>) -> Result<
     builder.finish_blocks(definition);
     builder.complete_phis()?;
 
-    let dominators = body::Dominators::new(&builder.function.body.code);
+    let dominators = builder.function.body.code.dominators();
     if let Some(far) = builder.far_uses.iter().find(|far| !dominators.dominates(far.definition, far.user)) {
         return builder.cursor.moved_to(far.offset).fail("the value's definition does not dominate this use");
     }

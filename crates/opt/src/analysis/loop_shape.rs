@@ -7,10 +7,11 @@ use smallvec::SmallVec;
 
 /// Passes look at every block of a loop, so nests deeper than this would take them quadratic time.
 const MAX_HEIGHT: u32 = 6;
+use std::sync::Arc;
 
 pub struct Nest {
-    pub dominators: Dominators,
-    pub loops: Loops,
+    pub dominators: Arc<Dominators>,
+    pub loops: Arc<Loops>,
 }
 
 /// A loop that is entered by one edge, from a block that leads nowhere else.
@@ -35,8 +36,7 @@ pub struct Induction {
 
 impl Nest {
     pub fn new(code: &Code) -> Nest {
-        let dominators = Dominators::new(code);
-        Nest { loops: Loops::new(code, &dominators), dominators }
+        Nest { loops: code.loops(), dominators: code.dominators() }
     }
 
     /// `None` if there are no loops, which the order of the blocks often shows at once.

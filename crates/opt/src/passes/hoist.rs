@@ -19,7 +19,7 @@ struct Hoister<'a> {
 
 pub fn hoist(editor: &mut Editor, context: &Context) {
     let Some(nest) = Nest::with_preheaders(editor) else { return };
-    let frequencies = Frequencies::new(editor, &nest.dominators, &nest.loops);
+    let frequencies = editor.frequencies();
     let aliases = Aliases::new(editor, context);
     for shape in &nest.shapes(editor) {
         let insts = shape.blocks.iter().flat_map(|&block| editor.insts(block));

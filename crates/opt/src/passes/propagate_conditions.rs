@@ -100,7 +100,7 @@ fn is_never_negative(editor: &Editor, value: Value) -> bool {
 }
 
 pub fn propagate_conditions(editor: &mut Editor, _: &Context) {
-    let (dominators, mut scope) = (Dominators::new(editor), Scope::default());
+    let (dominators, mut scope) = (editor.dominators(), Scope::default());
     for &block in dominators.preorder() {
         scope.enter(editor, &dominators, block);
         let mut cursor = editor.first(block);

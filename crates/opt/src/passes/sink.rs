@@ -13,7 +13,7 @@ const MAX_USES: u32 = 8;
 pub fn sink(editor: &mut Editor, context: &Context) {
     editor.remove_unreachable();
     let nest = Nest::new(editor);
-    let frequencies = Frequencies::new(editor, &nest.dominators, &nest.loops);
+    let frequencies = editor.frequencies();
     // Users go first, so that what they use can follow them.
     for &block in nest.dominators.reverse_postorder().iter().rev() {
         let (mut cursor, mut is_last_access) =

@@ -20,20 +20,20 @@ mod split;
 use super::liveness::Liveness;
 use crate::allocation::Setting;
 use assign::Priority;
-use body::{Dominators, Frequencies, Loops};
+use body::Loops;
 use costs::Costs;
 use fixedbitset::FixedBitSet;
 use intervals::{IntervalId, Intervals};
 use mir::{Function, Units};
 use occupancy::Occupancy;
 use std::collections::BinaryHeap;
+use std::sync::Arc;
 
 pub fn run(function: &mut Function, setting: Setting) -> Result<(), ir::Error> {
     let code = &function.body.code;
     let machine = setting.machine;
-    let dominators = Dominators::new(code);
-    let loops = Loops::new(code, &dominators);
-    let costs = Costs::new(Frequencies::new(code, &dominators, &loops), setting.for_size);
+    let loops = code.loops();
+    let costs = Costs::new(code.frequencies(), setting.for_size);
     let mut liveness = Liveness::new(function);
     let mut allocator = Allocator {
         function,
@@ -61,7 +61,7 @@ struct Allocator<'a> {
     function: &'a Function,
     setting: Setting<'a>,
     liveness: Liveness,
-    loops: Loops,
+    loops: Arc<Loops>,
     costs: Costs,
     intervals: Intervals,
     occupancy: Occupancy,

@@ -45,7 +45,7 @@ pub fn generate(seed: u64, block_count: usize) -> Function {
             this.function.body.code.set_likelihood(edge, Likelihood::Rare);
         }
     }
-    let dominators = Dominators::new(&this.function.body.code);
+    let dominators = this.function.body.code.dominators();
     let mut at_end = SecondaryMap::<Block, Vec<Value>>::new();
     for &block in dominators.reverse_postorder() {
         this.available = dominators.parent(block).map(|parent| at_end[parent].clone()).unwrap_or_default();

@@ -18,7 +18,7 @@ struct Key(Op, Type, Args, Option<Block>);
 
 pub fn number_values(editor: &mut Editor, context: &Context) {
     editor.remove_unreachable();
-    let dominators = Dominators::new(editor);
+    let dominators = editor.dominators();
     let mut memory = Memory::new(editor, context);
     let mut known: FxHashMap<Key, Value> = FxHashMap::default();
     let mut insts = Vec::new();
