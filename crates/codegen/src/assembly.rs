@@ -17,8 +17,10 @@ pub fn statement(inst: &Inst) -> Option<&Asm> {
     }
 }
 
-pub fn is_used_in(function: &Function) -> bool {
-    function.body.code.all_insts().any(|id| statement(&function.body.code[id]).is_some())
+/// Whether the statement needs an assembler.
+pub fn has_text(asm: &Asm) -> bool {
+    let mut lines = asm.template.lines().map(|line| line.trim_matches([' ', '\t', ';']));
+    asm.labels() > 0 || lines.any(|line| !line.is_empty() && !line.starts_with("# "))
 }
 
 /// What follows a `$` in a template.

@@ -40,7 +40,7 @@ pub struct Cell(u32);
 /// A summary of a set of cells: register units, and a hash of slots.
 pub type Footprint = u128;
 
-const REGISTERS: u32 = 256;
+pub const REGISTERS: u32 = 256;
 
 impl Cell {
     pub fn new(place: Place) -> Cell {
@@ -56,6 +56,11 @@ impl Cell {
             Some(slot) => Place::Stack(Slot::new(slot as usize)),
             None => Place::Register(Register(self.0 as u8)),
         }
+    }
+
+    /// Slots all count as the number after the registers'.
+    pub fn register_or_last(self) -> usize {
+        self.0.min(REGISTERS) as usize
     }
 
     pub fn footprint(self, machine: &Machine) -> Footprint {
@@ -88,6 +93,13 @@ pub struct State {
 }
 
 impl State {
+    /// As `clone_from`, which a derived `Clone` would make allocate.
+    pub fn copy(&mut self, other: &State) {
+        self.holds.clone_from(&other.holds);
+        self.bindings.clone_from(&other.bindings);
+        self.scope = other.scope;
+    }
+
     pub fn cells(&self, tag: Tag) -> impl Iterator<Item = Cell> + '_ {
         self.holds[self.span(tag)].iter().map(|fact| fact.1)
     }
@@ -103,11 +115,21 @@ impl State {
     }
 
     pub fn remove_tag(&mut self, tag: Tag) {
-        self.holds.drain(self.span(tag));
+        let span = self.span(tag);
+        if !span.is_empty() {
+            self.holds.drain(span);
+        }
     }
 
     pub fn clear_cells(&mut self, is_cleared: impl Fn(Cell) -> bool) {
-        self.holds.retain(|fact| !is_cleared(fact.1));
+        // Which facts go cannot be predicted, so this has no branch on it.
+        let mut kept = 0;
+        for index in 0..self.holds.len() {
+            let fact = self.holds[index];
+            self.holds[kept] = fact;
+            kept += usize::from(!is_cleared(fact.1));
+        }
+        self.holds.truncate(kept);
     }
 
     pub fn binding(&self, tag: Tag) -> Option<Binding> {

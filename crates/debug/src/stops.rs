@@ -5,7 +5,7 @@
 
 use crate::Subject;
 use crate::scopes::{Node, Scopes};
-use crate::timeline::{Step, Timeline, is_critical, keeps_its_line, suits};
+use crate::timeline::{Step, Steps, Timeline, is_critical, keeps_its_line, suits};
 use body::source::Scope;
 use body::{Loc, Record, Site};
 use mir::{Encoded, Function, Op, Traits};
@@ -16,6 +16,9 @@ pub type HiddenStops = FxHashSet<(Scope, u32)>;
 
 /// A stop slides at most this far, which keeps the search linear.
 const REACH: usize = 10;
+
+/// Most stretches are short.
+type Few<T> = smallvec::SmallVec<[T; 12]>;
 
 pub struct Placement {
     pub timeline: Timeline,
@@ -57,10 +60,10 @@ impl Placement {
             Placer { function, encoded, scopes: &timeline.scopes, excluded, previous: Scopes::root(), hopeless };
         let identity =
             |step| if let Step::Record(Record::Stop(stop)) = step { Some(records.identity(stop)) } else { None };
-        let mut unplaced = HiddenStops::default();
+        let (mut unplaced, mut placed) = (HiddenStops::default(), Steps::new(function));
         for block in code.blocks() {
-            timeline.blocks[block] = placer.block(&timeline.blocks[block]);
-            unplaced.extend(timeline.blocks[block].iter().copied().filter_map(identity));
+            placed.add(block, |placed| placer.block(&timeline.blocks[block], placed));
+            unplaced.extend(placed[block].iter().copied().filter_map(identity));
             let critical = code.outgoing(block).iter().filter(|&&edge| is_critical(function, edge));
             placer
                 .hopeless
@@ -68,6 +71,7 @@ impl Placement {
         }
         let hopeless = placer.hopeless;
         unplaced.extend(&hopeless);
+        timeline.blocks = placed;
         Some(Placement { timeline, unplaced, hopeless })
     }
 
@@ -75,12 +79,12 @@ impl Placement {
     pub fn wastes_addresses_on(&self, function: &Function, hidden: &HiddenStops) -> bool {
         let is_wasted =
             |step: &Step| matches!(*step, Step::Stop(stop) if hidden.contains(&function.body.records.identity(stop)));
-        !self.unplaced.is_subset(hidden) && self.timeline.blocks.values().flatten().any(is_wasted)
+        !self.unplaced.is_subset(hidden) && self.timeline.blocks.all.iter().any(is_wasted)
     }
 }
 
 impl<'a> Placer<'a> {
-    fn block(&mut self, steps: &[Step]) -> Vec<Step> {
+    fn block(&mut self, steps: &[Step], placed: &mut Vec<Step>) {
         let (function, encoded) = (self.function, self.encoded);
         let is_effect = |step: &Step| match *step {
             Step::Inst(id) if !encoded.extents[id].is_empty() => {
@@ -97,16 +101,14 @@ impl<'a> Placer<'a> {
         };
         let epilogue = steps.iter().rev().take_while(is_epilogue).count();
         let (open, closed) = steps.split_at(steps.len() - epilogue.saturating_sub(1));
-        let mut placed = Vec::with_capacity(steps.len() + 2);
-        open.split_inclusive(is_effect).for_each(|stretch| self.stretch(stretch, &mut placed));
+        open.split_inclusive(is_effect).for_each(|stretch| self.stretch(stretch, placed));
         placed.extend(closed);
-        placed
     }
 
     /// The claims and the instructions that have addresses, up to one effect.
-    fn claims(&mut self, stretch: &[Step]) -> (Vec<Claim>, Vec<&'a mir::Inst>) {
+    fn claims(&mut self, stretch: &[Step]) -> (Few<Claim>, Few<&'a mir::Inst>) {
         let (function, scopes) = (self.function, self.scopes);
-        let (mut claims, mut addresses, mut records) = (Vec::new(), Vec::new(), 0);
+        let (mut claims, mut addresses, mut records) = (Few::new(), Few::new(), 0);
         for &step in stretch {
             let natural = addresses.len();
             // `drop_keeps` has judged each anchored stop by the state where it lies.
@@ -154,14 +156,14 @@ impl<'a> Placer<'a> {
         let suits = |loc, address: usize| suits(function, scopes, loc, addresses[address]);
         let mut granted =
             grant(&claims, suits).into_iter().map(|(claim, address)| (&claims[claim], address)).peekable();
-        let hopeless: Vec<_> =
+        let hopeless: Few<_> =
             claims.iter().filter(|claim| !claim.window.clone().any(|at| suits(claim.loc, at))).collect();
         for claim in hopeless {
             if let Step::Stop(stop) = claim.step {
                 self.hopeless.insert(function.body.records.identity(stop));
             }
         }
-        let records: Vec<Step> = stretch.iter().copied().filter(|step| matches!(step, Step::Record(_))).collect();
+        let records: Few<Step> = stretch.iter().copied().filter(|step| matches!(step, Step::Record(_))).collect();
 
         // A record stays where it was, unless it must wait for a stop before it or hurry for one after it.
         let (mut address, mut passed, mut emitted) = (0, 0, 0);
@@ -189,16 +191,16 @@ impl<'a> Placer<'a> {
 }
 
 /// Matches claims with addresses, both in order, for the most worth and then the least sliding.
-fn grant(claims: &[Claim], suits: impl Fn(Loc, usize) -> bool) -> Vec<(usize, usize)> {
+fn grant(claims: &[Claim], suits: impl Fn(Loc, usize) -> bool) -> Few<(usize, usize)> {
     #[derive(Clone, Copy, Default)]
     struct Best {
         score: i64,
         /// An index into `choices`, plus one.
         last: usize,
     }
-    let mut choices: Vec<(usize, usize, usize)> = Vec::new();
+    let mut choices: Few<(usize, usize, usize)> = Few::new();
     // For each address up to the furthest in reach so far: the best that uses only the addresses before it.
-    let mut before = vec![Best::default()];
+    let mut before = Few::from_slice(&[Best::default()]);
     for (index, claim) in claims.iter().enumerate() {
         let window = claim.window.clone();
         before.resize(before.len().max(window.end + 1), before[before.len() - 1]);
@@ -217,7 +219,7 @@ fn grant(claims: &[Claim], suits: impl Fn(Loc, usize) -> bool) -> Vec<(usize, us
     }
     let choice = |last: usize| last.checked_sub(1).map(|index| choices[index]);
     let chain = std::iter::successors(choice(before[before.len() - 1].last), |&(_, _, last)| choice(last));
-    let mut granted: Vec<(usize, usize)> = chain.map(|(claim, address, _)| (claim, address)).collect();
+    let mut granted: Few<(usize, usize)> = chain.map(|(claim, address, _)| (claim, address)).collect();
     granted.reverse();
     granted
 }

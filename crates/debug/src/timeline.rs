@@ -3,8 +3,9 @@
 use crate::scopes::Scopes;
 use crate::{HiddenStops, Subject};
 use body::{Block, Loc, Record, Site, Stop};
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::EntityRef;
 use mir::{Function, Inst, InstId, Op, Traits};
+use std::ops::{Index, Range};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Step {
@@ -21,8 +22,36 @@ pub(crate) enum Step {
     Inst(InstId),
 }
 
+/// The steps of every block, which indexes them.
+pub(crate) struct Steps {
+    pub all: Vec<Step>,
+    spans: Vec<Range<u32>>,
+}
+
+impl Steps {
+    pub fn new(function: &Function) -> Steps {
+        let code = &function.body.code;
+        Steps { all: Vec::with_capacity(code.inst_limit()), spans: vec![0..0; code.block_limit()] }
+    }
+
+    pub fn add(&mut self, block: Block, append: impl FnOnce(&mut Vec<Step>)) {
+        let start = self.all.len() as u32;
+        append(&mut self.all);
+        self.spans[block.index()] = start..self.all.len() as u32;
+    }
+}
+
+impl Index<Block> for Steps {
+    type Output = [Step];
+
+    fn index(&self, block: Block) -> &[Step] {
+        let span = &self.spans[block.index()];
+        &self.all[span.start as usize..span.end as usize]
+    }
+}
+
 pub struct Timeline {
-    pub(crate) blocks: SecondaryMap<Block, Vec<Step>>,
+    pub(crate) blocks: Steps,
     pub(crate) scopes: Scopes,
 }
 
@@ -55,10 +84,8 @@ impl Timeline {
     pub(crate) fn natural(subject: Subject) -> Option<Timeline> {
         let (function, body) = (subject.function, &subject.function.body);
         let scopes = Scopes::new(subject, function.scope?);
-        let mut blocks: SecondaryMap<Block, Vec<Step>> = SecondaryMap::new();
         let records = |site| body.records.at(site).map(Step::Record);
-        for block in body.code.blocks() {
-            let steps = &mut blocks[block];
+        let append = |block, steps: &mut Vec<Step>| {
             if let &[edge] = body.code.incoming(block)
                 && !only_jumps(function, body.code.source(edge))
             {
@@ -81,12 +108,14 @@ impl Timeline {
                     steps.push(Step::Inst(inst));
                 }
             }
-        }
+        };
+        let mut blocks = Steps::new(function);
+        body.code.blocks().for_each(|block| blocks.add(block, |steps| append(block, steps)));
         Some(Timeline { blocks, scopes })
     }
 
     pub(crate) fn hide(&mut self, function: &Function, hidden: &HiddenStops) {
-        for step in self.blocks.values_mut().flatten() {
+        for step in &mut self.blocks.all {
             if let Step::Stop(stop) = *step
                 && hidden.contains(&function.body.records.identity(stop))
             {

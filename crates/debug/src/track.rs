@@ -1,7 +1,7 @@
 //! Follows values through every copy, spill and clobber of the allocated code, whether or not they are still live.
 
 use crate::Subject;
-use crate::state::{Binding, Cell, Footprint, State, Tag};
+use crate::state::{Binding, Cell, Footprint, REGISTERS, State, Tag};
 use crate::timeline::{Step, Timeline, is_critical};
 use body::{Block, Piece, Record, Site, Slot, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -23,6 +23,8 @@ pub struct Tracker<'a> {
     pub residents: SecondaryMap<Slot, SmallVec<[Piece; 2]>>,
     overlapping: SecondaryMap<Piece, Vec<Piece>>,
     homes: EntitySet<Slot>,
+    /// By register, and then none for any slot.
+    units: [mir::Units; REGISTERS as usize + 1],
 }
 
 impl<'a> Tracker<'a> {
@@ -43,6 +45,7 @@ impl<'a> Tracker<'a> {
             timeline,
             tracked,
             homes,
+            units: std::array::from_fn(|index| subject.machine.registers.get(index).map_or(0, |it| it.units)),
             residents: SecondaryMap::new(),
             overlapping: SecondaryMap::new(),
         };
@@ -61,14 +64,16 @@ impl<'a> Tracker<'a> {
         let (function, code) = (self.subject.function, &self.subject.function.body.code);
         let order = code.reverse_postorder();
         let (mut states, mut dirty) = (SecondaryMap::<Block, Option<State>>::new(), EntitySet::new());
+        states.resize(code.block_limit());
         states[code.entry()] = Some(State::default());
         dirty.insert(code.entry());
+        let mut state = State::default();
         while !dirty.is_empty() {
             for &block in order.iter().filter(|&&block| !code.outgoing(block).is_empty() || block == code.entry()) {
                 if !dirty.remove(block) {
                     continue;
                 }
-                let mut state = states[block].clone().expect("a dirty block has a state");
+                state.copy(states[block].as_ref().expect("a dirty block has a state"));
                 self.timeline.blocks[block].iter().for_each(|&step| _ = self.step(&mut state, step));
                 for &edge in code.outgoing(block) {
                     let mut records = function.body.records.at(Site::On(edge)).peekable();
@@ -82,7 +87,7 @@ impl<'a> Tracker<'a> {
                     let changed = match &mut states[target] {
                         Some(known) if !is_only_way => known.meet(arriving),
                         unknown => {
-                            *unknown = Some(arriving.clone());
+                            unknown.get_or_insert_default().copy(arriving);
                             true
                         }
                     };
@@ -116,9 +121,7 @@ impl<'a> Tracker<'a> {
         let footprint = written.fold(Footprint::from(inst.clobbers), |all, one| all | one);
         let units = footprint as mir::Units;
         if units != 0 {
-            state.clear_cells(
-                |cell| matches!(cell.place(), Place::Register(held) if machine.register(held).units & units != 0),
-            );
+            state.clear_cells(|cell| self.units[cell.register_or_last()] & units != 0);
         }
         if footprint != units.into() {
             inst.defs().for_each(|def| state.clear_cells(|cell| cell == Cell::new(def.place)));

@@ -11,7 +11,7 @@ pub use passes::{Step, pipeline};
 pub use runner::{Function, Program, Runner, Watcher};
 pub use targets::target;
 pub use timings::Timings;
-pub use write::{describe, write};
+pub use write::{Writer, write};
 
 use crate::{Error, Options};
 
@@ -21,7 +21,10 @@ pub fn compile(text: &[u8], options: &Options, timings: &Timings) -> Result<Vec<
         let module =
             timings.of("read", || llvm::read(text, llvm::Options { skip_debug_info, ..Default::default() }))?;
         let runner = Runner { options, timings, follows_level: true, watcher: &|_, _, _| Ok(()) };
-        write(runner.run(module.into(), &pipeline())?, options, timings)
+        let program = Program::from(module);
+        let writer = Writer::new(&program.functions, options, timings);
+        let (unit, finished) = runner.run_then(program, &pipeline(), |unit, function| writer.finish(unit, function))?;
+        writer.write(unit, finished)
     };
     in_pool(options, compile).map_err(Error)
 }

@@ -44,7 +44,7 @@ impl Function {
         }
     }
 
-    fn size(&self) -> usize {
+    pub fn size(&self) -> usize {
         match self {
             Function::Ir(function) => function.body.code.inst_limit(),
             Function::Machine(function) => function.body.code.inst_limit(),
@@ -60,39 +60,47 @@ impl Function {
 }
 
 impl Runner<'_> {
-    pub fn run(&self, Program { unit, mut functions }: Program, steps: &[Step]) -> Result<Program, Error> {
+    pub fn run(&self, program: Program, steps: &[Step]) -> Result<Program, Error> {
+        self.run_then(program, steps, |_, function| Ok(function)).map(|(unit, functions)| Program { unit, functions })
+    }
+
+    /// Gives each function to `finish` straight after its last step, while it is still in the cache.
+    pub fn run_then<T: Send>(
+        &self,
+        Program { unit, mut functions }: Program,
+        steps: &[Step],
+        finish: impl Fn(&Unit, Function) -> Result<T, Error> + Sync,
+    ) -> Result<(Unit, Vec<T>), Error> {
         let ordered = steps.iter().take_while(|step| matches!(step, Step::Anchor | Step::Optimise(_))).count();
         let prunes = matches!(steps.get(ordered), Some(Step::Prune));
         let mut program = opt::Program::new(&unit, Vec::new());
         if ordered > 0 || prunes {
             program = opt::Program::new(&unit, functions.into_iter().map(Function::into_ir).collect::<Result<_, _>>()?);
             while let Some(batch) = program.next_batch() {
-                let batch =
-                    self.run_all(&unit, &program, batch.into_iter().map(Function::Ir).collect(), steps, 0..ordered)?;
-                program.finish(&unit, batch.into_iter().map(Function::into_ir).collect::<Result<_, _>>()?);
+                let run = |function| self.run_one(&unit, &program, function, steps, 0..ordered)?.into_ir();
+                let batch = largest_first(batch.into_iter().map(Function::Ir).collect(), Function::size, run);
+                program.finish(&unit, batch.into_iter().collect::<Result<_, _>>()?);
             }
             let kept =
                 if prunes { program.take_needed(&unit, self.options.level.of_optimiser()) } else { program.take_all() };
             functions = kept.into_iter().map(Function::Ir).collect();
         }
-        let functions = self.run_all(&unit, &program, functions, steps, ordered..steps.len())?;
-        Ok(Program { unit, functions })
+        let run = |function| finish(&unit, self.run_one(&unit, &program, function, steps, ordered..steps.len())?);
+        let finished = largest_first(functions, Function::size, run).into_iter().collect::<Result<_, _>>()?;
+        Ok((unit, finished))
     }
 
-    fn run_all(
+    fn run_one(
         &self,
         unit: &Unit,
         program: &opt::Program,
-        functions: Vec<Function>,
+        function: Function,
         steps: &[Step],
-        indices: std::ops::Range<usize>,
-    ) -> Result<Vec<Function>, Error> {
-        let run = |function| {
+        mut indices: std::ops::Range<usize>,
+    ) -> Result<Function, Error> {
             let mut notes = None;
             let step = |function, index| self.step(unit, program, function, &mut notes, index, steps[index]);
-            indices.clone().try_fold(function, step)
-        };
-        largest_first(functions, Function::size, run).into_iter().collect()
+            indices.try_fold(function, step)
     }
 
     fn step(

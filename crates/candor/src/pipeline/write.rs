@@ -5,82 +5,121 @@ use super::{Function, Program, Timings, target};
 use crate::{Options, Output};
 use debug::{HiddenStops, Placement, Subject};
 use emit::Compiled;
-use ir::{Error, Unit};
+use ir::{Detail, Error, Unit};
 use rayon::prelude::*;
 
-struct Finished {
+pub struct Writer<'a> {
+    options: &'a Options,
+    timings: &'a Timings,
+    has_assembly: bool,
+}
+
+pub enum Finished {
+    Described(Compiled),
+    /// Which of its stops show depends on their copies in other functions.
+    Waiting(Box<Placed>),
+}
+
+pub struct Placed {
     function: mir::Function,
     encoded: mir::Encoded,
-    placement: Option<Placement>,
+    placement: Placement,
 }
 
-pub fn write(Program { mut unit, functions }: Program, options: &Options, timings: &Timings) -> Result<Vec<u8>, Error> {
-    let compiled = describe(&unit, functions, options, timings, &|_, _, _| {})?;
-    if let Some(described) = &mut unit.source.unit {
-        described.has_variables &= !options.line_tables_only;
+pub fn write(program: Program, options: &Options, timings: &Timings) -> Result<Vec<u8>, Error> {
+    let writer = Writer::new(&program.functions, options, timings);
+    let finished = largest_first(program.functions, Function::size, |function| writer.finish(&program.unit, function));
+    writer.write(program.unit, finished.into_iter().collect::<Result<_, _>>()?)
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(functions: &[Function], options: &'a Options, timings: &'a Timings) -> Self {
+        let is_text = |detail: Option<&Detail>| matches!(detail, Some(Detail::Asm(asm)) if codegen::assembly::has_text(asm));
+        let has_assembly = functions.iter().any(|function| match function {
+            Function::Ir(ir::Function { body, .. }) => {
+                body.code.all_insts().any(|inst| is_text(body.code[inst].detail.as_deref()))
+            }
+            Function::Machine(mir::Function { body, .. }) => {
+                body.code.all_insts().any(|inst| is_text(body.code[inst].detail.as_deref()))
+            }
+        });
+        Writer { options, timings, has_assembly }
     }
-    let Options { debug_info, function_sections, data_sections, .. } = *options;
-    let write = if options.output == Output::Assembly { emit::assembly } else { emit::object };
-    timings.of("write", || write(&unit, &compiled, emit::Options { debug_info, function_sections, data_sections }))
-}
 
-/// Encodes each function and, with debug information, describes it and shows it to `witness`.
-pub fn describe(
-    unit: &Unit,
-    functions: Vec<Function>,
-    options: &Options,
-    timings: &Timings,
-    witness: &(dyn Fn(Subject, &mir::Encoded, &debug::Timeline) + Sync),
-) -> Result<Vec<Compiled>, Error> {
-    let machine = target(unit.arch)?.machine();
-    let functions = functions.into_iter().map(|function| match function {
-        Function::Machine(function) => Ok(function),
-        Function::Ir(_) => Err(Error::new("only machine IR can be encoded")),
-    });
-    let functions: Vec<_> = functions.collect::<Result<_, _>>()?;
-    let has_assembly = functions.iter().any(codegen::assembly::is_used_in);
-    let wants_listing = options.output == Output::Assembly || !unit.asm.is_empty() || has_assembly;
-    let size = |function: &mir::Function| function.body.code.inst_limit();
-    let encoded = largest_first(functions, size, |mut function| {
-        guarded(unit, function.symbol, "encode", || {
-            let context = context(unit, options, &function)?;
-            if has_assembly {
+    /// Encodes a function, and describes it too if it can: then its machine IR, which is large, need not be kept.
+    pub fn finish(&self, unit: &Unit, function: Function) -> Result<Finished, Error> {
+        let Function::Machine(mut function) = function else { return Err(Error::new("only machine IR can be encoded")) };
+        let (symbol, machine) = (function.symbol, target(unit.arch)?.machine());
+        let (encoded, placement) = guarded(unit, symbol, "encode", || {
+            let context = context(unit, self.options, &function)?;
+            if self.has_assembly {
                 codegen::assembly::finish(&mut function, &context, |text| emit::assembled_size(unit, text))?;
             }
-            let encoded = timings.of("encode", || codegen::encode(&function, &context, wants_listing));
+            let wants_listing = self.options.output == Output::Assembly || !unit.asm.is_empty() || self.has_assembly;
+            let encoded = self.timings.of("encode", || codegen::encode(&function, &context, wants_listing));
             let place =
                 || Placement::new(Subject { unit, machine, function: &function }, &encoded, &HiddenStops::default());
-            let placement = options.debug_info.then(|| timings.of("place_stops", place)).flatten();
-            Ok(Finished { function, encoded, placement })
-        })
-    });
-    let mut finished: Vec<Finished> = encoded.into_iter().collect::<Result<_, _>>()?;
-    let hidden = timings.of("place_stops", || hide_stops(unit, machine, &mut finished));
-    let locate = |Finished { function, encoded, placement }| {
+            let placement = self.options.debug_info.then(|| self.timings.of("place_stops", place)).flatten();
+            Ok((encoded, placement))
+        })?;
+        match placement {
+            None => Ok(Finished::Described(Compiled { symbol, encoded, description: None })),
+            // Every copy of an anchored stop has an address.
+            Some(placement) if function.is_anchored && placement.unplaced.is_empty() => {
+                self.describe(unit, Placed { function, encoded, placement }, &HiddenStops::default()).map(Finished::Described)
+            }
+            Some(placement) => Ok(Finished::Waiting(Box::new(Placed { function, encoded, placement }))),
+        }
+    }
+
+    /// Describes the functions that wait.
+    pub fn complete(&self, unit: &Unit, mut finished: Vec<Finished>) -> Result<Vec<Compiled>, Error> {
+        let machine = target(unit.arch)?.machine();
+        let waiting = finished.iter_mut().filter_map(|each| match each {
+            Finished::Waiting(placed) => Some(&mut **placed),
+            Finished::Described(_) => None,
+        });
+        let hidden = self.timings.of("place_stops", || hide_stops(unit, machine, &mut waiting.collect::<Vec<_>>()));
+        let size = |each: &Finished| if let Finished::Waiting(placed) = each { placed.encoded.code.len() } else { 0 };
+        let complete = |each| match each {
+            Finished::Described(compiled) => Ok(compiled),
+            Finished::Waiting(placed) => self.describe(unit, *placed, &hidden),
+        };
+        largest_first(finished, size, complete).into_iter().collect()
+    }
+
+    pub fn write(&self, mut unit: Unit, finished: Vec<Finished>) -> Result<Vec<u8>, Error> {
+        let compiled = self.complete(&unit, finished)?;
+        if let Some(described) = &mut unit.source.unit {
+            described.has_variables &= !self.options.line_tables_only;
+        }
+        let Options { debug_info, function_sections, data_sections, .. } = *self.options;
+        let write = if self.options.output == Output::Assembly { emit::assembly } else { emit::object };
+        let options = emit::Options { debug_info, function_sections, data_sections };
+        self.timings.of("write", || write(&unit, &compiled, options))
+    }
+
+    fn describe(&self, unit: &Unit, placed: Placed, hidden: &HiddenStops) -> Result<Compiled, Error> {
+        let Placed { function, encoded, placement } = placed;
         guarded(unit, function.symbol, "locate", || {
-            let subject = Subject { unit, machine, function: &function };
-            let describe = |Placement { mut timeline, .. }| {
-                let description = debug::describe(subject, &encoded, &mut timeline, &hidden);
-                witness(subject, &encoded, &timeline);
-                description
-            };
-            let description = timings.of("locate", || placement.map(describe));
-            Ok(Compiled { symbol: function.symbol, encoded, description })
+            let subject = Subject { unit, machine: target(unit.arch)?.machine(), function: &function };
+            let description = self.timings.of("locate", || debug::describe(subject, &encoded, placement.timeline, hidden));
+            Ok(Compiled { symbol: function.symbol, encoded, description: Some(description) })
         })
-    };
-    largest_first(finished, |each| size(&each.function), locate).into_iter().collect()
+    }
 }
 
 /// A stop shows in all its copies or in none. Those that cannot show leave their addresses to others.
-fn hide_stops(unit: &Unit, machine: &mir::Machine, finished: &mut [Finished]) -> HiddenStops {
-    let all = |finished: &[Finished], part: fn(&Placement) -> &HiddenStops| -> HiddenStops {
-        finished.iter().flat_map(|each| &each.placement).flat_map(part).copied().collect()
+fn hide_stops(unit: &Unit, machine: &mir::Machine, waiting: &mut [&mut Placed]) -> HiddenStops {
+    let all = |waiting: &[&mut Placed], part: fn(&Placement) -> &HiddenStops| -> HiddenStops {
+        waiting.iter().flat_map(|each| part(&each.placement)).copied().collect()
     };
-    let hopeless = all(finished, |placement| &placement.hopeless);
-    finished.par_iter_mut().for_each(|Finished { function, encoded, placement }| {
-        if placement.as_ref().is_some_and(|placement| placement.wastes_addresses_on(function, &hopeless)) {
-            *placement = Placement::new(Subject { unit, machine, function }, encoded, &hopeless);
+    let hopeless = all(waiting, |placement| &placement.hopeless);
+    waiting.par_iter_mut().for_each(|Placed { function, encoded, placement }| {
+        if placement.wastes_addresses_on(function, &hopeless) {
+            let again = Placement::new(Subject { unit, machine, function }, encoded, &hopeless);
+            *placement = again.expect("it has been placed before");
         }
     });
-    all(finished, |placement| &placement.unplaced)
+    all(waiting, |placement| &placement.unplaced)
 }

@@ -34,12 +34,6 @@ enum Choice<'a> {
     Special(&'a str),
 }
 
-/// Such a statement needs no assembler.
-pub fn has_no_text(asm: &Asm) -> bool {
-    let mut lines = asm.template.lines().map(|line| line.trim_matches([' ', '\t', ';']));
-    asm.labels() == 0 && lines.all(|line| line.is_empty() || line.starts_with("# "))
-}
-
 fn tie(input: &AsmOperand) -> Option<usize> {
     input.constraint.split('|').find_map(|alternative| alternative.parse().ok()).filter(|_| !input.is_output)
 }
@@ -57,7 +51,7 @@ impl Selector<'_> {
             reg.and_then(|reg| reg.value).ok_or_else(|| Error::new("inline assembly lacks an operand"))
         };
         let values = asm.operands.iter().map(value).collect::<Result<Vec<_>, _>>()?;
-        if has_no_text(asm) {
+        if !assembly::has_text(asm) {
             self.blank_asm(asm, &values, dialect);
             return Ok(());
         }

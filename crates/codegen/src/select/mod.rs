@@ -10,7 +10,7 @@ mod selector;
 mod survey;
 
 pub use address::{Address, Base};
-pub use asm::{Dialect, has_no_text};
+pub use asm::Dialect;
 pub use calls::{Assignment, Call, Convention, Location};
 pub use selector::Selector;
 

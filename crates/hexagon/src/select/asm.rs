@@ -9,7 +9,7 @@ use mir::{Class, Inst, Register, Value};
 
 impl Builder<'_, '_> {
     pub fn inline_assembly(&mut self, inst: &Inst) -> Result<(), Error> {
-        match codegen::assembly::statement(inst).is_some_and(codegen::select::has_no_text) {
+        match codegen::assembly::statement(inst).is_some_and(|asm| !codegen::assembly::has_text(asm)) {
             true => self.asm(inst, &Hexagon),
             false => Err(Error::new("inline assembly is not supported on Hexagon: put it in a `.S` file")),
         }

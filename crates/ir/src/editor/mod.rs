@@ -33,7 +33,6 @@ pub struct Editor<'a> {
 /// What an editor has found out about its function. It holds until something else changes the function.
 pub struct Notes {
     uses: Uses,
-    described: Option<Described>,
     ssa: ssa::Ssa,
 }
 
@@ -65,13 +64,13 @@ impl<'a> Editor<'a> {
     }
 
     /// Goes on where the last editor of this function left off.
-    pub fn resume(function: &'a mut Function, Notes { uses, described, ssa }: Notes) -> Self {
+    pub fn resume(function: &'a mut Function, Notes { uses, ssa }: Notes) -> Self {
         debug_assert!(uses.are_true(&function.body.code));
-        Editor { function, uses, described, ssa }
+        Editor { function, uses, described: None, ssa }
     }
 
     pub fn suspend(self) -> Notes {
-        Notes { uses: self.uses, described: self.described, ssa: self.ssa }
+        Notes { uses: self.uses, ssa: self.ssa }
     }
 
     pub fn symbol(&self) -> Symbol {

@@ -18,6 +18,9 @@ const USE_GAIN: f32 = 0.9;
 /// How much better a register must be than an earlier one, to be worth the search.
 const MARGIN: f32 = 0.02;
 
+/// How many of the most promising registers are tried.
+const CUTS: usize = 3;
+
 pub struct Station {
     index: u32,
     /// The interval's points at this index.
@@ -150,7 +153,7 @@ impl Network {
             |register| (flow.bound(register, allocator.units(register)) - allocator.opening_cost(register), register);
         let mut candidates: Vec<_> = allocator.candidates(id).map(bounded).collect();
         candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
-        for (bound, register) in candidates {
+        for (bound, register) in candidates.into_iter().take(CUTS) {
             let (needed, opening) = (most * (1.0 + MARGIN), allocator.opening_cost(register));
             if bound <= needed {
                 break;
