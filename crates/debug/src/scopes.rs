@@ -45,7 +45,9 @@ impl Scopes {
             known: FxHashMap::default(),
         };
         this.of_loc.reserve(records.positions.len());
-        for run in records.positions.as_values_slice().chunk_by(|a, b| (a.scope, a.inlined_at) == (b.scope, b.inlined_at)) {
+        for run in
+            records.positions.as_values_slice().chunk_by(|a, b| (a.scope, a.inlined_at) == (b.scope, b.inlined_at))
+        {
             let node = this.node(source, &records.positions, run[0].scope, run[0].inlined_at);
             run.iter().for_each(|_| _ = this.of_loc.push(node));
         }

@@ -98,9 +98,9 @@ impl Runner<'_> {
         steps: &[Step],
         mut indices: std::ops::Range<usize>,
     ) -> Result<Function, Error> {
-            let mut notes = None;
-            let step = |function, index| self.step(unit, program, function, &mut notes, index, steps[index]);
-            indices.try_fold(function, step)
+        let mut notes = None;
+        let step = |function, index| self.step(unit, program, function, &mut notes, index, steps[index]);
+        indices.try_fold(function, step)
     }
 
     fn step(

@@ -34,7 +34,8 @@ pub fn write(program: Program, options: &Options, timings: &Timings) -> Result<V
 
 impl<'a> Writer<'a> {
     pub fn new(functions: &[Function], options: &'a Options, timings: &'a Timings) -> Self {
-        let is_text = |detail: Option<&Detail>| matches!(detail, Some(Detail::Asm(asm)) if codegen::assembly::has_text(asm));
+        let is_text =
+            |detail: Option<&Detail>| matches!(detail, Some(Detail::Asm(asm)) if codegen::assembly::has_text(asm));
         let has_assembly = functions.iter().any(|function| match function {
             Function::Ir(ir::Function { body, .. }) => {
                 body.code.all_insts().any(|inst| is_text(body.code[inst].detail.as_deref()))
@@ -48,7 +49,9 @@ impl<'a> Writer<'a> {
 
     /// Encodes a function, and describes it too if it can: then its machine IR, which is large, need not be kept.
     pub fn finish(&self, unit: &Unit, function: Function) -> Result<Finished, Error> {
-        let Function::Machine(mut function) = function else { return Err(Error::new("only machine IR can be encoded")) };
+        let Function::Machine(mut function) = function else {
+            return Err(Error::new("only machine IR can be encoded"));
+        };
         let (symbol, machine) = (function.symbol, target(unit.arch)?.machine());
         let (encoded, placement) = guarded(unit, symbol, "encode", || {
             let context = context(unit, self.options, &function)?;
@@ -65,9 +68,9 @@ impl<'a> Writer<'a> {
         match placement {
             None => Ok(Finished::Described(Compiled { symbol, encoded, description: None })),
             // Every copy of an anchored stop has an address.
-            Some(placement) if function.is_anchored && placement.unplaced.is_empty() => {
-                self.describe(unit, Placed { function, encoded, placement }, &HiddenStops::default()).map(Finished::Described)
-            }
+            Some(placement) if function.is_anchored && placement.unplaced.is_empty() => self
+                .describe(unit, Placed { function, encoded, placement }, &HiddenStops::default())
+                .map(Finished::Described),
             Some(placement) => Ok(Finished::Waiting(Box::new(Placed { function, encoded, placement }))),
         }
     }
@@ -103,7 +106,8 @@ impl<'a> Writer<'a> {
         let Placed { function, encoded, placement } = placed;
         guarded(unit, function.symbol, "locate", || {
             let subject = Subject { unit, machine: target(unit.arch)?.machine(), function: &function };
-            let description = self.timings.of("locate", || debug::describe(subject, &encoded, placement.timeline, hidden));
+            let description =
+                self.timings.of("locate", || debug::describe(subject, &encoded, placement.timeline, hidden));
             Ok(Compiled { symbol: function.symbol, encoded, description: Some(description) })
         })
     }

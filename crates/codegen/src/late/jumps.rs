@@ -1,7 +1,6 @@
 //! Removes blocks that have no code but a jump. Their records move to the edges that led to them.
 
 use super::ends_in_jump;
-use body::Dominators;
 use cranelift_entity::SecondaryMap;
 use mir::{Function, InstId, Op, Value};
 

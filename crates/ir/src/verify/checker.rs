@@ -7,6 +7,7 @@ use crate::{Block, Edge, SymbolKind, Unit};
 use body::{Dominators, Instruction, Site};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use std::fmt::Display;
+use std::sync::Arc;
 
 /// The place just before an instruction, by its position in its block.
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -19,7 +20,7 @@ pub struct Checker<'a, F: Form> {
     pub(super) unit: &'a Unit,
     pub(super) function: &'a F,
     pub(super) parts: Parts<'a, F::Inst>,
-    pub(super) dominators: Dominators,
+    pub(super) dominators: Arc<Dominators>,
     indices: SecondaryMap<IdOf<F>, u32>,
     /// Writes an instruction as text.
     quote: &'a dyn Fn(IdOf<F>) -> String,

@@ -4,7 +4,6 @@ use crate::Context;
 use crate::analysis::alias::{Aliases, Writes};
 use crate::analysis::loop_shape::{Nest, Shape};
 use crate::inspect::Inspect;
-use body::Frequencies;
 use ir::{Attributes, Block, Conversion, Editor, Function, Op, Value};
 
 /// A load is compared with every write in its loop, so it stays in one that has more than this.

@@ -4,7 +4,6 @@ use crate::Context;
 use crate::analysis::conditions::{Fact, Facts, Knowledge, learn};
 use crate::analysis::known_bits::is_non_negative;
 use crate::inspect::Inspect;
-use body::Dominators;
 use cranelift_entity::SecondaryMap;
 use ir::{Binary, Block, Condition, Editor, Flags, Inst, Op, Value};
 
