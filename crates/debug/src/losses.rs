@@ -13,6 +13,7 @@ use mir::{Encoded, InstId};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::iter::successors;
+use std::sync::Arc;
 
 /// A cause inside a loop takes one walk to reach the head of each loop around it.
 const WALKS: usize = 4;
@@ -70,7 +71,7 @@ struct Walker<'a> {
     timeline: &'a Timeline,
     encoded: &'a Encoded,
     is_wanted: &'a dyn Fn(Piece) -> bool,
-    dominators: Dominators,
+    dominators: Arc<Dominators>,
     definitions: FxHashMap<Value, Vec<InstId>>,
     /// As of the latest walk that passed along each edge.
     along: SecondaryMap<Edge, Option<Standings>>,
@@ -89,7 +90,7 @@ pub fn account(subject: Subject, encoded: &Encoded, timeline: &Timeline, is_want
         let named = values.flat_map(|value| [Some(value), ghosts.twins.get(&value).copied()]).flatten();
         named.for_each(|value| definitions.entry(value).or_default().push(inst));
     }
-    let (dominators, along) = (Dominators::new(code), SecondaryMap::new());
+    let (dominators, along) = (code.dominators(), SecondaryMap::new());
     let mut walker = Walker { tracker, recovery, timeline, encoded, is_wanted, dominators, definitions, along };
     walker.walk_first_iterations();
     let (states, order) = (tracker.solve(), code.reverse_postorder());

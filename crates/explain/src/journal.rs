@@ -2,7 +2,7 @@
 
 use crate::Question;
 use body::source::{Scope, Variable};
-use body::{Block, Dominators, Piece, Position, Record, Records, Site, Symbol, Value};
+use body::{Block, Piece, Position, Record, Records, Site, Symbol, Value};
 use cranelift_entity::{EntityRef, EntitySet};
 use ir::form::{Form, Parts};
 use ir::{Op, Unit};
@@ -197,7 +197,7 @@ impl History {
 
     fn note_values<F: Form>(&mut self, function: &F, pass: Pass) {
         let Parts { body, ghosts, .. } = function.parts();
-        let (code, dominators) = (&body.code, Dominators::new(&body.code));
+        let (code, dominators) = (&body.code, body.code.dominators());
         // Where each value is first defined, and where it is bound.
         let (mut defined, mut bound) = (FxHashMap::default(), Vec::new());
         for block in code.blocks().filter(|&block| dominators.is_reachable(block)) {

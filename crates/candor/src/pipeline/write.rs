@@ -12,6 +12,8 @@ pub struct Writer<'a> {
     options: &'a Options,
     timings: &'a Timings,
     has_assembly: bool,
+    /// Sees each function once it is described.
+    pub witness: &'a (dyn Fn(Subject, &mir::Encoded, &debug::Timeline) + Sync),
 }
 
 pub enum Finished {
@@ -44,7 +46,7 @@ impl<'a> Writer<'a> {
                 body.code.all_insts().any(|inst| is_text(body.code[inst].detail.as_deref()))
             }
         });
-        Writer { options, timings, has_assembly }
+        Writer { options, timings, has_assembly, witness: &|_, _, _| {} }
     }
 
     /// Encodes a function, and describes it too if it can: then its machine IR, which is large, need not be kept.
@@ -103,11 +105,11 @@ impl<'a> Writer<'a> {
     }
 
     fn describe(&self, unit: &Unit, placed: Placed, hidden: &HiddenStops) -> Result<Compiled, Error> {
-        let Placed { function, encoded, placement } = placed;
+        let Placed { function, encoded, placement: Placement { mut timeline, .. } } = placed;
         guarded(unit, function.symbol, "locate", || {
             let subject = Subject { unit, machine: target(unit.arch)?.machine(), function: &function };
-            let description =
-                self.timings.of("locate", || debug::describe(subject, &encoded, placement.timeline, hidden));
+            let description = self.timings.of("locate", || debug::describe(subject, &encoded, &mut timeline, hidden));
+            (self.witness)(subject, &encoded, &timeline);
             Ok(Compiled { symbol: function.symbol, encoded, description: Some(description) })
         })
     }

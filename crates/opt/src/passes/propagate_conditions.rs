@@ -4,6 +4,7 @@ use crate::Context;
 use crate::analysis::conditions::{Fact, Facts, Knowledge, learn};
 use crate::analysis::known_bits::is_non_negative;
 use crate::inspect::Inspect;
+use body::Dominators;
 use cranelift_entity::SecondaryMap;
 use ir::{Binary, Block, Condition, Editor, Flags, Inst, Op, Value};
 

@@ -3,6 +3,7 @@
 use crate::analysis::loop_shape::Nest;
 use crate::inspect::Inspect;
 use crate::{Context, Level};
+use body::Frequencies;
 use ir::{Block, Editor, Function, Op, Value};
 
 /// How far into a block the first use is looked for.

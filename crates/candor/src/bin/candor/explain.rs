@@ -3,7 +3,7 @@
 use crate::compile::{Common, level};
 use anyhow::{Context, Result, ensure};
 use candor::pipeline::code::{Code, in_file, is_llvm, locate};
-use candor::pipeline::{Function, Runner, Step, Timings, describe, in_pool, pipeline, target};
+use candor::pipeline::{Function, Runner, Step, Timings, Writer, in_pool, pipeline, target};
 use candor::{Level, Options, Output};
 use driver::files;
 use explain::{Journal, Question, Report};
@@ -120,13 +120,16 @@ fn report(args: &Args, options: &Options, form: &Path, text: &[u8]) -> Result<Re
         }
         Ok(())
     };
-    let program =
-        Runner { options, timings, follows_level: true, watcher: &watcher }.run(code.into_program(), &steps)?;
-    let (unit, finished) = (&program.unit, Mutex::new(Vec::new()));
-    let compiled = describe(unit, program.functions, options, timings, &|subject, encoded, timeline| {
+    let (program, finished) = (code.into_program(), Mutex::new(Vec::new()));
+    let witness = |subject: debug::Subject, encoded: &mir::Encoded, timeline: &debug::Timeline| {
         let done = journal.finish(subject, encoded, timeline);
         finished.lock().expect("no holder of the lock panics").extend(done);
-    })?;
+    };
+    let mut writer = Writer::new(&program.functions, options, timings);
+    writer.witness = &witness;
+    let runner = Runner { options, timings, follows_level: true, watcher: &watcher };
+    let (unit, encoded) = runner.run_then(program, &steps, |unit, function| writer.finish(unit, function))?;
+    let (unit, compiled) = (&unit, writer.complete(&unit, encoded)?);
     let finished = finished.into_inner().expect("no holder of the lock panics");
     Report::new((unit, target(unit.arch)?.machine()), flag(args.level), journal, &compiled, finished)
 }

@@ -1,7 +1,7 @@
 //! Random functions in selected SSA form, with any control flow and more live values than registers.
 
 use super::machine::{CALLER_SAVED, COMMUTING, LOW, MIX, OBSERVE, PAIR, WORD};
-use body::{Body, Dominators, Instruction, Likelihood};
+use body::{Body, Instruction, Likelihood};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use ir::Type;
 use mir::{Block, Class, Constraint, Function, Inst, Op, Operand, Register, Role, Symbol, Traits, Value};
