@@ -49,6 +49,8 @@ enum Task {
     Bench(bench::Args),
     /// Measure how time and memory grow with ten times the input
     Scale(scale::Args),
+    /// Count the instructions that builds by Candor and by clang execute on AArch64
+    Count(bench::count::Args),
     /// Build real projects unchanged, and run their own tests
     Projects(projects::Args),
     /// Set up the C library and the emulator for Hexagon
@@ -75,6 +77,7 @@ fn main() -> Result<()> {
             let arguments = [format!("--seconds={}", 60 * minutes), format!("--seed={seed}")];
             run(cargo().args(["test", "--locked", "--test", "readers", "--"]).args(arguments))
         }
+        Task::Count(args) => bench::count::run(&args, &prepare(packages::AARCH64)?),
         Task::Projects(args) => projects::run(&args, &prepare(&[])?),
         Task::Scale(args) => scale::run(&args, &prepare(&["time"])?),
         Task::Explain(args) => explain::run(&args, &prepare(&[])?),
