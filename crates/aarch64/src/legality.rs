@@ -1,7 +1,7 @@
 //! Which operations Armv8.0-A has, on which types.
 
 use crate::Aarch64;
-use codegen::{Action, Legality, Query};
+use codegen::{Action, Legality, Query, Vectors};
 use ir::Binary::*;
 use ir::Conversion::*;
 use ir::Unary::*;
@@ -18,6 +18,10 @@ impl Legality for Aarch64 {
 
     fn has_unchecked_jumps(&self) -> bool {
         false
+    }
+
+    fn vectors(&self) -> Option<&dyn Vectors> {
+        Some(self)
     }
 
     fn long_double(&self) -> Type {

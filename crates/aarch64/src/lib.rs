@@ -6,11 +6,13 @@ mod encode;
 mod frame;
 mod immediate;
 mod legality;
+mod neon;
 mod opcode;
 mod peephole;
 mod print;
 mod registers;
 mod select;
+mod vectors;
 
 /// Armv8.0-A, with the AAPCS64 as Linux has it.
 pub struct Aarch64;
@@ -23,5 +25,5 @@ impl codegen::Target for Aarch64 {
     }
 }
 
-/// No instruction has a tied operand or computes with memory.
+/// No instruction commutes with a tied operand, or computes with memory.
 impl codegen::Allocation for Aarch64 {}

@@ -92,6 +92,7 @@ const LONG_PRODUCT: &[Field] = &[RegOf(X, 0), RegOf(W, 5), RegOf(W, 16), RegOf(X
 const HIGH_PRODUCT: &[Field] = &[RegOf(X, 0), RegOf(X, 5), RegOf(X, 16)];
 const TWO_FLOATS: &[Field] = &[Float(0), Float(5)];
 const THREE_FLOATS: &[Field] = &[Float(0), Float(5), Float(16)];
+const FOUR_FLOATS: &[Field] = &[Float(0), Float(5), Float(16), Float(10)];
 
 macro_rules! instructions {
     (
@@ -180,6 +181,10 @@ instructions! {
     Fsub         "fsub"   0x1e20_3800 DOUBLE, THREE_FLOATS;
     Fmul         "fmul"   0x1e20_0800 DOUBLE, THREE_FLOATS;
     Fdiv         "fdiv"   0x1e20_1800 DOUBLE, THREE_FLOATS;
+    Fmadd        "fmadd"  0x1f00_0000 DOUBLE, FOUR_FLOATS;
+    Fmsub        "fmsub"  0x1f00_8000 DOUBLE, FOUR_FLOATS;
+    Fnmadd       "fnmadd" 0x1f20_0000 DOUBLE, FOUR_FLOATS;
+    Fnmsub       "fnmsub" 0x1f20_8000 DOUBLE, FOUR_FLOATS;
     Fmaxnm       "fmaxnm" 0x1e20_6800 DOUBLE, THREE_FLOATS;
     Fminnm       "fminnm" 0x1e20_7800 DOUBLE, THREE_FLOATS;
     Fmov         "fmov"   0x1e20_4000 DOUBLE, TWO_FLOATS;
@@ -234,6 +239,8 @@ instructions! {
     StripLr      "hint"   0xd503_20ff 0, &[Word("#7")];
     Nop          "nop"    0xd503_201f 0, &[];
     =>
+    /// Result, any tied source, a row of [`crate::neon::ROWS`], an arrangement, an immediate, and the other sources.
+    Vector;
     /// Result, bits. It takes up to four instructions.
     Constant;
     /// Result, low bits, high bits.

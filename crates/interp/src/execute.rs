@@ -31,6 +31,7 @@ impl<'a> Machine<'a> {
             // The call has set it.
             Op::Result(_) => std::mem::take(&mut frame.values[value]),
             Op::ThreadLocal(symbol) => datum::scalar(memory.address_of(symbol, 0)),
+            Op::Native(_) => return Err(Ending::Unsupported("an instruction of the target")),
             _ if op.is_pure() => {
                 if matches!(op, Op::Binary(binary) if binary.is_division()) {
                     args[0].iter().zip(&args[1]).try_for_each(|(&a, &b)| check_division(op, ty.lane(), a, b))?;

@@ -34,6 +34,9 @@ pub fn evaluate(op: Op, ty: Type, flags: Flags, args: &[(Type, u128)]) -> Option
         (Op::Unary(op), &[(_, value)]) => with_float!(ty, F => float_unary::<F>(op, value))?,
         (Op::Binary(op), &[(_, a), (_, b)]) if ty.is_int() => integer_binary(op, ty, flags, a, b)?,
         (Op::Binary(op), &[(_, a), (_, b)]) => with_float!(ty, F => float_binary::<F>(op, a, b))?,
+        (Op::MulAdd, &[(_, a), (_, b), (_, c)]) => {
+            with_float!(ty, F => Some(F::from_bits(a).mul_add(F::from_bits(b), F::from_bits(c)).value.to_bits()))?
+        }
         (Op::Offset, &[(_, base), (_, offset)]) => base.wrapping_add(offset),
         (Op::Compare(condition), &[(of, a), (_, b)]) => compare(condition, of, a, b).into(),
         (Op::FloatCompare(condition), &[(of, a), (_, b)]) => {
@@ -73,7 +76,7 @@ pub fn fold(op: Op, ty: Type, flags: Flags, args: &[(Type, u128)]) -> Option<u12
     let is_open = match op {
         Op::Unary(Unary::FNeg | Unary::FAbs) | Op::Binary(Binary::CopySign) => false,
         Op::Binary(Binary::FMin | Binary::FMax) => is_nan() || args.iter().all(|arg| ty.truncate(arg.1 << 1) == 0),
-        Op::Unary(_) | Op::Binary(_) | Op::Convert(Conversion::FloatResize) => is_nan(),
+        Op::Unary(_) | Op::Binary(_) | Op::MulAdd | Op::Convert(Conversion::FloatResize) => is_nan(),
         _ => false,
     };
     (!is_open).then_some(bits)

@@ -96,7 +96,8 @@ impl Function {
         while let Some(value) = stack.pop() {
             if ghosts.get(value).is_none() {
                 let Inst { op, ty, ref args, .. } = *self.definition(value);
-                let is_known = (op.is_pure() && op != Op::Shuffle) || op.is_leaf() || op == Op::Assigned;
+                let is_known =
+                    (op.is_pure() && !matches!(op, Op::Shuffle | Op::Native(_))) || op.is_leaf() || op == Op::Assigned;
                 let definition = if is_known { Inst::new(op, ty, args) } else { Inst::new(Op::Unknown, ty, &[]) };
                 stack.extend_from_slice(&definition.args);
                 ghosts.define(value, definition);

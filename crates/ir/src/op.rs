@@ -1,6 +1,6 @@
 //! The operations. Each comment gives the arguments in order.
 
-use crate::{AliasTag, Bits, Slot, Symbol};
+use crate::{AliasTag, Bits, Native, Slot, Symbol};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Op {
@@ -31,6 +31,8 @@ pub enum Op {
     FunnelLeft,
     /// High, low, amount modulo the width: the low half of the pair shifted right.
     FunnelRight,
+    /// Two floating-point factors and an addend. It rounds once.
+    MulAdd,
     /// The address of this thread's copy of a symbol.
     ThreadLocal(Symbol),
     /// The arguments' bits side by side, lowest first: a vector from its lanes, or a wide scalar from its parts.
@@ -41,6 +43,8 @@ pub enum Op {
     InsertLane,
     /// Two vectors, with [`Detail::Lanes`](crate::Detail::Lanes).
     Shuffle,
+    /// The instruction's sources, starting with the one that it overwrites, if any.
+    Native(Native),
     /// Value, expected constant: the value. Passes turn it into the likelihood of edges.
     Expect,
     /// A value: an `i1` that may be true only if the value is a constant.
@@ -302,7 +306,7 @@ impl Op {
         use Op::*;
         matches!(self, Unary(_) | Binary(_) | Offset | Compare(_) | FloatCompare(_) | Overflows(_) | Convert(_))
             || matches!(self, Select | FunnelLeft | FunnelRight | ThreadLocal(_) | Expect | Copy)
-            || matches!(self, Concat | ExtractLane | InsertLane | Shuffle)
+            || matches!(self, MulAdd | Concat | ExtractLane | InsertLane | Shuffle | Native(_))
     }
 
     /// It must run even if nothing uses its result. For a call, see [`Inst::has_effect`](crate::Inst::has_effect).

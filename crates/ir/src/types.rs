@@ -87,6 +87,14 @@ impl Type {
         }
     }
 
+    /// A vector with this many of its lanes.
+    pub const fn repeated(self, count: u32) -> Type {
+        match self {
+            Type::Scalar(lane) | Type::Vector(lane, _) => Type::Vector(lane, count as u16),
+            Type::Void => self,
+        }
+    }
+
     pub fn lanes(self) -> u32 {
         match self {
             Type::Vector(_, count) => count.into(),

@@ -8,6 +8,9 @@ use mir::{Code, Function, Inst, InstId, Role};
 impl codegen::Allocation for X64 {
     fn commuting(&self, inst: &Inst) -> Option<(usize, usize)> {
         let form = Form::of(inst).filter(|form| !form.has_memory)?;
+        if form.mnemonic == PackedCommuting {
+            return Some((1, 4));
+        }
         let commutes = matches!(form.mnemonic, Add | And | Or | Xor | Imul | FAdd | FMul | VAnd | VOr | VXor);
         (commutes && inst.operands[2].value().is_some()).then_some((1, 2))
     }

@@ -1,7 +1,7 @@
 //! Which operations baseline x86-64 has, on which types.
 
 use crate::X64;
-use codegen::{Action, Legality, Query};
+use codegen::{Action, Legality, Query, Vectors};
 use ir::Binary::*;
 use ir::Unary::*;
 use ir::{Conversion, Op, Type};
@@ -13,6 +13,10 @@ impl Legality for X64 {
 
     fn widest_access(&self) -> Type {
         Type::F128
+    }
+
+    fn vectors(&self) -> Option<&dyn Vectors> {
+        Some(self)
     }
 
     fn long_double(&self) -> Type {

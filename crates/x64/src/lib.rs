@@ -11,6 +11,8 @@ mod peephole;
 mod print;
 mod registers;
 mod select;
+mod sse;
+mod vectors;
 
 /// Baseline x86-64, with the System V ABI.
 pub struct X64;

@@ -136,6 +136,9 @@ mnemonics! {
         IntToSingle "inttosingle", IntToDouble "inttodouble", SingleToInt "singletoint", DoubleToInt "doubletoint",
         /// All 128 bits, whatever the width.
         VMov "vmov", VZero "vzero", VAnd "vand", VAndNot "vandnot", VOr "vor", VXor "vxor",
+        /// Result, any tied source, a row of [`crate::sse::ROWS`], an immediate, and any other source. The width is
+        /// that of its general register.
+        Packed "packed", PackedCommuting "packedcommuting",
         /// The fifth 16-bit lane, which holds the sign and exponent of a `long double`.
         InsertExponent "insertexponent", ExtractExponent "extractexponent",
         /// These work on the x87 stack, which is empty between generic instructions.

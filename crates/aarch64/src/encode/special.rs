@@ -5,6 +5,7 @@ use super::words::{Link, Words, ZERO};
 use super::{Test, WORD, jump};
 use crate::frame::PROBE_INTERVAL;
 use crate::immediate;
+use crate::neon::Arrangement;
 use crate::opcode::Mnemonic::{self, *};
 use crate::opcode::Size::{self, Q, W, X};
 use crate::opcode::{Cond, Memory, ROWS};
@@ -160,6 +161,19 @@ impl Writer<'_> {
         let pair = |first, second| [register(first), register(second)];
         match (mnemonic, &inst.operands[..]) {
             (Asm, _) => self.words.draft.inline_assembly(self.function, inst, &Nop.row().bits.to_le_bytes()),
+            (Vector, operands) => {
+                let row = operands.iter().position(|operand| matches!(operand, Imm(_))).expect("it has a row");
+                let [number, arrangement, immediate, ref sources @ ..] = fields[row..] else {
+                    unreachable!("it has three numbers")
+                };
+                let registers = [&fields[..1], sources].concat();
+                self.words.vector(
+                    number as usize,
+                    Arrangement::numbered(arrangement as u8),
+                    immediate as u8,
+                    &registers,
+                );
+            }
             (LoadGuard, &[to, secret]) => {
                 self.load_entry(GOT, register(to), register(to), secret);
                 self.words.access(Direction::Load, X, register(to), Mode::Offset(fields[0], 0));

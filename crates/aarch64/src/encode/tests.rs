@@ -3,9 +3,9 @@
 use super::memory::{Direction, Mode, Ordered, Stepping};
 use super::words::{Link, Words};
 use super::{Test, jump};
-use crate::immediate;
 use crate::opcode::{Cond, Extension, Field, ROWS, Shift, Size};
 use crate::registers::{SP, v, x};
+use crate::{immediate, neon};
 use codegen::encode::Draft;
 use mir::Referent;
 use object::{Object, ObjectSection};
@@ -90,6 +90,19 @@ fn rows_of_the_table() {
                 let mut args = usual.clone();
                 args[index] = sample;
                 words.put_linked(row.mnemonic, size, &args, Some(link()));
+            }
+        }
+    });
+}
+
+#[test]
+fn vector_instructions() {
+    agrees_with_llvm(|words| {
+        for (number, row) in neon::ROWS.iter().enumerate() {
+            for arrangement in (0..8).map(neon::Arrangement::numbered) {
+                for immediate in (0..=255).filter(|&immediate| row.takes(arrangement, immediate)) {
+                    words.vector(number, arrangement, immediate, &[21, 10, 29][..row.parts.len()]);
+                }
             }
         }
     });

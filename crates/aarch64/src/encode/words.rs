@@ -3,7 +3,7 @@
 use crate::opcode::Mnemonic::{self, *};
 use crate::opcode::{Field, Size};
 use crate::registers::{SCRATCH, SP, number};
-use crate::{immediate, print};
+use crate::{immediate, neon, print};
 use codegen::encode::{Draft, Piece};
 use mir::{Referent, Relocation};
 use smallvec::SmallVec;
@@ -52,6 +52,11 @@ impl Words<'_> {
         let base = row.bits | if size == Size::X { row.wide } else { 0 };
         let bits = fields.zip(args).map(fill).fold(base, |bits, field| bits | field);
         self.word(bits, link, |linked| print::instruction(row, size, args, linked));
+    }
+
+    pub fn vector(&mut self, row: usize, arrangement: neon::Arrangement, immediate: u8, registers: &[i64]) {
+        let row = &neon::ROWS[row];
+        self.word(row.encode(arrangement, immediate, registers), None, |_| row.text(arrangement, immediate, registers));
     }
 
     pub fn constant(&mut self, to: i64, bits: u64) {

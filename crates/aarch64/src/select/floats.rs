@@ -5,7 +5,7 @@ use super::unsupported;
 use crate::opcode::Mnemonic::*;
 use crate::opcode::Size;
 use crate::registers::GENERAL;
-use ir::{Binary, Conversion, Error, Type, Unary};
+use ir::{Binary, Conversion, Error, Op, Type, Unary};
 use mir::{Operand, Value};
 
 impl Builder<'_, '_> {
@@ -42,6 +42,20 @@ impl Builder<'_, '_> {
         let sources = [self.using(left), self.using(right)];
         self.define(mnemonic, result, &sources);
         Ok(())
+    }
+
+    /// The instruction can negate its product and its addend.
+    pub fn multiply_add_floats(&mut self, result: Value, args: [Value; 3]) {
+        let are_negated = args.map(|arg| self.definition(arg) == Op::Unary(Unary::FNeg) && self.is_near(arg));
+        let mnemonic = match (are_negated[0] != are_negated[1], are_negated[2]) {
+            (false, false) => Fmadd,
+            (true, false) => Fmsub,
+            (true, true) => Fnmadd,
+            (false, true) => Fnmsub,
+        };
+        let sources = [0, 1, 2].map(|at| if are_negated[at] { self.args(args[at])[0] } else { args[at] });
+        let sources = sources.map(|source| self.using(source));
+        self.define(mnemonic, result, &sources);
     }
 
     pub fn convert(&mut self, conversion: Conversion, result: Value, value: Value) {

@@ -8,6 +8,7 @@ mod floats;
 mod integers;
 mod leaves;
 mod memory;
+mod packed;
 mod stack;
 
 use crate::Aarch64;
@@ -57,6 +58,7 @@ impl Builder<'_, '_> {
             Op::Unary(op) => self.unary(op, v(0), v(1))?,
             Op::Binary(op) if self.ty(v(0)).is_int() => self.integer_binary(op, v(0), v(1), v(2))?,
             Op::Binary(op) => self.float_binary(op, v(0), v(1), v(2))?,
+            Op::MulAdd => self.multiply_add_floats(v(0), [v(1), v(2), v(3)]),
             Op::Offset => self.integer_binary(Binary::Add, v(0), v(1), v(2))?,
             Op::Compare(_) | Op::FloatCompare(_) | Op::Overflows(_) => self.boolean(v(0)),
             Op::Convert(Conversion::Truncate | Conversion::Bitcast) => self.assign(v(0), v(1)),
@@ -65,6 +67,7 @@ impl Builder<'_, '_> {
             Op::Convert(conversion) => self.convert(conversion, v(0), v(1)),
             Op::Select => self.choose(v(0), v(1), v(2), v(3)),
             Op::FunnelLeft | Op::FunnelRight => self.rotate(op == Op::FunnelLeft, v(0), v(1), v(3)),
+            Op::Native(native) => self.native(native, &Vec::from_iter((0..inst.operands.len()).map(v)))?,
             Op::ThreadLocal(symbol) => self.thread_local(v(0), symbol),
             Op::Load(access) => self.load(v(0), v(1), access),
             Op::Store(access) => self.store(v(0), v(1), access),

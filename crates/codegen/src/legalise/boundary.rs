@@ -14,6 +14,7 @@ impl Legaliser<'_> {
         match self.shape(ty) {
             Shape::Register if ty == Type::I1 => vec![Type::I8],
             Shape::Register => vec![ty],
+            Shape::Packed(carrier) => vec![carrier],
             Shape::Widened(_) if ty.bits() < word.bits() => vec![wider(ty)],
             Shape::Lanes if ty.bits() <= 32 => vec![Type::I32],
             // Vectors travel where a floating-point number of their size would.

@@ -1,5 +1,6 @@
 //! Computes any operation on any type with legal instructions alone.
 
+use super::packed::carrier_of;
 use super::{Action, Legaliser, Query};
 use ir::{Args, Binary, Bits, Condition, Conversion, Flags, Op, Type};
 use mir::{Constraint, Inst, InstId, Operand, Value};
@@ -13,6 +14,8 @@ pub(super) enum Shape {
     Widened(Type),
     /// As two integers of this type, the low one first.
     Halves(Type),
+    /// In one vector register, as this floating-point type.
+    Packed(Type),
     Lanes,
 }
 
@@ -20,7 +23,7 @@ impl Legaliser<'_> {
     pub(super) fn shape(&self, ty: Type) -> Shape {
         match ty.bits() {
             _ if self.rules.has(ty) => Shape::Register,
-            _ if ty.is_vector() => Shape::Lanes,
+            _ if ty.is_vector() => self.rules.vectors.and(carrier_of(ty)).map_or(Shape::Lanes, Shape::Packed),
             bits @ (64 | 128) => Shape::Halves(Type::int(bits / 2)),
             _ => Shape::Widened(wider(ty)),
         }
@@ -36,11 +39,15 @@ impl Legaliser<'_> {
             Op::Atomic(update, access) => return self.update(update, access, args[0], args[1]),
             Op::CompareExchange(access) => return self.compare_exchange(access, args[0], args[1], args[2]),
             Op::Concat => return self.reinterpret(args, ty),
+            Op::Native(_) => return self.packed(op, ty, args).unwrap_or_else(|| self.refuse(op, ty)),
+            Op::Convert(Conversion::Bitcast) if ty.is_vector() || self.ty(args[0]).is_vector() => {
+                return self.reinterpret(args, ty);
+            }
             _ => {}
         }
         let argument = args.last().map_or(Type::Void, |&last| self.ty(last));
         if ty.is_vector() || args.iter().any(|&arg| self.ty(arg).is_vector()) {
-            return self.by_lanes(op, ty, args);
+            return self.packed(op, ty, args).unwrap_or_else(|| self.by_lanes(op, ty, args));
         }
         match (op, self.shape(ty), self.shape(argument)) {
             (_, Shape::Register, Shape::Register) => {}
@@ -117,7 +124,7 @@ impl Legaliser<'_> {
     pub(super) fn assemble(&mut self, ty: Type, register: &mut dyn FnMut(&mut Self, Type) -> Value) -> Value {
         let (part, count) = match self.shape(ty) {
             Shape::Register => return register(self, ty),
-            Shape::Widened(wide) => (wide, 1),
+            Shape::Widened(part) | Shape::Packed(part) => (part, 1),
             Shape::Halves(half) => (half, 2),
             Shape::Lanes => (ty.lane(), ty.lanes()),
         };

@@ -1,13 +1,14 @@
 //! Does vector operations lane by lane, and regroups bits from one list of types into another.
 
 use super::Legaliser;
+use super::builder::Shape;
+use super::packed::carrier_of;
 use ir::{Args, Binary, Condition, Conversion, Detail, Op, Type};
 use mir::Value;
 
 impl Legaliser<'_> {
     pub(super) fn by_lanes(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
         let lanes: Args = match op {
-            Op::Convert(Conversion::Bitcast) => return self.reinterpret(args, ty),
             Op::Expect | Op::IsConstant => return self.expand(op, ty, args),
             Op::ExtractLane => {
                 let lanes = self.lanes(args[0]);
@@ -31,12 +32,44 @@ impl Legaliser<'_> {
                 (0..ty.lanes() as usize).map(|lane| self.compute(op, ty.lane(), &of_lane(lane))).collect()
             }
         };
-        self.made_of(ty, &lanes)
+        self.with_lanes(ty, &lanes)
+    }
+
+    fn with_lanes(&mut self, ty: Type, lanes: &[Value]) -> Value {
+        if self.shape(ty) == Shape::Lanes {
+            return self.made_of(ty, lanes);
+        }
+        let carrier = self.build(ty, lanes);
+        self.made_of(ty, &[carrier])
     }
 
     /// A scalar is its own only lane.
-    pub(super) fn lanes(&self, value: Value) -> Args {
-        if self.ty(value).is_vector() { self.parts[&value].clone() } else { Args::from_slice(&[value]) }
+    pub(super) fn lanes(&mut self, value: Value) -> Args {
+        let ty = self.ty(value);
+        if !ty.is_vector() {
+            Args::from_slice(&[value])
+        } else if let Some(&(mask, of)) = self.carriers.masks.get(&value) {
+            self.unpack(of, mask).into_iter().map(|lane| self.resize(lane, Type::I1, false)).collect()
+        } else if let Some(carrier) = self.carrier(value) {
+            self.unpack(ty, carrier)
+        } else {
+            self.parts[&value].clone()
+        }
+    }
+
+    fn unpack(&mut self, ty: Type, carrier: Value) -> Args {
+        (0..ty.lanes()).map(|index| self.lane(ty, carrier, index)).collect()
+    }
+
+    /// A value's bits as scalars, which for a vector in a register are of the `wanted` type if they can be.
+    fn scalars(&mut self, value: Value, wanted: Type) -> Args {
+        let Some(carrier) = self.carrier(value) else { return self.lanes(value) };
+        let cut = |lane: Type| lane.repeated(self.ty(carrier).bits() / lane.bits());
+        match cut(wanted) {
+            _ if wanted == self.ty(carrier) => Args::from_slice(&[carrier]),
+            ty if carrier_of(ty) == Some(self.ty(carrier)) => self.unpack(ty, carrier),
+            _ => self.unpack(cut(Type::I64), carrier),
+        }
     }
 
     fn choose(&mut self, index: Value, lane: usize, chosen: Value, otherwise: Value) -> Value {
@@ -47,13 +80,22 @@ impl Legaliser<'_> {
 
     /// The values' bits side by side, as one value.
     pub(super) fn reinterpret(&mut self, values: &[Value], ty: Type) -> Value {
-        let lanes = self.regroup(values, &vec![ty.lane(); ty.lanes() as usize]);
-        if ty.is_vector() { self.made_of(ty, &lanes) } else { lanes[0] }
+        let mut cut = ty;
+        if let (Shape::Packed(carrier), &[only]) = (self.shape(ty), values) {
+            if self.carrier(only).is_some() || self.ty(only) == carrier {
+                let register = self.carrier(only).unwrap_or(only);
+                return self.held_in(ty, register);
+            }
+            cut = Type::I64.repeated(ty.bits() / 64);
+        }
+        let lanes = self.regroup(values, &vec![cut.lane(); cut.lanes() as usize]);
+        let whole = if ty.is_vector() { self.with_lanes(cut, &lanes) } else { lanes[0] };
+        if cut == ty { whole } else { self.reinterpret(&[whole], ty) }
     }
 
     /// The values' bits side by side, cut into scalars of these types. Bits past their end are zero.
     pub(super) fn regroup(&mut self, values: &[Value], types: &[Type]) -> Args {
-        let sources: Args = values.iter().flat_map(|&value| self.lanes(value)).collect();
+        let sources: Args = values.iter().flat_map(|&value| self.scalars(value, types[0])).collect();
         let mut sources = sources.into_iter().peekable();
         // How many bits of the next source are already taken.
         let mut taken = 0;

@@ -1,9 +1,10 @@
 //! What legalisation asks of a target.
 //!
 //! Every target has `i1`, the integers from `i8` up to its widest, and the floating-point types, even those that it
-//! can only move. None has vectors. An `i1` only ever meets comparisons, logic, selects, branches and conversions to
+//! can only move. Vectors it leaves to [`Vectors`]. An `i1` only ever meets comparisons, logic, selects, branches and conversions to
 //! and from other integers.
 
+use super::Vectors;
 use ir::{Op, Type};
 
 /// What to do with an operation on types that the target has.
@@ -47,6 +48,10 @@ pub trait Legality {
     /// Whether a jump through a table may land on an instruction that is not marked as a branch target.
     fn has_unchecked_jumps(&self) -> bool {
         true
+    }
+
+    fn vectors(&self) -> Option<&dyn Vectors> {
+        None
     }
 
     fn long_double(&self) -> Type;

@@ -1,5 +1,6 @@
 //! Cuts accesses into pieces that the target can load and store, and that touch exactly the bytes of the whole.
 
+use super::packed::carrier_of;
 use super::{Legaliser, Rules};
 use ir::{Access, Args, Binary, Bits, Op, Ordering, SlotData, Type};
 use mir::{Slot, Value};
@@ -27,6 +28,9 @@ impl Rules<'_> {
     fn pieces(self, ty: Type, access: Access) -> Vec<Type> {
         if self.can_access(ty, access) {
             return vec![ty];
+        }
+        if let Some(carrier) = self.vectors.and(carrier_of(ty)).filter(|&carrier| self.can_access(carrier, access)) {
+            return vec![carrier];
         }
         let lane_bytes = ty.lane().bytes();
         if ty.is_vector() && ty.lane().bits() == 8 * lane_bytes && access.is_plain() {

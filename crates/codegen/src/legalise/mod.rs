@@ -2,7 +2,7 @@
 //!
 //! An instruction that the target lacks is rebuilt through [`Legaliser::compute`], which legalises what it is asked
 //! for before it writes anything. A value of a type that the target lacks is never defined: it stands for its
-//! *parts*, which are one wider integer, two halves, or a vector's lanes, and those may have parts in turn.
+//! *parts*, which are one wider integer, two halves, a vector's register or its lanes, and those may have parts in turn.
 
 mod atomics;
 mod boundary;
@@ -13,10 +13,13 @@ mod lanes;
 mod legality;
 mod library;
 mod memory;
+mod packed;
 mod switch;
+mod vectors;
 mod widen;
 
 pub use legality::{Action, Legality, Query};
+pub use vectors::{Packer, Shuffle, Vectors};
 
 use crate::Context;
 use cranelift_entity::packed_option::PackedOption;
@@ -26,7 +29,8 @@ use mir::{Function, Inst, InstId, Loc, Operand, Slot, Value};
 use rustc_hash::FxHashMap;
 
 pub fn legalise(function: &mut Function, context: &Context) -> Result<(), Error> {
-    let rules = Rules { target: context.target, word: context.target.widest_integer() };
+    let rules =
+        Rules { target: context.target, word: context.target.widest_integer(), vectors: context.target.vectors() };
     let code = &function.body.code;
     if code.all_insts().all(|inst| rules.accepts(function, &code[inst])) {
         return Ok(());
@@ -45,6 +49,7 @@ pub fn legalise(function: &mut Function, context: &Context) -> Result<(), Error>
 struct Rules<'a> {
     target: &'a dyn Legality,
     word: Type,
+    vectors: Option<&'a dyn Vectors>,
 }
 
 impl Rules<'_> {
@@ -86,6 +91,7 @@ impl Rules<'_> {
         let (ty, argument) = (ty.unwrap_or(Type::Void), argument.unwrap_or(Type::Void));
         match op {
             Op::Phi | Op::Const(_) | Op::Undef | Op::Jump | Op::Branch | Op::Anchor => true,
+            Op::Native(_) => self.vectors.is_some(),
             Op::Switch | Op::MemCopy(_) | Op::MemMove(_) | Op::MemSet(_) => false,
             Op::Keep(slot, offset) => {
                 self.can_access(argument, ir::Access::aligned(function.slots[slot].align).at_offset(offset.into()))
@@ -113,6 +119,7 @@ struct Legaliser<'a> {
     /// The value that took over from one whose definition was rebuilt.
     replaced: SecondaryMap<Value, PackedOption<Value>>,
     parts: FxHashMap<Value, Args>,
+    carriers: packed::Carriers,
     constants: FxHashMap<Value, u128>,
     leaves: FxHashMap<(Op, Type), Value>,
     /// Each phi of the input, with the phis of its parts if it has any.
@@ -157,6 +164,7 @@ impl<'a> Legaliser<'a> {
             leaves_end,
             replaced: SecondaryMap::new(),
             parts: FxHashMap::default(),
+            carriers: packed::Carriers::default(),
             constants,
             leaves,
             phis: Vec::new(),
@@ -220,6 +228,7 @@ impl<'a> Legaliser<'a> {
             if !parts.is_empty() {
                 let inputs: Vec<Value> = arguments(&self.function.body.code[phi]).collect();
                 for (index, input) in inputs.into_iter().enumerate() {
+                    let input = self.with_parts(input, phi, index);
                     for (&part, (value, _)) in parts.iter().zip(self.registers(input)) {
                         self.function.body.code[part].operands[index + 1] = Operand::using(value);
                     }
@@ -234,6 +243,18 @@ impl<'a> Legaliser<'a> {
         }
         self.remove_unused();
         self.error.map_or(Ok(()), Err)
+    }
+
+    /// A mask has no parts until a phi needs them, at the end of the block that it comes from.
+    fn with_parts(&mut self, input: Value, phi: InstId, index: usize) -> Value {
+        if !self.carriers.masks.contains_key(&input) {
+            return input;
+        }
+        let code = &self.function.body.code;
+        let block = code.block_of(phi).expect("the phi is in a block");
+        (self.cursor, self.loc) = (code.terminator(code.source(code.incoming(block)[index])), None);
+        let lanes = self.lanes(input);
+        self.made_of(self.ty(input), &lanes)
     }
 
     /// Expansions compute every part, whether or not it is wanted.

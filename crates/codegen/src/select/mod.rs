@@ -150,7 +150,7 @@ impl Selector<'_> {
         let selected = match op {
             Op::Call => self.call(&inst, is_last),
             Op::Return => self.leave(&inst),
-            Op::Copy => {
+            _ if op == Op::Copy || matches!(op, Op::Native(native) if native.name.as_str() == ir::Native::LOW) => {
                 self.assign(value(0), value(1));
                 Ok(())
             }

@@ -147,6 +147,18 @@ impl Text for Signature {
 
 // Code.
 
+impl Text for NativeName {
+    fn print(&self, out: &mut Printer) {
+        out.string(self.as_str().as_bytes());
+    }
+
+    fn parse(input: &mut Parser) -> Parsed<Self> {
+        input.get().map(|name: String| NativeName::new(&name))
+    }
+}
+
+crate::text_fields!(Native { name = NativeName::new(""), on = Type::Void, immediate });
+
 variants!(Op "an operation" {
     Const(bits), Undef, Param(index), Address(symbol, offset), Slot(slot), Phi, Offset, FloatCompare(condition),
     Overflows(op), Select, FunnelLeft, FunnelRight, ThreadLocal(symbol), Concat, ExtractLane, InsertLane, Shuffle,
@@ -154,7 +166,7 @@ variants!(Op "an operation" {
     CompareExchange(access), Fence(ordering), MemCopy(access), MemMove(access), MemSet(access), Prefetch,
     Alloca(align), StackSave, StackRestore, VaStart, FrameAddress(depth), ReturnAddress(depth), Call, Asm,
     Result(index), DebugTrap, Anchor, Keep(slot, offset), Jump, Branch, Switch, IndirectJump, Return, Trap,
-    Unreachable, Copy, Assigned, Unknown
+    Unreachable, Copy, Assigned, Unknown, MulAdd, Native(native)
 } flat Unary(Unary) Binary(Binary) Compare(Condition) Convert(Conversion));
 variants!(Unary "an operation" {
     LeadingZeros, TrailingZeros, CountOnes, SwapBytes, ReverseBits, FNeg, FAbs, Sqrt, Floor, Ceil, FTrunc, Rint, Round

@@ -26,7 +26,8 @@ pub(super) fn fits_arity(op: Op, count: usize) -> bool {
     use Op::*;
     match op {
         Phi | Asm | Return => true,
-        Call | Concat => count >= 1,
+        Call | Concat | Native(_) => count >= 1,
+        MulAdd => count == 3,
         Select | FunnelLeft | FunnelRight | InsertLane | CompareExchange(_) | MemCopy(_) | MemMove(_) | MemSet(_) => {
             count == 3
         }
@@ -108,6 +109,8 @@ impl Shape<'_> {
             Op::Binary(op) => all_alike && if op as u8 >= Binary::FAdd as u8 { is_float(ty) } else { is_int(ty) },
             Op::Offset => all_alike && ty.lane() == pointer,
             Op::FunnelLeft | Op::FunnelRight => all_alike && is_int(ty),
+            Op::MulAdd => all_alike && is_float(ty),
+            Op::Native(_) => !is_void,
             Op::Compare(_) | Op::Overflows(_) => is_test() && is_int(args[0]),
             Op::FloatCompare(_) => is_test() && is_float(args[0]),
             Op::Convert(conversion) => converts(conversion, args[0], ty),

@@ -19,11 +19,13 @@ impl Builder<'_> {
         let parts = (self.memory_intrinsic(stem, arguments))
             .or_else(|| self.machine_intrinsic(stem, args))
             .or_else(|| self.hint(stem, args, ty))
+            .or_else(|| (self.module.arch == Arch::X64).then(|| self.sse_intrinsic(stem, args, ty))?)
+            .or_else(|| (self.module.arch == Arch::Aarch64).then(|| self.neon_intrinsic(stem, args, ty))?)
+            .or_else(|| self.processor_intrinsic(stem, args, ty))
             .or_else(|| self.with_overflow(stem, args))
             .or_else(|| self.integer_intrinsic(stem, args, ty).map(one))
             .or_else(|| self.float_intrinsic(stem, args, ty).map(one))
             .or_else(|| self.reduction(stem, args).map(one))
-            .or_else(|| (self.module.arch == Arch::X64).then(|| self.sse_intrinsic(stem, args, ty))?)
             .or_else(|| self.library_call(name, args, ty));
         let expected = signature.results.iter().map(|result| result.ty);
         match parts {

@@ -1,52 +1,48 @@
-//! The intrinsics of x86-64's base instruction set. Each is one instruction, so it becomes inline assembly.
+//! The vector intrinsics of SSE and SSE2. Nearly all are named after their one instruction.
 
 use super::{Builder, Parts, one};
-use ir::{Asm, AsmOperand, Conversion, Detail, FloatCondition, Inst, Op, Type, Value};
+use ir::{Conversion, FloatCondition, Native, Op, Type, Value};
 
-/// From two vectors to the first.
-const BINARY: [&str; 26] = [
-    "minps", "minss", "minpd", "minsd", "maxps", "maxss", "maxpd", "maxsd", "cvtsd2ss", "packsswb", "packssdw",
-    "packuswb", "pavgb", "pavgw", "pmaddwd", "pmulhw", "pmulhuw", "psadbw", "psllw", "pslld", "psllq", "psraw",
-    "psrad", "psrlw", "psrld", "psrlq",
+/// Operations of every target that are one instruction here on some lanes, but have no operation in the IR.
+const GENERAL: [(&str, Type, &str); 12] = [
+    ("sadd.sat", Type::I8, "paddsb"),
+    ("sadd.sat", Type::I16, "paddsw"),
+    ("uadd.sat", Type::I8, "paddusb"),
+    ("uadd.sat", Type::I16, "paddusw"),
+    ("ssub.sat", Type::I8, "psubsb"),
+    ("ssub.sat", Type::I16, "psubsw"),
+    ("usub.sat", Type::I8, "psubusb"),
+    ("usub.sat", Type::I16, "psubusw"),
+    ("umin", Type::I8, "pminub"),
+    ("umax", Type::I8, "pmaxub"),
+    ("smin", Type::I16, "pminsw"),
+    ("smax", Type::I16, "pmaxsw"),
 ];
-const UNARY: [&str; 9] =
-    ["cvtpd2dq", "cvtpd2ps", "cvtps2dq", "cvttpd2dq", "cvttps2dq", "rcpps", "rcpss", "rsqrtps", "rsqrtss"];
-/// From a vector to an integer.
-const SUMMARY: [&str; 7] = ["movmskps", "movmskpd", "pmovmskb", "cvtss2si", "cvtsd2si", "cvttss2si", "cvttsd2si"];
 
 impl Builder<'_> {
     pub(super) fn sse_intrinsic(&mut self, stem: &str, args: &[Value], ty: Type) -> Option<Parts> {
-        let name = ["x86.sse.", "x86.sse2.", "x86."].iter().find_map(|prefix| stem.strip_prefix(prefix))?;
-        let name = name.trim_end_matches(".128").trim_end_matches("64").replace('.', "");
-        let by_count = name.replacen('i', "", 1);
-        let (template, constraints, clobber): (_, &[_], _) = match (&*name, args.len()) {
-            (name, 2) if BINARY.contains(&name) => (format!("{name} $2, $0"), &["x", "0", "x"], "cc"),
-            (name, 1) if UNARY.contains(&name) => (format!("{name} $0, $0"), &["x", "0"], "cc"),
-            (name, 1) if SUMMARY.contains(&name) => (format!("{name} $1, $0"), &["r", "x"], "cc"),
-            (_, 2) if name.starts_with("ps") && BINARY.contains(&&*by_count) => {
-                (format!("movd $2, %xmm15; {by_count} %xmm15, $0"), &["x", "0", "r"], "xmm15")
+        if ty == Type::Void || !self.ty(*args.first()?).is_vector() {
+            return None;
+        }
+        let Some(name) = stem.strip_prefix("x86.sse.").or(stem.strip_prefix("x86.sse2.")) else {
+            let row =
+                GENERAL.iter().find(|row| (row.0, row.1) == (stem, ty.lane()) && matches!(ty.bits(), 64 | 128))?;
+            return Some(one(self.emit(Op::Native(Native::new(row.2, Type::Void, 0)), ty, args)));
+        };
+        let mut name = name.trim_end_matches(".128").replace('.', "");
+        let (args, immediate) = match (&*name, args) {
+            _ if name.contains("comi") => return self.first_lanes_compared(&name, args).map(one),
+            ("rcpss" | "rsqrtss", &[vector]) => (vec![vector; 2], 0),
+            (_, &[a, b, predicate]) => (vec![a, b], self.inst(predicate).as_constant().filter(|&it| it < 8)?),
+            // The instruction wants the amount of a shift in a vector.
+            (_, &[vector, amount]) if self.ty(amount) == Type::I32 => {
+                name = name.replacen('i', "", 1);
+                let zero = self.constant(Type::I32, 0);
+                (vec![vector, self.emit(Op::Concat, Type::I32.repeated(4), &[amount, zero, zero, zero])], 0)
             }
-            ("cmpps" | "cmpss" | "cmppd" | "cmpsd", 3) => (format!("{name} $3, $2, $0"), &["x", "0", "x", "i"], "cc"),
-            ("pause" | "lfence" | "sfence", 0) => (name, &[], "memory"),
-            ("clflush" | "ldmxcsr" | "stmxcsr", 1) => (format!("{name} ($0)"), &["r"], "memory"),
-            ("rdtsc", 0) => ("rdtsc; shl $$32, %rdx; or %rdx, %rax".to_owned(), &["{ax}"], "rdx"),
-            _ => return self.first_lanes_compared(&name, args).map(one),
+            _ => (args.to_vec(), 0),
         };
-        let outputs = usize::from(ty != Type::Void);
-        let types = (outputs == 1).then_some(ty).into_iter().chain(args.iter().map(|&arg| self.ty(arg)));
-        let operand = |(number, (ty, constraint)): (usize, (Type, &&str))| AsmOperand {
-            constraint: (*constraint).to_owned(),
-            is_output: number < outputs,
-            is_early: false,
-            is_indirect: false,
-            ty,
-        };
-        let operands = types.zip(constraints).enumerate().map(operand).collect();
-        let asm = Asm { template, operands, clobbers: vec![clobber.to_owned()], is_volatile: true };
-        (constraints.len() == outputs + args.len()).then(|| {
-            let result = self.add(Inst::new(Op::Asm, ty, args).with_detail(Detail::Asm(asm)));
-            std::iter::repeat_n(result, outputs).collect()
-        })
+        Some(one(self.emit(Op::Native(Native::new(&name, Type::Void, immediate as u8)), ty, &args)))
     }
 
     fn first_lanes_compared(&mut self, name: &str, args: &[Value]) -> Option<Value> {

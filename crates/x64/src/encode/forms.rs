@@ -155,7 +155,11 @@ impl Writer<'_, '_> {
         };
         let is_tied = |operand: &&Operand| operand.reg().is_some_and(|reg| matches!(reg.role, Role::Tied(_)));
         args.extend(plain.iter().filter(|operand| !is_tied(operand)).map(|&operand| self.plain(operand)));
-        let pooled = if matches!(mnemonic, VMov | VAnd | VOr | VXor | X87LoadLong) { 16 } else { width.bytes() };
+        let pooled = if matches!(mnemonic, VMov | VAnd | VOr | VXor | X87LoadLong | Packed | PackedCommuting) {
+            16
+        } else {
+            width.bytes()
+        };
         args.extend(memory.map(|memory| self.memory(memory, pooled)));
         let (Some(&first), Some(&last)) = (args.first(), args.last()) else { return self.special(form, inst, &args) };
         let stores = has_memory && inst.defs().next().is_none();
@@ -207,6 +211,12 @@ impl Writer<'_, '_> {
             Bt => {
                 let code = if matches!(last, Arg::Imm(_)) { Bt_rm16_imm8 } else { Bt_rm16_r16 };
                 self.put(wide(code, width), &[first.with_width(width), last.with_width(width)]);
+            }
+            Packed | PackedCommuting => {
+                let [_, Arg::Imm(number), immediate, ref source @ ..] = args[..] else { unreachable!("it has a row") };
+                let row = &crate::sse::ROWS[number as usize];
+                let registers = [first].into_iter().chain(source.iter().copied()).map(|arg| arg.with_width(width));
+                self.put(row.code, &Vec::from_iter(registers.chain(row.has_immediate().then_some(immediate))));
             }
             FMask => {
                 let code = if width == Quad { Cmpsd_xmm_xmmm64_imm8 } else { Cmpss_xmm_xmmm32_imm8 };
