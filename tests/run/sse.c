@@ -10,6 +10,10 @@ NOINLINE static void integers(__m128i a, __m128i b, int count) {
     NOTE(_mm_mulhi_epu16(a, b)) NOTE(_mm_sad_epu8(a, b)) NOTE(_mm_sll_epi64(a, b)) NOTE(_mm_srai_epi16(a, count))
     NOTE(_mm_slli_epi32(a, 7)) NOTE(_mm_adds_epu8(a, b)) NOTE(_mm_mul_epu32(a, b)) NOTE(_mm_unpacklo_epi8(a, b))
     NOTE(_mm_srli_si128(a, 3)) NOTE(_mm_min_epi16(a, b))
+    NOTE(_mm_shufflehi_epi16(a, 0x1b)) NOTE(_mm_insert_epi16(a, count, 5)) NOTE(_mm_andnot_si128(a, b))
+    __m128i masked = a;
+    _mm_maskmoveu_si128(b, a, (char *)&masked);
+    NOTE(masked)
     note(_mm_movemask_epi8(_mm_cmpeq_epi8(a, b)));
 }
 

@@ -155,7 +155,7 @@ fn protection_is_announced_to_the_loader(project: &Project) -> Result<()> {
 
 fn feature_macros_invite_no_missing_intrinsic(project: &Project) -> Result<()> {
     let macros = project.cc("-march=x86-64-v3 -mavx2 -dM -E twice.c")?;
-    ensure!(!macros.contains("__AVX") && !macros.contains("__SSE2__"));
+    ensure!(!macros.contains("__AVX") && !macros.contains("__SSE3__") && macros.contains("__SSE2__"));
     contains(&macros, "__CANDOR__")
 }
 

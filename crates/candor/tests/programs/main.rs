@@ -7,6 +7,7 @@ mod debugger;
 mod expectation;
 mod layers;
 mod listing;
+mod packed;
 mod project;
 mod refuse;
 mod run;
@@ -28,6 +29,7 @@ fn main() -> std::process::ExitCode {
         let listed = Case::all("run", target, Level::O2).filter(|case| case.text.contains("digest.h"));
         trials.extend(listed.map(|case| trial(format!("listing::{}", case.name()), move || listing::test(&case))));
         for level in [Level::O0, Level::Og, Level::O2] {
+            trials.push(trial(format!("packed::{}::{level:?}", target.name), move || packed::test(target, level)));
             let cases = |folder| Case::all(folder, target, level);
             trials.extend(cases("run").map(|case| trial(case.name(), move || run::test(&case))));
             trials.extend(cases("refuse").map(|case| trial(case.name(), move || refuse::test(&case))));

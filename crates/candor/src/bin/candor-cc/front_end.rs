@@ -6,14 +6,14 @@ use driver::Clang;
 use std::process::Command;
 
 /// The flags that decide what the preprocessor sees, which must not depend on whether code is made.
-pub fn language_flags(level: Level) -> [&'static str; 6] {
+pub fn language_flags(level: Level) -> [&'static str; 4] {
     let level = match level {
         Level::None => "-O0",
         Level::Size => "-Os",
         _ => "-O2",
     };
-    // Candor has only some of the vector intrinsics, so programs should take their portable paths.
-    [level, "-D__CANDOR__", "-U__MMX__", "-U__SSE__", "-U__SSE2__", "-U__ARM_NEON"]
+    // Candor lacks the builtins that these two invite, so programs should take their other paths.
+    [level, "-D__CANDOR__", "-U__MMX__", "-U__ARM_FEATURE_LDREX"]
 }
 
 /// A command that prints the IR of one source.
