@@ -1,16 +1,19 @@
 // Variables that no one register holds, and stores that may become one instruction.
 typedef float floats __attribute__((vector_size(16)));
+typedef long halves __attribute__((vector_size(16)));
 struct pair { long first, second; };
 
 volatile int sink;
+// gdb 13 cannot compute with 128 bits, but it can cast them to this type.
+halves cast;
 
 __attribute__((noinline)) void observe(int value) { sink = value; }
 
 __attribute__((noinline)) long wide(__int128 big, _Bool flag, floats lanes) {
     __int128 sum = big + big;
     unsigned _BitInt(24) odd = sum - 1;
-    observe(flag);  //= (long)sum is 2; (long)(sum >> 64) is 7; flag is 1; lanes[2] is 3
-    observe(odd);   //= always (long)(sum >> 64) is 7; (long)big is -0x7fffffffffffffff
+    observe(flag);  //= ((halves)sum)[0] is 2; ((halves)sum)[1] is 7; flag is 1; lanes[2] is 3
+    observe(odd);   //= always ((halves)sum)[1] is 7; ((halves)big)[0] is -0x7fffffffffffffff
     return (long)(sum >> 64) + (long)sum + lanes[2];
 }
 

@@ -8,6 +8,8 @@ pub const GENERAL: Class = Class(0);
 pub const FLOAT: Class = Class(1);
 /// A callee saves only the low halves of `v8` to `v15`, so values of 128 bits keep out of those.
 pub const QUAD: Class = Class(2);
+/// The first few, which inline assembly can ask for.
+pub const LOW: Class = Class(3);
 
 /// Never allocated: the encoder builds far addresses in it, and linkers' veneers overwrite it.
 pub const SCRATCH: Register = x(16);
@@ -88,6 +90,7 @@ pub static MACHINE: Machine = Machine {
             bank: FLOAT_BANK,
             registers: registers!(v: 0 1 2 3 4 5 6 7 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31),
         },
+        ClassInfo { name: "low", bank: FLOAT_BANK, registers: registers!(v: 0 1 2 3 4 5 6 7) },
     ],
     opcodes: crate::opcode::NAMES,
     callee_saved: CALLEE_SAVED,

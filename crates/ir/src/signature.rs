@@ -82,6 +82,8 @@ bitflags::bitflags! {
         const MARK_BRANCH_TARGETS = 1 << 20;
         const SIGN_RETURN_ADDRESS = 1 << 21;
         const NO_JUMP_TABLES = 1 << 22;
+        /// The calling convention of 64-bit Windows, which C calls `ms_abi`.
+        const MICROSOFT = 1 << 23;
     }
 }
 
@@ -91,7 +93,7 @@ pub struct Asm {
     /// As LLVM writes it, with `$0` and `${0:k}` for operands.
     pub template: String,
     pub operands: Vec<AsmOperand>,
-    /// Register names, `memory` and `cc`.
+    /// Register names, `memory`, `cc` and [`Asm::RETURNS_TWICE`].
     pub clobbers: Vec<String>,
     pub is_volatile: bool,
 }
@@ -120,6 +122,13 @@ impl AsmOperand {
 }
 
 impl Asm {
+    /// Among the clobbers: control may come back into the text, as it does into `setjmp`.
+    pub const RETURNS_TWICE: &str = "returns_twice";
+
+    pub fn returns_twice(&self) -> bool {
+        self.clobbers.iter().any(|name| name == Asm::RETURNS_TWICE)
+    }
+
     /// How many labels the text may jump to.
     pub fn labels(&self) -> usize {
         self.operands.last().map_or(0, |last| last.constraint.matches('!').count())

@@ -5,7 +5,7 @@
 use crate::cursor::{Cursor, Result, show};
 use crate::limits;
 use crate::types::{Ty, Types, too_wide};
-use ir::{Attributes, Group, Param, Passing};
+use ir::{Arch, Attributes, Group, Param, Passing, Signature};
 use rustc_hash::FxHashMap;
 
 /// The attributes of a function or a call.
@@ -268,13 +268,27 @@ impl ParamAttributes {
 }
 
 /// Passes a calling convention. Those that LLVM gives to a module's own functions may as well be C's.
-pub fn calling_convention(cursor: &mut Cursor) -> Result<()> {
+pub fn calling_convention(cursor: &mut Cursor, arch: Arch) -> Result<Attributes> {
     match cursor.peek_word() {
+        word @ b"win64cc" if arch == Arch::X64 => {
+            cursor.advance(word.len());
+            // It keeps more registers than a callee of the usual kind would.
+            return Ok(Attributes::MICROSOFT | Attributes::NO_TAIL_CALLS);
+        }
         word @ (b"ccc" | b"fastcc" | b"coldcc" | b"x86_64_sysvcc") => cursor.advance(word.len()),
         word if word.ends_with(b"cc") || word.ends_with(b"_pcs") => {
             return cursor.fail(format!("the calling convention `{}` is not supported: use the default", show(word)));
         }
         _ => {}
+    }
+    Ok(Attributes::empty())
+}
+
+/// Microsoft's convention passes wider values by their addresses, which the front end leaves undone for a few.
+pub fn check_convention(signature: &Signature, at: &Cursor) -> Result<()> {
+    let is_wide = |param: &Param| param.ty.bits() > 64 || matches!(param.passing, Passing::ByValue { .. });
+    if signature.attributes.contains(Attributes::MICROSOFT) && signature.params.iter().any(is_wide) {
+        return at.fail("an argument of more than 64 bits is not supported with `ms_abi`");
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! What a function or a global says of itself before its body or its initialiser.
 
-use crate::attributes::{AttributeGroups, FunctionAttributes, ParamAttributes, calling_convention};
+use crate::attributes::{AttributeGroups, FunctionAttributes, ParamAttributes, calling_convention, check_convention};
 use crate::cursor::{Cursor, Result, decode};
 use crate::metadata::{attachment, reference};
 use crate::types::Types;
@@ -77,7 +77,7 @@ impl<'a> Header<'a> {
             attachment(&mut cursor)?;
         }
         let (mut data, _) = linking(&mut cursor)?;
-        calling_convention(&mut cursor)?;
+        let convention = calling_convention(&mut cursor, types.arch)?;
         let result = ParamAttributes::parse(&mut cursor, types)?;
         let results = result.results(&types.parse(&mut cursor)?, types, &cursor)?;
         let name = cursor.name(b'@')?;
@@ -99,7 +99,8 @@ impl<'a> Header<'a> {
             params.push((name, signature.params.len() - before));
         }
         let attributes = groups.parse(&mut cursor)?;
-        signature.attributes = attributes.flags;
+        signature.attributes = attributes.flags | convention;
+        check_convention(&signature, &cursor)?;
 
         let mut header = Header { name, data, signature, attributes, params, subprogram: None, end: cursor };
         header.trailer(types)?;

@@ -48,6 +48,7 @@ struct Named {
 }
 
 pub struct Types<'a> {
+    pub arch: Arch,
     pub pointer: Type,
     /// Older data layouts align 128-bit integers to 8 bytes.
     widest_int_align: u32,
@@ -83,6 +84,7 @@ impl<'a> Types<'a> {
     pub fn read(outline: &Outline<'a>, arch: Arch) -> Result<Self> {
         let is_wide = outline.data_layout.split(|&byte| byte == b'-').any(|part| part.starts_with(b"i128:128"));
         let mut types = Types {
+            arch,
             pointer: arch.pointer(),
             widest_int_align: if is_wide { 16 } else { 8 },
             numbers: outline.types.iter().map(|named| named.0).zip(0..).collect(),

@@ -82,8 +82,11 @@ pub trait Inspect {
     /// A `longjmp` may arrive here, along an edge that no analysis sees.
     fn calls_setjmp(&self) -> bool {
         let code = self.code();
-        let mut signatures = code.all_insts().filter_map(|inst| code[inst].signature());
-        signatures.any(|signature| signature.attributes.contains(Attributes::RETURNS_TWICE))
+        code.all_insts().any(|inst| match code[inst].detail.as_deref() {
+            Some(ir::Detail::Call(signature)) => signature.attributes.contains(Attributes::RETURNS_TWICE),
+            Some(ir::Detail::Asm(asm)) => asm.returns_twice(),
+            _ => false,
+        })
     }
 }
 

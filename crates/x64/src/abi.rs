@@ -2,11 +2,12 @@
 
 use crate::registers::{R8, R9, RAX, RCX, RDI, RDX, RSI, xmm};
 use codegen::select::{Assignment, Location};
-use ir::{Param, Passing, Signature, Type};
+use ir::{Attributes, Param, Passing, Signature, Type};
 use mir::Register;
 
 pub const INTEGER_ARGUMENTS: [Register; 6] = [RDI, RSI, RDX, RCX, R8, R9];
 pub const VECTOR_ARGUMENTS: u8 = 8;
+pub const MICROSOFT_ARGUMENTS: [Register; 4] = [RCX, RDX, R8, R9];
 const INTEGER_RESULTS: [Register; 3] = [RAX, RDX, RCX];
 const VECTOR_RESULTS: u8 = 4;
 
@@ -54,10 +55,22 @@ pub fn stack_shape(param: &Param) -> (u64, u64) {
     (u64::from(size).next_multiple_of(8), align.into())
 }
 
-pub fn assign(signature: &Signature) -> Assignment {
-    let mut assignment = Assignment::default();
+pub fn is_microsoft(signature: &Signature) -> bool {
+    signature.attributes.contains(Attributes::MICROSOFT)
+}
+
+/// Every parameter has a word on the stack, but the first four come in the registers of their positions.
+fn place_as_microsoft(params: &[Param], assignment: &mut Assignment) {
+    let place = |(index, param): (usize, &Param)| match MICROSOFT_ARGUMENTS.get(index) {
+        Some(&register) => Location::Register(if param.ty.is_int() { register } else { xmm(index as u8) }),
+        None => Location::Stack(8 * index as u64),
+    };
+    assignment.params = params.iter().enumerate().map(place).collect();
+    assignment.stack = 8 * params.len().max(MICROSOFT_ARGUMENTS.len()) as u64;
+}
+
+fn place(mut rest: &[Param], assignment: &mut Assignment) {
     let mut supply = Supply { integers: INTEGER_ARGUMENTS.iter(), vectors: 0..VECTOR_ARGUMENTS };
-    let mut rest = &signature.params[..];
     while let Some(first) = rest.first() {
         let group;
         (group, rest) = rest.split_at(first.group.map_or(1, |group| group.count.into()));
@@ -73,6 +86,11 @@ pub fn assign(signature: &Signature) -> Assignment {
             assignment.params.push(location);
         }
     }
+}
+
+pub fn assign(signature: &Signature) -> Assignment {
+    let mut assignment = Assignment::default();
+    (if is_microsoft(signature) { place_as_microsoft } else { place })(&signature.params, &mut assignment);
     let mut supply = Supply { integers: INTEGER_RESULTS.iter(), vectors: 0..VECTOR_RESULTS };
     let result = |param: &Param| match kind(param) {
         Kind::Memory => Location::Special,

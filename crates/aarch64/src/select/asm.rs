@@ -5,7 +5,7 @@ use crate::Aarch64;
 use crate::opcode::Mnemonic::{Asm, Csinc};
 use crate::opcode::{Cond, Size};
 use crate::print::CONDITIONS;
-use crate::registers::{GENERAL, LR, v, x};
+use crate::registers::{GENERAL, LOW, LR, v, x};
 use codegen::select::{Dialect, Selection, Selector};
 use ir::{Access, Type};
 use mir::{Class, Inst, Operand, Register, Value};
@@ -23,6 +23,7 @@ impl Dialect for Aarch64 {
     fn class(&self, letter: char, ty: Type) -> Option<Class> {
         match letter {
             'r' | 'p' | 'X' if ty.bytes() <= 8 => Some(GENERAL),
+            'x' | 'y' => Some(LOW),
             'w' | 'X' => Some(Selection::class(self, ty, Some(crate::registers::FLOAT_BANK))),
             _ => None,
         }

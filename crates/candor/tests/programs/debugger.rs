@@ -61,8 +61,9 @@ impl Debugger {
             for (expectation, value) in watch.at(hit) {
                 let (print, expression) = (self.either("print", "expression --"), &expectation.expression);
                 commands.push(format!("{} {}", self.either("frame", "frame select"), expectation.frame));
-                // gdb 13 for AArch64 aborts if it converts a field that it has not read yet.
-                let read = self.either("$read = ", "");
+                // gdb 13 for AArch64 aborts if it converts a field that it has not read yet. A variable of gdb
+                // that has held a computed value cannot be assigned again.
+                let read = self.either(format!("$read{}_{} = ", line, commands.len()), String::new());
                 commands.push(format!("{print} (int)(({read}({expression})) == ({value}))"));
                 commands.push(format!("{print} {expression}"));
             }

@@ -1,9 +1,10 @@
 //! Gives the operands of inline assembly the places that their constraints allow.
 
 use super::Selector;
+use crate::Context;
 use crate::assembly::{self, Escape};
 use ir::{Asm, AsmOperand, Detail, Error, Op, Type};
-use mir::{Class, Constraint, Inst, Operand, Reg, Register, Role, Traits, Value};
+use mir::{Class, Constraint, Function, Inst, Operand, Reg, Register, Role, Traits, Value};
 use std::sync::Arc;
 
 /// What a target adds to the constraints that all share.
@@ -51,6 +52,7 @@ impl Selector<'_> {
             reg.and_then(|reg| reg.value).ok_or_else(|| Error::new("inline assembly lacks an operand"))
         };
         let values = asm.operands.iter().map(value).collect::<Result<Vec<_>, _>>()?;
+        self.function.frame.calls_setjmp |= asm.returns_twice();
         if !assembly::has_text(asm) {
             self.blank_asm(asm, &values, dialect);
             return Ok(());
@@ -98,7 +100,7 @@ impl Selector<'_> {
         };
         let constant = match self.definition(value) {
             _ if operand.is_output || operand.is_indirect => None,
-            Op::Address(symbol, offset) if allows("isX") && !allows("r") => Some(Operand::Symbol(symbol, offset)),
+            Op::Address(symbol, offset) if allows("isSX") && !allows("r") => Some(Operand::Symbol(symbol, offset)),
             _ => self.constant(value).filter(is_admitted).map(Operand::Imm),
         };
         let named = braced(operand).map(|name| dialect.register(name).map_or(Choice::Special(name), Choice::Fixed));
@@ -221,6 +223,24 @@ impl Selector<'_> {
             Operand::virtual_reg(held, role)
         })
     }
+}
+
+/// A register that addresses the frame must hold its value throughout.
+pub(super) fn check_clobbers(function: &Function, context: &Context) -> Result<(), Error> {
+    let (code, machine) = (&function.body.code, context.target.machine());
+    for inst in code.all_insts().map(|id| &code[id]).filter(|inst| assembly::statement(inst).is_some()) {
+        for reg in inst.regs() {
+            if let mir::Place::Register(register) = reg.place
+                && machine.register(register).units & function.frame.reserved != 0
+                && reg.is_def()
+            {
+                let name = machine.register(register).name;
+                let error = Error::new(format!("inline assembly overwrites `{name}`, which addresses the frame"));
+                return Err(super::locate(function, context, error, inst));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn unknown(name: &str) -> Error {

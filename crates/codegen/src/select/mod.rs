@@ -51,7 +51,7 @@ pub fn select(function: &mut Function, context: &Context) -> Result<(), Error> {
     }
     selector.enter();
     context.target.plan_frame(function);
-    Ok(())
+    if function.frame.reserved == 0 { Ok(()) } else { asm::check_clobbers(function, context) }
 }
 
 impl Selector<'_> {

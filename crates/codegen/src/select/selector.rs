@@ -18,6 +18,8 @@ pub struct Selector<'a> {
     pub variadic_area: Option<Slot>,
     /// Holds the stack protector's guard: the target sets it on entry, and checks it before leaving.
     pub guard: Option<Slot>,
+    /// What the function must give back in registers that the usual convention lets it overwrite.
+    pub preserved: Vec<(Value, Register)>,
     pub(super) params: Vec<Value>,
     /// The slot in which each parameter arrives, if it does.
     pub(super) homes: Vec<Option<Slot>>,
@@ -43,6 +45,7 @@ impl<'a> Selector<'a> {
             context,
             variadic_area: None,
             guard: None,
+            preserved: Vec::new(),
             params: Vec::new(),
             homes: Vec::new(),
             epoch: 0,

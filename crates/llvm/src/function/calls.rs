@@ -1,7 +1,7 @@
 //! Calls: of functions, of intrinsics and of inline assembly.
 
 use super::{Builder, Parts, one};
-use crate::attributes::{ParamAttributes, calling_convention};
+use crate::attributes::{ParamAttributes, calling_convention, check_convention};
 use crate::constants::flags;
 use crate::cursor::Result;
 use crate::types::Ty;
@@ -21,7 +21,7 @@ impl Builder<'_> {
     pub(super) fn call(&mut self, tail: Flags) -> Result<Parts> {
         let types = self.module.types;
         flags(&mut self.cursor)?;
-        calling_convention(&mut self.cursor)?;
+        let convention = calling_convention(&mut self.cursor, types.arch)?;
         let result_attributes = ParamAttributes::parse(&mut self.cursor, types)?;
         let (result, fixed) = match types.parse(&mut self.cursor)? {
             Ty::Function(result, fixed) => (*result, fixed),
@@ -43,6 +43,8 @@ impl Builder<'_> {
         }
         let callee = self.value(types.pointer)?;
         let arguments = self.arguments(fixed, &mut signature)?;
+        signature.attributes |= convention;
+        check_convention(&signature, &self.cursor)?;
         if let Op::Address(symbol, 0) = self.inst(callee).op {
             signature.attributes |= self.module.symbols.attributes[symbol];
         }

@@ -8,7 +8,7 @@ use crate::Context;
 use body::{Record, Site, Stop};
 use cranelift_entity::SecondaryMap;
 use ir::source::Position;
-use ir::{Attributes, Binary, Block, Code, Function, Inst, Loc, Op, Value};
+use ir::{Arch, Attributes, Binary, Block, Code, Function, Inst, Loc, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// What the line table of an unoptimised build has at an instruction.
@@ -21,7 +21,7 @@ enum Row {
 
 pub fn add(function: &mut Function, vanished: &[(Gap, Option<Loc>)], module: &Context) {
     let (code, records) = (&function.body.code, &mut function.body.records);
-    let has_code = with_code(code, function.signature.attributes.contains(Attributes::ALWAYS_INLINE));
+    let has_code = with_code(code, module.arch, function.signature.attributes.contains(Attributes::ALWAYS_INLINE));
     let mut before: FxHashMap<Value, Vec<Loc>> = FxHashMap::default();
     // A block that returns from a variadic function is compiled with more care, which leaves nothing of them.
     let is_tidied = |block| function.signature.fixed.is_some() && code[code.terminator(block)].op == Op::Return;
@@ -76,7 +76,7 @@ fn is_inlined(code: &Code, inst: Value, module: &Context) -> bool {
 }
 
 /// Which instructions an unoptimised build has machine code of their own for.
-fn with_code(code: &Code, is_always_inlined: bool) -> SecondaryMap<Value, bool> {
+fn with_code(code: &Code, arch: Arch, is_always_inlined: bool) -> SecondaryMap<Value, bool> {
     // Uses by live instructions. One from another block counts for two, since it keeps the value in a register.
     let mut uses: SecondaryMap<Value, u8> = SecondaryMap::with_capacity(code.inst_limit());
     for block in code.blocks() {
@@ -97,6 +97,8 @@ fn with_code(code: &Code, is_always_inlined: bool) -> SecondaryMap<Value, bool> 
             has_code[inst] = match op {
                 Op::Phi | Op::Unreachable | Op::Expect => false,
                 Op::Return => !is_always_inlined,
+                // For AArch64 that build keeps every jump, and has no instruction that computes with memory.
+                Op::Jump | Op::Load(_) if arch == Arch::Aarch64 => true,
                 // A jump to the next block is dropped, unless that would leave nothing of its own block.
                 Op::Jump => code.first(block) == Some(inst) || code.successors(block).next() != code.next_block(block),
                 _ => uses[inst] != 1 || !is_folded(code, inst, &code[next]),

@@ -5,7 +5,7 @@ use crate::frame::{self, STACK_ALIGNMENT};
 use crate::opcode::Memory;
 use crate::opcode::Mnemonic::*;
 use crate::opcode::Width::{self, *};
-use crate::registers::{CALLER_SAVED, R11, RAX, RCX, RDI, RSI, RSP, unit};
+use crate::registers::{CALLER_SAVED, R11, RAX, RCX, RDI, RSI, RSP, unit, xmm};
 use crate::{X64, abi};
 use codegen::select::{self, Assignment, Convention, Location, Selector};
 use ir::{Attributes, Error, Op, Param, Passing, Signature, SlotData, Type};
@@ -54,7 +54,15 @@ impl Convention for X64 {
             Some((callee, _)) => builder.using(callee),
         });
         inst.operands.extend_from_slice(call.uses);
-        if call.signature.fixed.is_some() {
+        if call.signature.fixed.is_some() && abi::is_microsoft(call.signature) {
+            // The callee looks for a floating-point number in the integer register too.
+            for (used, register) in call.uses.iter().zip(abi::MICROSOFT_ARGUMENTS) {
+                if let Some(real) = used.value().filter(|&value| !builder.ty(value).is_int()) {
+                    let bits = builder.as_integer(real);
+                    inst.operands.push(builder.put_in(bits, register));
+                }
+            }
+        } else if call.signature.fixed.is_some() {
             let vectors = builder.known(Type::I32, abi::registers_used(call.assignment).1.into());
             inst.operands.push(builder.put_in(vectors, RAX));
         }
@@ -90,13 +98,17 @@ impl Convention for X64 {
             let address = builder.param(index);
             inst.operands.push(builder.put_in(address, RAX));
         }
+        for (value, register) in builder.preserved() {
+            inst.operands.push(builder.put_in(value, register));
+        }
         builder.emit(inst);
         Ok(())
     }
 
     fn enter(&self, selector: &mut Selector) -> Vec<(Value, Register)> {
         Builder(selector).set_guard();
-        selector.variadic_area.map(|area| Builder(selector).save_variadic(area)).unwrap_or_default()
+        let saved = selector.variadic_area.map(|area| Builder(selector).save_variadic(area));
+        saved.into_iter().flatten().chain(selector.preserved.iter().copied()).collect()
     }
 
     fn plan_frame(&self, function: &mut Function) {
@@ -105,6 +117,17 @@ impl Convention for X64 {
 }
 
 impl Builder<'_, '_> {
+    /// Under Microsoft's convention these are values like any other, which arrive in a register and leave in it.
+    fn preserved(&mut self) -> Vec<(Value, Register)> {
+        if abi::is_microsoft(&self.function.signature) && self.preserved.is_empty() {
+            for register in [RSI, RDI].into_iter().chain((6..16).map(xmm)) {
+                let value = self.temp(if register < xmm(0) { Type::I64 } else { Type::F128 });
+                self.preserved.push((value, register));
+            }
+        }
+        self.preserved.clone()
+    }
+
     fn store_on_stack(&mut self, value: Value, width: Width, offset: i32) {
         let (mnemonic, source) = match self.immediate(value) {
             Some(constant) => (Mov, Operand::Imm(constant)),

@@ -1,7 +1,7 @@
 //! Operations on the stack itself: dynamic allocation, variadic arguments, and the frames of callers.
 
 use super::build::Builder;
-use crate::abi::{INTEGER_ARGUMENTS, VECTOR_ARGUMENTS, registers_used};
+use crate::abi::{INTEGER_ARGUMENTS, MICROSOFT_ARGUMENTS, VECTOR_ARGUMENTS, is_microsoft, registers_used};
 use crate::frame::{GUARD_OFFSET, STACK_ALIGNMENT, read, write};
 use crate::opcode::Memory;
 use crate::opcode::Mnemonic::*;
@@ -63,6 +63,9 @@ impl Builder<'_, '_> {
     }
 
     pub fn va_start(&mut self, list: Value) {
+        if is_microsoft(&self.function.signature) {
+            return self.microsoft_va_start(list);
+        }
         let area = self.variadic_area.unwrap_or_else(|| self.function.slots.push(SlotData::new(SAVE_AREA_SIZE, 16)));
         self.variadic_area = Some(area);
         let (integers, vectors) = registers_used(&self.assignment);
@@ -76,17 +79,32 @@ impl Builder<'_, '_> {
         }
     }
 
+    /// The list is the address of the next argument, once the registers are in the words that the caller left free.
+    fn microsoft_va_start(&mut self, list: Value) {
+        let named = self.function.signature.params.len() as i64;
+        let area = self.variadic_area.unwrap_or_else(|| self.callers_slot(8 * named));
+        self.variadic_area = Some(area);
+        let (list, first) = (self.address(list, Type::I64), self.temp(Type::I64));
+        self.materialise(Op::Slot(area), first);
+        self.store_to(list, first);
+    }
+
     /// Saves the argument registers that no parameter names.
     pub fn save_variadic(&mut self, area: Slot) -> Vec<(Value, Register)> {
         let (integers, vectors) = registers_used(&self.assignment);
         let integers = (integers..6).map(|n| (Type::I64, INTEGER_ARGUMENTS[usize::from(n)], 8 * i64::from(n)));
         let vectors = (vectors..VECTOR_ARGUMENTS).map(|n| (Type::F128, xmm(n), VECTORS_START + 16 * i64::from(n)));
+        let unnamed = MICROSOFT_ARGUMENTS.into_iter().skip(self.function.signature.params.len());
+        let places: Vec<_> = match is_microsoft(&self.function.signature) {
+            true => unnamed.zip(0..).map(|(register, n)| (Type::I64, register, 8 * n)).collect(),
+            false => integers.chain(vectors).collect(),
+        };
         let save = |(ty, register, offset)| {
             let value = self.temp(ty);
             self.store_to(Address::of(Base::Slot(area)).plus(offset), value);
             (value, register)
         };
-        integers.chain(vectors).map(save).collect()
+        places.into_iter().map(save).collect()
     }
 
     pub fn frame_address(&mut self, result: Value, depth: u32) {
