@@ -12,8 +12,8 @@ __attribute__((noinline)) void observe(int value) { sink = value; }
 __attribute__((noinline)) long wide(__int128 big, _Bool flag, floats lanes) {
     __int128 sum = big + big;
     unsigned _BitInt(24) odd = sum - 1;
-    observe(flag);  //= ((halves)sum)[0] is 2; ((halves)sum)[1] is 7; flag is 1; lanes[2] is 3
-    observe(odd);   //= always ((halves)sum)[1] is 7; ((halves)big)[0] is -0x7fffffffffffffff
+    observe(flag);  //= ((halves)sum)[0] is 2; gdb: ((halves)sum)[1] is 7; lldb: (long)(sum >> 64) is 7; flag is 1; lanes[2] is 3
+    observe(odd);   //= gdb: always ((halves)sum)[1] is 7; lldb: (long)(sum >> 64) is 7; ((halves)big)[0] is -0x7fffffffffffffff
     return (long)(sum >> 64) + (long)sum + lanes[2];
 }
 

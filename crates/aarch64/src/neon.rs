@@ -134,6 +134,8 @@ rows! {
     Int, &[Wide, Same, Same], NARROW & HALF, WRITES =>
         "smull" 0x0e20_c000, "umull" 0x2e20_c000, "saddl" 0x0e20_0000, "uaddl" 0x2e20_0000,
         "ssubl" 0x0e20_2000, "usubl" 0x2e20_2000;
+    Int, &[Wide, Same, Same], NARROW & HALF, UPDATES =>
+        "smlal" 0x0e20_8000, "umlal" 0x2e20_8000, "smlsl" 0x0e20_a000, "umlsl" 0x2e20_a000;
     Int, &[Wide, Same, Same], (H | S) & HALF, WRITES => "sqdmull" 0x0e20_d000;
     Int, &[Wide, Same, Same], B & HALF, WRITES => "pmull" 0x0e20_e000;
     Int, &[Same, Wide, Wide], NARROW & HALF, WRITES => "raddhn" 0x2e20_4000, "rsubhn" 0x2e20_6000;

@@ -96,17 +96,23 @@ fn fused(packer: &mut Packer, op: Op, ty: Type, args: &[Value]) -> Option<Value>
             ("bic", bytes, without(a, b).or_else(|| without(b, a))?)
         }
         (Op::Binary(Sub), &[a, b]) if packer.known(a) == Some(0) => ("neg", ty, vec![b]),
-        (Op::Binary(op @ (Add | Sub)), &[a, b]) => match made_by("mul", ty, b) {
-            Some(factors) => (if op == Add { "mla" } else { "mls" }, ty, vec![a, factors[0], factors[1]]),
-            None => {
-                let narrow = Type::int(ty.lane().bits() / 2).repeated(ty.lanes());
-                let forms = [("sshll", ["saddl", "ssubl"]), ("ushll", ["uaddl", "usubl"])];
-                forms.into_iter().find_map(|(extension, names)| {
-                    let args = vec![made_by(extension, narrow, a)?[0], made_by(extension, narrow, b)?[0]];
-                    Some((names[usize::from(op == Sub)], narrow, args))
-                })?
-            }
-        },
+        (Op::Binary(op @ (Add | Sub)), &[a, b]) => {
+            let narrow = Type::int(ty.lane().bits() / 2).repeated(ty.lanes());
+            let products = [
+                ("mul", ty, ["mla", "mls"]),
+                ("smull", narrow, ["smlal", "smlsl"]),
+                ("umull", narrow, ["umlal", "umlsl"]),
+            ];
+            let accumulated = products.into_iter().find_map(|(product, on, names)| {
+                made_by(product, on, b).map(|factors| (names, on, vec![a, factors[0], factors[1]]))
+            });
+            let widened = |(extension, names)| {
+                Some((names, narrow, vec![made_by(extension, narrow, a)?[0], made_by(extension, narrow, b)?[0]]))
+            };
+            let extensions = [("sshll", ["saddl", "ssubl"]), ("ushll", ["uaddl", "usubl"])];
+            let (names, on, args) = accumulated.or_else(|| extensions.into_iter().find_map(widened))?;
+            (names[usize::from(op == Sub)], on, args)
+        }
         _ => return None,
     };
     try_emit(packer, Native::new(name, on, 0), ty, &args)
@@ -151,7 +157,13 @@ impl Vectors for Aarch64 {
             _ if direct.is_some() => return direct,
             Op::Convert(ZeroExtend) => ("ushll", from),
             Op::Convert(SignExtend) => ("sshll", from),
-            Op::Convert(Truncate) => ("xtn", to),
+            Op::Convert(Truncate) => {
+                let shifted = |amount| Some((amount, packer.made_by(Native::new("ushr", from, amount), args[0])?));
+                if let Some((amount, source)) = (1..=to.lane().bits() as u8).find_map(shifted) {
+                    return try_emit(packer, Native::new("shrn", to, amount), to, &source);
+                }
+                ("xtn", to)
+            }
             Op::Convert(FloatResize) if from.bits() < to.bits() => ("fcvtl", from),
             Op::Convert(FloatResize) => ("fcvtn", to),
             _ if from.bits() != to.bits() => return None,

@@ -37,7 +37,7 @@ impl Debugger {
         let program = case.link(case.candor().args(["-g", "-fverify-each"]).arg(&case.path), folder.path())?;
         succeed(Command::new("llvm-dwarfdump-22").arg("--verify").arg(&program))?;
         case.execute(&program)?;
-        let watches = Watch::all(&case.text)?;
+        let watches = Watch::all(&case.text, self.name())?;
         let mut faults = Vec::new();
         // An emulator runs the program once, and each watch needs a run of its own.
         for watches in watches.chunks(if case.target.emulator.is_some() { 1 } else { watches.len() }) {

@@ -19,10 +19,14 @@ pub struct Expectation {
 }
 
 impl Watch {
-    pub fn all(source: &str) -> Result<Vec<Watch>> {
+    pub fn all(source: &str, debugger: &str) -> Result<Vec<Watch>> {
         let marked = (1..).zip(source.lines()).filter_map(|(line, text)| Some((line, text.split_once("//=")?.1)));
         let watch = |(line, text): (usize, &str)| {
-            let expectations = text.split(';').map(Expectation::parse).collect::<Result<_>>();
+            let own = text.split(';').filter_map(|it| match it.trim().split_once(": ") {
+                Some((name, rest)) => (name == debugger).then_some(rest),
+                None => Some(it),
+            });
+            let expectations = own.map(Expectation::parse).collect::<Result<_>>();
             Ok(Watch { line, expectations: expectations.with_context(|| format!("line {line}"))? })
         };
         let watches = marked.map(watch).collect::<Result<Vec<_>>>()?;

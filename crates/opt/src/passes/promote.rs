@@ -56,9 +56,11 @@ fn cut(editor: &mut Editor, address: Value, context: &Context) -> Option<()> {
         (None, fields) => {
             !matches!(editor[touch.inst].op, Op::MemSet(_)) || fields.iter().all(|field| is_bytes(field.ty))
         }
-        (Some(ty), fields) => {
-            is_bytes(ty) && (fields.len() == 1 || !ty.is_vector()) && fields.iter().all(|field| is_bytes(field.ty))
+        // The ABI passes a struct of two floats as a short vector. A longer one is better kept whole.
+        (Some(ty), fields @ [_, _, ..]) if ty.is_vector() => {
+            ty.bits() <= 64 && fields.iter().all(|field| field.ty == ty.lane())
         }
+        (Some(ty), fields) => is_bytes(ty) && fields.iter().all(|field| is_bytes(field.ty)),
     };
     if !touches.iter().all(|touch| is_whole(touch) || can_cut(touch)) {
         return None;
@@ -138,14 +140,23 @@ fn split(editor: &mut Editor, inst: Value, fields: impl Iterator<Item = Field>) 
     let Inst { op, ty, args, .. } = editor[inst].clone();
     let mut build = Builder::before(editor, inst);
     let untagged = |access| Access { tag: None, ..access };
-    let mut loaded = None;
+    let (mut loaded, mut lanes) = (None, Vec::new());
     for Field { offset, ty: field } in fields {
         let (access, value) = match op {
             Op::Load(access) => {
                 let part = build.load(untagged(access), field, args[0], offset);
-                loaded =
-                    Some(if field.bits() == ty.bits() { part } else { join(&mut build, loaded, part, offset, ty) });
+                if field.bits() == ty.bits() {
+                    loaded = Some(part);
+                } else if ty.is_vector() {
+                    lanes.push(part);
+                } else {
+                    loaded = Some(join(&mut build, loaded, part, offset, ty));
+                }
                 continue;
+            }
+            Op::Store(access) if build.ty(args[1]).lanes() > 1 && build.ty(args[1]).lane() == field => {
+                let index = build.constant(Type::I32, (offset / u64::from(field.bytes())).into());
+                (access, build.insert(Inst::new(Op::ExtractLane, field, &[args[1], index])))
             }
             Op::Store(access) => (access, build.extract(args[1], offset, field)),
             Op::MemSet(access) => (access, build.splat(args[1], field)),
@@ -153,6 +164,9 @@ fn split(editor: &mut Editor, inst: Value, fields: impl Iterator<Item = Field>) 
             _ => unreachable!("it touches a slot"),
         };
         build.store(untagged(access), args[0], offset, value);
+    }
+    if !lanes.is_empty() {
+        loaded = Some(build.insert(Inst::new(Op::Concat, ty, &lanes)));
     }
     match loaded.map(|bits| build.convert(Conversion::Bitcast, bits, ty)) {
         Some(value) => editor.replace_with_equal(inst, value),
