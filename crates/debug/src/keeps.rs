@@ -2,22 +2,30 @@
 
 use crate::Subject;
 use crate::answers::Answers;
+use crate::piece_set::PieceSet;
 use crate::recover::{Recovery, Stage};
 use crate::state::State;
 use crate::timeline::{Step, Timeline};
 use crate::track::Tracker;
 use body::{Block, Piece, Record, Site};
-use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
-use fixedbitset::FixedBitSet;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use mir::{Function, InstId, Machine, Op, Traits};
 use smallvec::SmallVec;
 
 /// What matters to the homes of pieces, within a block.
+#[derive(Clone, Default)]
+struct Events {
+    keeps: Vec<Keep>,
+    /// The pieces that some observation finds nowhere but in their homes, after their last `keep` here.
+    needed: PieceSet,
+}
+
 #[derive(Clone)]
-enum Event {
-    /// An observation finds the piece nowhere but in its home.
-    Need(Piece),
-    Keep(InstId, SmallVec<[Piece; 2]>),
+struct Keep {
+    inst: InstId,
+    pieces: SmallVec<[Piece; 2]>,
+    /// Those among them that were needed since the block's start or their previous `keep`.
+    needed: SmallVec<[Piece; 2]>,
 }
 
 /// Runs on allocated code, before frame layout, so that a slot which loses all its `keep`s takes no room.
@@ -43,7 +51,7 @@ pub fn drop_keeps(function: &mut Function, unit: &ir::Unit, machine: &Machine) {
     function.body.retain_records(|record| !matches!(record, Record::Bind(piece, _) if !is_followed.contains(piece)));
 }
 
-fn events(tracker: &Tracker, timeline: &Timeline) -> SecondaryMap<Block, Vec<Event>> {
+fn events(tracker: &Tracker, timeline: &Timeline) -> SecondaryMap<Block, Events> {
     let (function, source) = (tracker.subject.function, &tracker.subject.unit.source);
     let (code, pieces) = (&function.body.code, &function.body.records.pieces);
     // A variable that is written in parts stays at home, since gdb 13 crashes on comparing a field of one in pieces.
@@ -52,19 +60,16 @@ fn events(tracker: &Tracker, timeline: &Timeline) -> SecondaryMap<Block, Vec<Eve
         size.is_some_and(|size| size <= kept_bytes(function, keep).into())
     };
     let recovery = Recovery::new(tracker, Stage::Planning);
-    let (mut states, mut answers) = (tracker.solve(), Answers::default());
-    let mut all: SecondaryMap<Block, Vec<Event>> = SecondaryMap::new();
-    // The pieces needed since the block's start or their last `keep`: one `Need` says as much as many.
-    let mut needed = FixedBitSet::with_capacity(pieces.len());
+    let (mut states, mut answers, mut state) = (tracker.solve(), Answers::default(), tracker.empty());
+    let (mut all, mut lost) = (SecondaryMap::<Block, Events>::new(), PieceSet::default());
+    let mut observe = |state: &mut State, needed: &mut PieceSet| {
+        let locate = |state: &State, piece, binding| recovery.locate(state, piece, binding);
+        answers.update(state, 0, locate, |piece, _, is_lost| lost.set(piece, is_lost));
+        needed.add_all(&lost);
+    };
     for block in code.blocks() {
-        let (mut state, events) = (states[block].take().unwrap_or_default(), &mut all[block]);
-        let observe = |answers: &mut Answers, state: &State, events: &mut Vec<Event>, needed: &mut FixedBitSet| {
-            answers.update(state, 0, |piece, binding| recovery.locate(state, piece, binding), drop);
-            let lost = answers.current.iter().filter(|answer| answer.location.is_none()).map(|answer| answer.piece);
-            events.extend(lost.filter(|piece| !needed.put(piece.index())).map(Event::Need));
-        };
-        needed.clear();
-        answers.start_block(code, block);
+        let Events { keeps, needed } = &mut all[block];
+        state.turn_into(states[block].take().unwrap_or_else(|| tracker.empty()));
         for &step in &timeline.blocks[block] {
             if let Step::Inst(id) = step {
                 let inst = &code[id];
@@ -73,20 +78,21 @@ fn events(tracker: &Tracker, timeline: &Timeline) -> SecondaryMap<Block, Vec<Eve
                 {
                     let kept: SmallVec<[Piece; 2]> = tracker.kept_by(inst).collect();
                     if kept.iter().all(|&piece| is_whole(piece, inst)) {
-                        kept.iter().for_each(|piece| needed.remove(piece.index()));
-                        events.push(Event::Keep(id, kept));
+                        let before = kept.iter().copied().filter(|&piece| needed.contains(piece)).collect();
+                        kept.iter().for_each(|&piece| needed.set(piece, false));
+                        keeps.push(Keep { inst: id, pieces: kept, needed: before });
                     }
                 }
                 if inst.traits.contains(Traits::CALL) {
-                    answers.enter_call(tracker, &mut state, inst);
+                    tracker.clobber(&mut state, inst);
                 }
                 if inst.traits.intersects(Traits::CALL | Traits::CAN_FAULT) {
-                    observe(&mut answers, &state, events, &mut needed);
+                    observe(&mut state, needed);
                 }
             }
-            answers.step(tracker, &mut state, step);
+            tracker.step(&mut state, step);
             if let Step::Record(Record::Stop(_)) | Step::Resume(_) = step {
-                observe(&mut answers, &state, events, &mut needed);
+                observe(&mut state, needed);
             }
         }
     }
@@ -100,30 +106,23 @@ fn kept_bytes(function: &Function, keep: &mir::Inst) -> u32 {
     }
 }
 
-/// The `keep`s from which no `Need` can be reached before the next: backward liveness, of homes.
-fn unneeded(function: &Function, events: &SecondaryMap<Block, Vec<Event>>) -> Vec<(InstId, SmallVec<[Piece; 2]>)> {
+/// The `keep`s from which no need can be reached before the next: backward liveness, of homes.
+fn unneeded(function: &Function, events: &SecondaryMap<Block, Events>) -> Vec<(InstId, SmallVec<[Piece; 2]>)> {
     let code = &function.body.code;
-    let none = FixedBitSet::with_capacity(function.body.records.pieces.len());
-    let mut at_start = SecondaryMap::<Block, _>::with_default(none.clone());
-    let (order, mut live) = (code.reverse_postorder(), none);
+    let (order, mut at_start) = (code.reverse_postorder(), SecondaryMap::<Block, PieceSet>::new());
     loop {
         let (mut changed, mut dropped) = (false, Vec::new());
         for &block in order.iter().rev() {
-            live.clear();
-            code.successors(block).for_each(|next| live.union_with(&at_start[next]));
-            for event in events[block].iter().rev() {
-                match event {
-                    Event::Need(piece) => live.insert(piece.index()),
-                    Event::Keep(inst, pieces) if !pieces.iter().any(|piece| live[piece.index()]) => {
-                        dropped.push((*inst, pieces.clone()));
-                    }
-                    Event::Keep(_, pieces) => pieces.iter().for_each(|piece| live.remove(piece.index())),
+            let mut live = events[block].needed.clone();
+            code.successors(block).for_each(|next| live.add_all(&at_start[next]));
+            for Keep { inst, pieces, needed } in events[block].keeps.iter().rev() {
+                if !pieces.iter().any(|&piece| live.contains(piece)) {
+                    dropped.push((*inst, pieces.clone()));
                 }
+                pieces.iter().for_each(|piece| live.set(*piece, needed.contains(piece)));
             }
-            if live != at_start[block] {
-                at_start[block].clone_from(&live);
-                changed = true;
-            }
+            changed |= live != at_start[block];
+            at_start[block] = live;
         }
         if !changed {
             return dropped;

@@ -27,21 +27,23 @@ pub fn locate(subject: Subject, encoded: &Encoded, timeline: &Timeline) -> Found
     let mut found = Found { pieces: SecondaryMap::new(), calls: Vec::new() };
     tracker.tracked.iter().for_each(|piece| found.pieces[piece] = Some(Vec::new()));
 
-    let (mut states, mut answers) = (tracker.solve(), Answers::default());
-    let mut show = |answers: &mut Answers, state: &State, offset: u32| {
-        let locate = |piece: Piece, binding: Binding| {
+    let (mut states, mut answers, mut state) = (tracker.solve(), Answers::default(), tracker.empty());
+    let mut show = |state: &mut State, offset: u32| {
+        let locate = |state: &State, piece: Piece, binding: Binding| {
             let home = pieces[piece].home.filter(|_| !binding.is_stale).and_then(|home| home_address(subject, home));
-            home.map_or_else(|| recovery.locate(state, piece, binding), |home| (Some(Location::Memory(home)), 0))
+            home.map_or_else(
+                || recovery.locate(state, piece, binding),
+                |home| (Some(Location::Memory(home)), Default::default()),
+            )
         };
-        answers.update(state, offset, locate, |answer| {
-            let range = (answer.since < offset).then_some((answer.since..offset, answer.location));
-            found.pieces[answer.piece].get_or_insert_default().extend(range);
+        answers.update(state, offset, locate, |piece, ended, _| {
+            let range = ended.filter(|ended| ended.since < offset).map(|ended| (ended.since..offset, ended.location));
+            found.pieces[piece].get_or_insert_default().extend(range);
         });
     };
     for block in code.blocks() {
-        let mut state = states[block].take().unwrap_or_default();
+        state.turn_into(states[block].take().unwrap_or_else(|| tracker.empty()));
         let (steps, mut is_shown) = (&timeline.blocks[block], false);
-        answers.start_block(code, block);
         for (index, &step) in steps.iter().enumerate() {
             match step {
                 Step::Stop(_) | Step::LeadIn(_) | Step::Resume(_) => {
@@ -49,37 +51,38 @@ pub fn locate(subject: Subject, encoded: &Encoded, timeline: &Timeline) -> Found
                         Step::Inst(inst) => Some(encoded.extents[inst].start),
                         _ => None,
                     });
-                    answers.step(&tracker, &mut state, step);
-                    next.inspect(|&offset| show(&mut answers, &state, offset));
+                    tracker.step(&mut state, step);
+                    next.inspect(|&offset| show(&mut state, offset));
                     is_shown = true;
                     continue;
                 }
                 Step::Inst(id) if !encoded.extents[id].is_empty() => {
                     let (inst, extent) = (&code[id], encoded.extents[id].clone());
                     if !std::mem::take(&mut is_shown) {
-                        show(&mut answers, &state, extent.start);
+                        show(&mut state, extent.start);
                     }
                     if inst.traits.contains(Traits::CALL) {
                         // The rest of a bundle has run by the time that its callee does.
                         let (call, others) =
                             (mir::bundle::members(code, id).last().unwrap_or(id), mir::bundle::members(code, id));
                         for other in others.filter(|&other| other != call) {
-                            answers.step(&tracker, &mut state, Step::Inst(other));
+                            tracker.step(&mut state, Step::Inst(other));
                         }
                         let inst = &code[call];
                         // A caller's variables are looked up one byte before the return address.
-                        answers.enter_call(&tracker, &mut state, inst);
-                        show(&mut answers, &state, extent.end - 1);
+                        tracker.clobber(&mut state, inst);
+                        show(&mut state, extent.end - 1);
                         found.calls.push(calls::call_site(subject, &recovery, &state, inst, extent));
-                        answers.step(&tracker, &mut state, Step::Inst(call));
+                        tracker.step(&mut state, Step::Inst(call));
                         continue;
                     }
                 }
                 _ => {}
             }
-            answers.step(&tracker, &mut state, step);
+            tracker.step(&mut state, step);
         }
     }
-    show(&mut answers, &State::default(), encoded.code.len() as u32);
+    state.turn_into(tracker.empty());
+    show(&mut state, encoded.code.len() as u32);
     found
 }

@@ -95,14 +95,14 @@ pub fn account(subject: Subject, encoded: &Encoded, timeline: &Timeline, is_want
     walker.walk_first_iterations();
     let (states, order) = (tracker.solve(), code.reverse_postorder());
     for &block in order.iter().cycle().take(order.len() * (WALKS - 1)) {
-        walker.walk(block, states[block].clone().unwrap_or_default(), |_, _, _| {});
+        walker.walk(block, states[block].clone().unwrap_or_else(|| tracker.empty()), |_, _, _| {});
     }
 
     let mut account = Account { stops: Vec::new(), instances: Vec::new(), losses: FxHashMap::default() };
     let tracked = tracker.tracked.iter().filter(|&piece| is_wanted(piece));
     account.losses.extend(tracked.map(|piece| (piece, Vec::new())));
     for block in code.blocks() {
-        walker.walk(block, states[block].clone().unwrap_or_default(), |offset, stop, standings| {
+        walker.walk(block, states[block].clone().unwrap_or_else(|| tracker.empty()), |offset, stop, standings| {
             account.stops.extend(stop.map(|stop| (offset, stop)));
             for (piece, history) in &mut account.losses {
                 let loss = standings.get(piece).map_or(Some(&Loss::Unassigned), |standing| standing.as_ref().err());
@@ -126,7 +126,9 @@ impl Walker<'_> {
         let code = &self.tracker.subject.function.body.code;
         let mut states = SecondaryMap::<Block, Option<State>>::new();
         for block in code.reverse_postorder() {
-            for (edge, state) in self.walk(block, states[block].take().unwrap_or_default(), |_, _, _| {}) {
+            for (edge, state) in
+                self.walk(block, states[block].take().unwrap_or_else(|| self.tracker.empty()), |_, _, _| {})
+            {
                 match &mut states[code.target(edge)] {
                     Some(known) => _ = known.meet(&state),
                     unknown => *unknown = Some(state),

@@ -1,7 +1,7 @@
 //! Says where a piece is, or how to compute it when nothing holds it: from a ghost's operands, from a result that
 //! can be inverted, or from what the caller passed.
 
-use crate::state::{Binding, Cell, Footprint, State, Tag};
+use crate::state::{Binding, Cell, Change, State, Tag};
 use crate::track::Tracker;
 use crate::{Expr, Location, Subject, Term, can_compute};
 use body::{Home, Piece, Slot, Value};
@@ -30,11 +30,14 @@ pub enum Stage {
     Final,
 }
 
+/// The changes after which a search could end otherwise.
+pub type Footprint = SmallVec<[Change; 8]>;
+
 /// One search for a description.
 pub struct Search<'a> {
     recovery: &'a Recovery<'a>,
     state: &'a State,
-    pub footprint: Footprint,
+    footprint: Footprint,
     fuel: u32,
     may_use_entry: bool,
     /// Both arms of a select are computed, so neither may divide by what could be zero.
@@ -64,10 +67,10 @@ impl<'a> Recovery<'a> {
     }
 
     pub fn search(&'a self, state: &'a State, may_use_entry: bool) -> Search<'a> {
-        Search { recovery: self, state, footprint: 0, fuel: FUEL, may_use_entry, is_speculative: false }
+        Search { recovery: self, state, footprint: Footprint::new(), fuel: FUEL, may_use_entry, is_speculative: false }
     }
 
-    /// Where a piece is, apart from its home, and the cells that the answer depends on.
+    /// Where a piece is, apart from its home, and what the answer depends on.
     pub fn locate(&self, state: &State, piece: Piece, binding: Binding) -> (Option<Location>, Footprint) {
         let Subject { function, unit, .. } = self.tracker.subject;
         let data = &function.body.records.pieces[piece];
@@ -79,6 +82,12 @@ impl<'a> Recovery<'a> {
             (None, false) => binding.value.and_then(|value| search.location(value)),
             (None, true) => binding.value.and_then(|value| search.expr(value)).map(Location::Memory),
         };
+        // A constant is as good as any cell that may come to hold it.
+        if let Some(Location::Computed(Expr { term: Term::Constant(_) | Term::Address(..) | Term::Frame(_), .. })) =
+            location
+        {
+            search.footprint.retain(|change| !matches!(change, Change::Gained(_)));
+        }
         (location, search.footprint)
     }
 }
@@ -181,9 +190,9 @@ impl Search<'_> {
 
     /// From a result that a cell holds.
     fn backwards(&mut self, value: Value, ty: Type) -> Option<Expr> {
-        let (recovery, state) = (self.recovery, self.state);
-        let results = recovery.derived.get(&value)?.iter();
-        results.filter(|&&result| state.cells(Tag::value(result)).next().is_some()).find_map(|&result| {
+        let recovery = self.recovery;
+        recovery.derived.get(&value)?.iter().find_map(|&result| {
+            self.cell(Tag::value(result))?;
             let ir::Inst { op, ref args, .. } = *recovery.tracker.subject.function.ghosts.get(result)?;
             let is_first = recovery.tracker.canonical(args[0]) == value;
             let other = args[if is_first { args.len() - 1 } else { 0 }];
@@ -198,7 +207,8 @@ impl Search<'_> {
         })
     }
 
-    fn bound(&self, name: Value) -> Option<Value> {
+    fn bound(&mut self, name: Value) -> Option<Value> {
+        self.footprint.push(Change::Bound(Tag::value(name)));
         self.state.binding(Tag::value(name))?.value
     }
 
@@ -223,9 +233,9 @@ impl Search<'_> {
         let cell = self.state.cells(tag).min_by_key(|cell| match cell.place() {
             Place::Register(register) => 1 + u8::from(!machine.is_callee_saved(register)),
             _ => 0,
-        })?;
-        self.footprint |= cell.footprint(machine);
-        Some(cell)
+        });
+        self.footprint.push(cell.map_or(Change::Gained(tag), |cell| Change::Lost(tag, cell)));
+        cell
     }
 
     fn in_cell(&self, cell: Cell) -> Option<Location> {

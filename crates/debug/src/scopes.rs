@@ -24,6 +24,7 @@ pub struct Scopes {
     pub nodes: PrimaryMap<Node, NodeData>,
     pub of_loc: PrimaryMap<Loc, Node>,
     pub of_piece: PrimaryMap<Piece, Node>,
+    pub pieces: SecondaryMap<Node, Vec<Piece>>,
     /// Each node's descendants, itself first, as positions in preorder.
     spans: SecondaryMap<Node, Range<u32>>,
     known: FxHashMap<(Scope, Option<Loc>), Node>,
@@ -41,6 +42,7 @@ impl Scopes {
             nodes: PrimaryMap::from_iter([root]),
             of_loc: PrimaryMap::new(),
             of_piece: PrimaryMap::new(),
+            pieces: SecondaryMap::new(),
             spans: SecondaryMap::new(),
             known: FxHashMap::default(),
         };
@@ -54,7 +56,7 @@ impl Scopes {
         for piece in records.pieces.values() {
             let declared_in = source.variables[piece.variable].declaration.scope.unwrap_or(scope);
             let node = this.node(source, &records.positions, declared_in, piece.inlined_at);
-            this.of_piece.push(node);
+            this.pieces[node].push(this.of_piece.push(node));
         }
         this.number_in_preorder();
         this

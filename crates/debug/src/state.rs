@@ -4,13 +4,15 @@
 //! value's definition runs again, and it survives a join at which one place holds each predecessor's value.
 
 use crate::scopes::{Node, Scopes};
+use crate::table::{self, Table};
 use body::{Piece, Slot, Value};
 use cranelift_entity::EntityRef;
-use mir::{Machine, Place, Register};
+use mir::{Machine, Place, Register, Units};
+use smallvec::SmallVec;
 
 /// Something that a place can hold: a piece, a value's latest instance, or what a name was last assigned. Values sort
 /// before pieces.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Tag(u32);
 
 impl Tag {
@@ -34,13 +36,10 @@ impl Tag {
 }
 
 /// A register or a stack slot, packed.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Cell(u32);
 
-/// A summary of a set of cells: register units, and a hash of slots.
-pub type Footprint = u128;
-
-pub const REGISTERS: u32 = 256;
+const REGISTERS: u32 = 256;
 
 impl Cell {
     pub fn new(place: Place) -> Cell {
@@ -57,167 +56,252 @@ impl Cell {
             None => Place::Register(Register(self.0 as u8)),
         }
     }
-
-    /// Slots all count as the number after the registers'.
-    pub fn register_or_last(self) -> usize {
-        self.0.min(REGISTERS) as usize
-    }
-
-    pub fn footprint(self, machine: &Machine) -> Footprint {
-        match self.place() {
-            Place::Register(register) => machine.register(register).units.into(),
-            _ => 1 << (64 + self.0 % 64),
-        }
-    }
 }
 
 /// What a piece or an assigned name was last given.
-#[derive(Clone, Copy, PartialEq, Default)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
 pub struct Binding {
     /// `None` if paths disagree, or the value now means something else.
     pub value: Option<Value>,
     /// Nothing held the value then, so its definition may be still to come.
     pub is_pending: bool,
+    /// The value may be computed from an assigned name.
+    pub is_derived: bool,
     /// The piece's home is behind.
     pub is_stale: bool,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Change {
+    /// The cell no longer holds the tag.
+    Lost(Tag, Cell),
+    /// Another cell holds it.
+    Gained(Tag),
+    /// It has a new binding, or none.
+    Bound(Tag),
+}
+
+/// Past this many facts about registers, thousands of variables have one value. They are found through that value.
+const MOST_IN_REGISTERS: usize = 512;
+
+/// Every step costs about as much as it changes, and not as much as the state holds.
+#[derive(Clone)]
 pub struct State {
     /// Sorted.
-    holds: Vec<(Tag, Cell)>,
-    /// Sorted. A piece that is absent has not been assigned since its scope was entered.
-    bindings: Vec<(Tag, Binding)>,
-    /// If known, a scope from which every piece here can be seen.
-    scope: Option<Node>,
+    registers: Vec<(Tag, Cell)>,
+    slots: Table<Tag, Cell>,
+    by_slot: Table<Cell, Tag>,
+    names: Table<Tag, Binding>,
+    /// A piece that is absent has not been assigned since its scope was entered.
+    pieces: Table<Tag, Binding>,
+    /// The names and pieces by the value that they are bound to. Those with a derived one are also under `None`.
+    by_value: Table<Option<Value>, Tag>,
+    /// The scopes that the pieces are from.
+    scopes: SmallVec<[Node; 4]>,
+    /// If anyone follows the changes, those that it has yet to take.
+    pub log: Option<Vec<Change>>,
 }
 
 impl State {
-    /// As `clone_from`, which a derived `Clone` would make allocate.
-    pub fn copy(&mut self, other: &State) {
-        self.holds.clone_from(&other.holds);
-        self.bindings.clone_from(&other.bindings);
-        self.scope = other.scope;
+    /// `most_pieces` is about how many it will have at once. Only states that were made alike can be compared.
+    pub fn new(most_pieces: usize) -> State {
+        let buckets = if most_pieces < 256 { 1 } else { (most_pieces.isqrt() / 2).next_power_of_two() };
+        State {
+            registers: Vec::new(),
+            slots: Table::new(buckets),
+            by_slot: Table::new(buckets),
+            names: Table::new(1),
+            pieces: Table::new(buckets),
+            by_value: Table::new(buckets),
+            scopes: SmallVec::new(),
+            log: None,
+        }
     }
 
     pub fn cells(&self, tag: Tag) -> impl Iterator<Item = Cell> + '_ {
-        self.holds[self.span(tag)].iter().map(|fact| fact.1)
+        table::with_key(&self.registers, tag).chain(self.slots.get(tag.0, tag))
     }
 
-    pub fn tags_in(&self, cell: Cell) -> impl Iterator<Item = Tag> + '_ {
-        self.holds.iter().filter(move |fact| fact.1 == cell).map(|fact| fact.0)
+    pub fn tags_in(&self, cell: Cell) -> SmallVec<[Tag; 8]> {
+        match cell.place() {
+            Place::Register(_) => self.registers.iter().filter(|fact| fact.1 == cell).map(|fact| fact.0).collect(),
+            _ => self.by_slot.gather(cell).collect(),
+        }
     }
 
     pub fn add(&mut self, tag: Tag, cell: Cell) {
-        if let Err(index) = self.holds.binary_search(&(tag, cell)) {
-            self.holds.insert(index, (tag, cell));
+        let is_new = match cell.place() {
+            Place::Register(_) if self.registers.len() >= MOST_IN_REGISTERS && tag.as_piece().is_some() => false,
+            Place::Register(_) => {
+                let position = self.registers.binary_search(&(tag, cell)).err();
+                position.inspect(|&position| self.registers.insert(position, (tag, cell))).is_some()
+            }
+            _ => self.slots.insert(tag.0, (tag, cell)) && self.by_slot.insert(tag.0, (cell, tag)),
+        };
+        if is_new {
+            self.note(Change::Gained(tag));
         }
     }
 
     pub fn remove_tag(&mut self, tag: Tag) {
-        let span = self.span(tag);
-        if !span.is_empty() {
-            self.holds.drain(span);
-        }
+        self.cells(tag).collect::<SmallVec<[Cell; 4]>>().into_iter().for_each(|cell| self.remove(tag, cell));
     }
 
-    pub fn clear_cells(&mut self, is_cleared: impl Fn(Cell) -> bool) {
-        // Which facts go cannot be predicted, so this has no branch on it.
-        let mut kept = 0;
-        for index in 0..self.holds.len() {
-            let fact = self.holds[index];
-            self.holds[kept] = fact;
-            kept += usize::from(!is_cleared(fact.1));
-        }
-        self.holds.truncate(kept);
+    pub fn clear_slot(&mut self, slot: Slot) {
+        let cell = Cell::new(Place::Stack(slot));
+        self.tags_in(cell).into_iter().for_each(|tag| self.remove(tag, cell));
+    }
+
+    pub fn clear_registers(&mut self, units: Units, machine: &Machine) {
+        self.registers.retain(|&(tag, cell)| {
+            let is_kept = machine.register(Register(cell.0 as u8)).units & units == 0;
+            if !is_kept && let Some(log) = &mut self.log {
+                log.push(Change::Lost(tag, cell));
+            }
+            is_kept
+        });
     }
 
     pub fn binding(&self, tag: Tag) -> Option<Binding> {
-        Some(self.bindings[self.bindings.binary_search_by_key(&tag, |entry| entry.0).ok()?].1)
+        if tag.as_value().is_some() { &self.names } else { &self.pieces }.get(tag.0, tag).next()
     }
 
-    /// Assigned names, then pieces.
-    pub fn bindings(&self) -> &[(Tag, Binding)] {
-        &self.bindings
+    /// The names and pieces that are bound to a value.
+    pub fn bound_to(&self, value: Value) -> impl Iterator<Item = Tag> + '_ {
+        self.by_value.gather(Some(value))
     }
 
-    pub fn bindings_mut(&mut self) -> impl Iterator<Item = &mut Binding> {
-        self.bindings.iter_mut().map(|entry| &mut entry.1)
+    /// The names and pieces whose value may be computed from a name.
+    pub fn derived(&self) -> impl Iterator<Item = Tag> + '_ {
+        self.by_value.gather(None)
     }
 
     pub fn pieces(&self) -> impl Iterator<Item = (Piece, Binding)> + '_ {
-        self.bindings[self.name_count()..].iter().filter_map(|&(tag, binding)| Some((tag.as_piece()?, binding)))
+        self.pieces.iter().filter_map(|(tag, binding)| Some((tag.as_piece()?, binding)))
     }
 
-    pub fn name_count(&self) -> usize {
-        self.bindings.partition_point(|entry| entry.0.as_value().is_some())
+    /// Forgets the lowest name, if there are this many.
+    pub fn make_room_for_name(&mut self, limit: usize) {
+        let lowest = self.names.iter().next().filter(|_| self.names.len() >= limit);
+        lowest.inspect(|&(name, _)| self.forget(name));
     }
 
-    pub fn set_binding(&mut self, tag: Tag, binding: Binding) {
-        match self.bindings.binary_search_by_key(&tag, |entry| entry.0) {
-            Ok(index) => self.bindings[index].1 = binding,
-            Err(index) => {
-                self.bindings.insert(index, (tag, binding));
-                self.scope = None;
-            }
+    /// Call this before a piece of the scope first gets a binding.
+    pub fn admit(&mut self, scope: Node) {
+        if !self.scopes.contains(&scope) {
+            self.scopes.push(scope);
+        }
+    }
+
+    pub fn set_binding(&mut self, tag: Tag, binding: Option<Binding>) {
+        self.note(Change::Bound(tag));
+        let old = self.binding(tag);
+        if old == binding {
+            return;
+        }
+        let table = if tag.as_value().is_some() { &mut self.names } else { &mut self.pieces };
+        old.inspect(|&old| table.remove(tag.0, (tag, old)));
+        binding.inspect(|&new| _ = table.insert(tag.0, (tag, new)));
+        let keys = |binding: Option<Binding>| {
+            let valued = binding.filter(|binding| binding.value.is_some());
+            [valued.map(|binding| binding.value), valued.filter(|binding| binding.is_derived).map(|_| None)]
+        };
+        for (old, new) in keys(old).into_iter().zip(keys(binding)).filter(|(old, new)| old != new) {
+            old.inspect(|&key| self.by_value.remove(tag.0, (key, tag)));
+            new.inspect(|&key| _ = self.by_value.insert(tag.0, (key, tag)));
+        }
+    }
+
+    /// Changes a binding that exists.
+    pub fn update(&mut self, tag: Tag, change: impl FnOnce(Binding) -> Binding) {
+        let (old, new) = (self.binding(tag), self.binding(tag).map(change));
+        if old != new {
+            self.set_binding(tag, new);
         }
     }
 
     pub fn forget(&mut self, tag: Tag) {
         self.remove_tag(tag);
-        self.bindings.retain(|entry| entry.0 != tag);
+        if self.binding(tag).is_some() {
+            self.set_binding(tag, None);
+        }
     }
 
     /// Drops the pieces that cannot be seen from a scope.
     pub fn enter(&mut self, scope: Node, scopes: &Scopes) {
-        if self.scope.replace(scope) == Some(scope) {
-            return;
-        }
-        let keep = |tag: Tag| tag.as_piece().is_none_or(|piece| scopes.contains(scopes.of_piece[piece], scope));
-        let count = self.bindings.len();
-        self.bindings.retain(|entry| keep(entry.0));
-        if self.bindings.len() != count {
-            self.holds.retain(|fact| keep(fact.0));
+        while let Some(position) = self.scopes.iter().position(|&own| !scopes.contains(own, scope)) {
+            scopes.pieces[self.scopes.swap_remove(position)].iter().for_each(|&piece| self.forget(Tag::piece(piece)));
         }
     }
 
     /// Keeps what `other` agrees with, and tells whether that changed anything.
     pub fn meet(&mut self, other: &State) -> bool {
-        let (count, mut theirs) = (self.holds.len(), other.holds.iter().peekable());
-        self.holds.retain(|fact| {
-            while theirs.next_if(|&their| their < fact).is_some() {}
-            theirs.peek() == Some(&fact)
-        });
-        if self.bindings == other.bindings {
-            return count != self.holds.len();
-        }
-        let mut met = Vec::with_capacity(self.bindings.len());
-        // A piece that only one path has assigned has no known value, though its home may be true.
-        let alone = |&(tag, binding): &(Tag, Binding)| {
-            tag.as_piece().map(|_| (tag, Binding { is_stale: binding.is_stale, ..Binding::default() }))
-        };
-        let mut theirs = other.bindings.iter().peekable();
-        for entry @ &(tag, ours) in &self.bindings {
-            while let Some(their) = theirs.next_if(|their| their.0 < tag) {
-                met.extend(alone(their));
-            }
-            match theirs.next_if(|their| their.0 == tag) {
-                Some(&(_, their)) => {
-                    let value = ours.value.filter(|_| ours.value == their.value);
-                    let is_pending = value.is_some() && ours.is_pending && their.is_pending;
-                    met.push((tag, Binding { value, is_pending, is_stale: ours.is_stale || their.is_stale }));
+        let (mut changes, mut has_changed) = (SmallVec::<[Change; 16]>::new(), false);
+        self.compare(other, |change| changes.extend((!matches!(change, Change::Gained(_))).then_some(change)));
+        other.scopes.iter().for_each(|&scope| self.admit(scope));
+        changes.dedup();
+        for change in changes {
+            match change {
+                Change::Lost(tag, cell) => {
+                    self.remove(tag, cell);
+                    has_changed = true;
                 }
-                None => met.extend(alone(entry)),
+                Change::Bound(tag) | Change::Gained(tag) => {
+                    let (ours, theirs) = (self.binding(tag), other.binding(tag));
+                    let met =
+                        Binding::meet(ours, theirs).filter(|_| tag.as_piece().is_some() || ours.and(theirs).is_some());
+                    self.set_binding(tag, met);
+                    has_changed |= met != ours;
+                }
             }
         }
-        met.extend(theirs.filter_map(alone));
-        let changed = count != self.holds.len() || met != self.bindings;
-        (self.bindings, self.scope) = (met, None);
-        changed
+        has_changed
     }
 
-    fn span(&self, tag: Tag) -> std::ops::Range<usize> {
-        let start = self.holds.partition_point(|fact| fact.0 < tag);
-        start..start + self.holds[start..].iter().take_while(|fact| fact.0 == tag).count()
+    /// Becomes another state. That, and all that happens to it afterwards, is logged.
+    pub fn turn_into(&mut self, other: State) {
+        let mut log = self.log.take().unwrap_or_default();
+        self.compare(&other, |change| log.push(change));
+        *self = State { log: Some(log), ..other };
+    }
+
+    /// Shows what would turn this state into the other.
+    fn compare(&self, other: &State, mut show: impl FnMut(Change)) {
+        let mut fact = |(tag, cell), is_ours| show(if is_ours { Change::Lost(tag, cell) } else { Change::Gained(tag) });
+        table::compare(&self.registers, &other.registers, &mut fact);
+        self.slots.compare(&other.slots, &mut fact);
+        self.names.compare(&other.names, |(tag, _), _| show(Change::Bound(tag)));
+        self.pieces.compare(&other.pieces, |(tag, _), _| show(Change::Bound(tag)));
+    }
+
+    fn remove(&mut self, tag: Tag, cell: Cell) {
+        if let Place::Stack(_) = cell.place() {
+            self.slots.remove(tag.0, (tag, cell));
+            self.by_slot.remove(tag.0, (cell, tag));
+        } else if let Ok(position) = self.registers.binary_search(&(tag, cell)) {
+            self.registers.remove(position);
+        }
+        self.note(Change::Lost(tag, cell));
+    }
+
+    fn note(&mut self, change: Change) {
+        self.log.iter_mut().for_each(|log| log.push(change));
+    }
+}
+
+impl Binding {
+    /// What only one path has assigned has no known value, though its home may be true.
+    fn meet(ours: Option<Binding>, theirs: Option<Binding>) -> Option<Binding> {
+        let is_stale = ours.iter().chain(&theirs).any(|binding| binding.is_stale);
+        match ours.zip(theirs).filter(|(ours, theirs)| ours.value.is_some() && ours.value == theirs.value) {
+            Some((ours, theirs)) => {
+                Some(Binding { is_pending: ours.is_pending && theirs.is_pending, is_stale, ..ours })
+            }
+            None => ours.or(theirs).map(|_| Binding { is_stale, ..Binding::default() }),
+        }
+    }
+
+    pub fn without_value(self) -> Binding {
+        Binding { is_stale: self.is_stale, ..Binding::default() }
     }
 }

@@ -1,18 +1,23 @@
 //! Follows values through every copy, spill and clobber of the allocated code, whether or not they are still live.
 
 use crate::Subject;
-use crate::state::{Binding, Cell, Footprint, REGISTERS, State, Tag};
+use crate::state::{Binding, Cell, State, Tag};
 use crate::timeline::{Step, Timeline, is_critical};
 use body::{Block, Piece, Record, Site, Slot, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use ir::Op;
 use mir::{Inst, Place, Reg, Traits};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-/// How many assigned names a state remembers. Each costs time at every instruction.
+/// How many assigned names a state remembers. Each costs time at every block.
 const NAME_LIMIT: usize = 96;
 /// How many ghosts to look through before assuming that one reads a name.
 const SEARCH_LIMIT: usize = 32;
+/// A constant may be computed again at each use. Of the variables that have it, this many are then found there too.
+const SHARER_LIMIT: usize = 64;
+
+type Tags = SmallVec<[Tag; 8]>;
 
 pub struct Tracker<'a> {
     pub subject: Subject<'a>,
@@ -23,18 +28,27 @@ pub struct Tracker<'a> {
     pub residents: SecondaryMap<Slot, SmallVec<[Piece; 2]>>,
     overlapping: SecondaryMap<Piece, Vec<Piece>>,
     homes: EntitySet<Slot>,
-    /// By register, and then none for any slot.
-    units: [mir::Units; REGISTERS as usize + 1],
+    /// The values that records name, and that may be computed from an assigned name.
+    derived: FxHashSet<Value>,
+    empty: State,
 }
 
 impl<'a> Tracker<'a> {
     pub fn new(subject: Subject<'a>, timeline: &'a Timeline) -> Self {
         let (body, mut tracked) = (&subject.function.body, EntitySet::new());
         let pieces = &body.records.pieces;
+        let (mut names, mut visible) = (FxHashSet::default(), SecondaryMap::<_, usize>::new());
         for record in body.placed_records() {
-            if let Record::Bind(piece, _) = record {
-                tracked.insert(piece);
+            match record {
+                Record::Bind(piece, _) => {
+                    visible[timeline.scopes.of_piece[piece]] += usize::from(tracked.insert(piece))
+                }
+                Record::Assign(name, _) => _ = names.insert(name),
+                _ => {}
             }
+        }
+        for (node, data) in &timeline.scopes.nodes {
+            data.parent.inspect(|&parent| visible[node] += visible[parent]);
         }
         let mut homes = EntitySet::new();
         homes.extend(pieces.values().filter_map(|piece| Some(piece.home?.slot)));
@@ -45,10 +59,17 @@ impl<'a> Tracker<'a> {
             timeline,
             tracked,
             homes,
-            units: std::array::from_fn(|index| subject.machine.registers.get(index).map_or(0, |it| it.units)),
             residents: SecondaryMap::new(),
             overlapping: SecondaryMap::new(),
+            derived: FxHashSet::default(),
+            empty: State::new(visible.values().copied().max().unwrap_or(0)),
         };
+        if !names.is_empty() {
+            let ghosts = &subject.function.ghosts;
+            let is_name = |value| names.contains(&value);
+            let named = body.placed_records().filter_map(|record| Some(this.canonical(record.value()?)));
+            this.derived = named.filter(|&value| mentions(ghosts, value, |it| it != value && is_name(it))).collect();
+        }
         for (index, &piece) in sorted.iter().enumerate() {
             pieces[piece].home.inspect(|home| this.residents[home.slot].push(piece));
             for &other in sorted[index + 1..].iter().take_while(|&&other| pieces[piece].overlaps(&pieces[other])) {
@@ -59,22 +80,26 @@ impl<'a> Tracker<'a> {
         this
     }
 
+    /// The state in which nothing is known.
+    pub fn empty(&self) -> State {
+        self.empty.clone()
+    }
+
     /// The state at the start of each reachable block.
     pub fn solve(&self) -> SecondaryMap<Block, Option<State>> {
         let (function, code) = (self.subject.function, &self.subject.function.body.code);
         let order = code.reverse_postorder();
         let (mut states, mut dirty) = (SecondaryMap::<Block, Option<State>>::new(), EntitySet::new());
         states.resize(code.block_limit());
-        states[code.entry()] = Some(State::default());
+        states[code.entry()] = Some(self.empty());
         dirty.insert(code.entry());
-        let mut state = State::default();
         while !dirty.is_empty() {
             for &block in order.iter().filter(|&&block| !code.outgoing(block).is_empty() || block == code.entry()) {
                 if !dirty.remove(block) {
                     continue;
                 }
-                state.copy(states[block].as_ref().expect("a dirty block has a state"));
-                self.timeline.blocks[block].iter().for_each(|&step| _ = self.step(&mut state, step));
+                let mut state = states[block].clone().expect("a dirty block has a state");
+                self.timeline.blocks[block].iter().for_each(|&step| self.step(&mut state, step));
                 for &edge in code.outgoing(block) {
                     let mut records = function.body.records.at(Site::On(edge)).peekable();
                     let along = (records.peek().is_some() && is_critical(function, edge)).then(|| {
@@ -87,7 +112,7 @@ impl<'a> Tracker<'a> {
                     let changed = match &mut states[target] {
                         Some(known) if !is_only_way => known.meet(arriving),
                         unknown => {
-                            unknown.get_or_insert_default().copy(arriving);
+                            *unknown = Some(arriving.clone());
                             true
                         }
                     };
@@ -100,33 +125,31 @@ impl<'a> Tracker<'a> {
         states
     }
 
-    /// Applies a step, and returns the cells that it overwrote.
-    pub fn step(&self, state: &mut State, step: Step) -> Footprint {
+    pub fn step(&self, state: &mut State, step: Step) {
         match step {
             Step::Inst(inst) => {
                 let code = &self.subject.function.body.code;
-                return mir::bundle::members(code, inst).fold(0, |all, member| all | self.inst(state, &code[member]));
+                mir::bundle::members(code, inst).for_each(|member| self.inst(state, &code[member]));
             }
             Step::Record(record) => self.record(state, record),
             Step::Stop(stop) => self.record(state, Record::Stop(stop)),
             Step::LeadIn(_) | Step::Resume(_) => {}
         }
-        0
     }
 
     /// Forgets what an instruction overwrites. This is the state that a callee's debugger sees.
-    pub fn clobber(&self, state: &mut State, inst: &Inst) -> Footprint {
-        let machine = self.subject.machine;
-        let written = inst.defs().map(|def| Cell::new(def.place).footprint(machine));
-        let footprint = written.fold(Footprint::from(inst.clobbers), |all, one| all | one);
-        let units = footprint as mir::Units;
+    pub fn clobber(&self, state: &mut State, inst: &Inst) {
+        let (machine, mut units) = (self.subject.machine, inst.clobbers);
+        for def in inst.defs() {
+            match def.place {
+                Place::Register(register) => units |= machine.register(register).units,
+                Place::Stack(slot) => state.clear_slot(slot),
+                Place::Virtual(_) => {}
+            }
+        }
         if units != 0 {
-            state.clear_cells(|cell| self.units[cell.register_or_last()] & units != 0);
+            state.clear_registers(units, machine);
         }
-        if footprint != units.into() {
-            inst.defs().for_each(|def| state.clear_cells(|cell| cell == Cell::new(def.place)));
-        }
-        footprint
     }
 
     /// The tracked pieces that a `keep` writes.
@@ -148,23 +171,22 @@ impl<'a> Tracker<'a> {
         value
     }
 
-    fn inst(&self, state: &mut State, inst: &Inst) -> Footprint {
+    fn inst(&self, state: &mut State, inst: &Inst) {
         let function = self.subject.function;
         if let mir::Op::Generic(Op::Keep(slot, offset)) = inst.op {
             return self.keep(state, inst, slot, offset);
         }
         let Some((to, from)) = inst.as_copy() else {
-            let footprint = self.clobber(state, inst);
+            self.clobber(state, inst);
             inst.defs().for_each(|def| self.define(state, def, inst.traits.contains(Traits::REMATERIALISABLE)));
             if inst.op == mir::Op::Entry {
                 self.bind_parameters(state);
             }
-            return footprint;
+            return;
         };
-        let mut footprint = 0;
         if to.place != from.place {
             let moved = self.tags_within(state, from.place, function.copy_bytes(to, from));
-            footprint = self.clobber(state, inst);
+            self.clobber(state, inst);
             moved.into_iter().for_each(|tag| state.add(tag, Cell::new(to.place)));
         }
         if to.value != from.value {
@@ -172,28 +194,28 @@ impl<'a> Tracker<'a> {
         } else if let Some(value) = to.value.filter(|&value| function.ghosts.get(value).is_some()) {
             state.add(Tag::value(value), Cell::new(to.place));
         }
-        footprint
     }
 
-    fn keep(&self, state: &mut State, inst: &Inst, slot: Slot, offset: u32) -> Footprint {
-        for piece in self.kept_by(inst) {
-            let binding = state.binding(Tag::piece(piece)).unwrap_or_default();
-            state.set_binding(Tag::piece(piece), Binding { is_stale: false, ..binding });
-        }
+    fn keep(&self, state: &mut State, inst: &Inst, slot: Slot, offset: u32) {
+        self.kept_by(inst).for_each(|piece| self.set_stale(state, piece, false));
         // A pinned slot that is no variable's home holds a variable's address.
-        let cell = Cell::new(Place::Stack(slot));
         if offset != 0 || self.homes.contains(slot) || !self.subject.function.slots[slot].is_pinned {
-            return 0;
+            return;
         }
         let bytes = |reg: Reg| reg.value.map_or(0, |value| self.subject.function.values[value].ty.bytes());
         let moved = inst.uses().next().map(|from| self.tags_within(state, from.place, bytes(from)));
-        state.clear_cells(|other| other == cell);
-        moved.into_iter().flatten().for_each(|tag| state.add(tag, cell));
-        cell.footprint(self.subject.machine)
+        state.clear_slot(slot);
+        moved.into_iter().flatten().for_each(|tag| state.add(tag, Cell::new(Place::Stack(slot))));
+    }
+
+    fn set_stale(&self, state: &mut State, piece: Piece, is_stale: bool) {
+        let binding = state.binding(Tag::piece(piece)).unwrap_or_default();
+        state.admit(self.timeline.scopes.of_piece[piece]);
+        state.set_binding(Tag::piece(piece), Some(Binding { is_stale, ..binding }));
     }
 
     /// What a move of the low bytes of a place carries along.
-    fn tags_within(&self, state: &State, place: Place, bytes: u32) -> SmallVec<[Tag; 8]> {
+    fn tags_within(&self, state: &State, place: Place, bytes: u32) -> Tags {
         let function = self.subject.function;
         let size = |tag: Tag| match tag.as_piece().map(|piece| &function.body.records.pieces[piece]) {
             Some(piece) if piece.indirect => self.subject.unit.arch.pointer().bytes(),
@@ -202,7 +224,7 @@ impl<'a> Tracker<'a> {
                 tag.as_value().and_then(|value| function.ghosts.get(value)).map_or(u32::MAX, |inst| inst.ty.bytes())
             }
         };
-        state.tags_in(Cell::new(place)).filter(|&tag| size(tag) <= bytes).collect()
+        state.tags_in(Cell::new(place)).into_iter().filter(|&tag| size(tag) <= bytes).collect()
     }
 
     fn define(&self, state: &mut State, def: Reg, is_repeatable: bool) {
@@ -212,28 +234,24 @@ impl<'a> Tracker<'a> {
         for value in [Some(value), ghosts.twins.get(&value).copied()].into_iter().flatten() {
             if !is_repeatable {
                 state.remove_tag(Tag::value(value));
+                // What was bound to an earlier instance does not follow this one.
+                for tag in state.bound_to(value).collect::<Tags>() {
+                    state.update(tag, |binding| if binding.is_pending { binding } else { binding.without_value() });
+                }
             }
-            if state.bindings().iter().all(|entry| entry.1.value != Some(value)) {
-                state.add(Tag::value(value), cell);
-                continue;
-            }
-            // What was bound to an earlier instance does not follow this one.
-            let is_earlier =
-                |binding: &&mut Binding| binding.value == Some(value) && !binding.is_pending && !is_repeatable;
-            state.bindings_mut().filter(is_earlier).for_each(|binding| binding.value = None);
-            self.spread(state, value, &[cell]);
+            self.spread(state, value, &[cell], if is_repeatable { SHARER_LIMIT } else { usize::MAX });
         }
     }
 
-    /// Notes that cells hold a value, and so everything that is bound to it.
-    fn spread(&self, state: &mut State, value: Value, cells: &[Cell]) {
-        let mut tags = SmallVec::<[Tag; 4]>::from_slice(&[Tag::value(value)]);
+    /// Notes that cells hold a value, and so what is bound to it, up to a limit.
+    fn spread(&self, state: &mut State, value: Value, cells: &[Cell], limit: usize) {
+        let mut tags = Tags::from_slice(&[Tag::value(value)]);
         while let Some(tag) = tags.pop() {
             cells.iter().for_each(|&cell| state.add(tag, cell));
             let Some(value) = tag.as_value() else { continue };
-            tags.extend(state.bindings().iter().filter(|entry| entry.1.value == Some(value)).map(|entry| entry.0));
-            let bound = state.bindings_mut().filter(|binding| binding.value == Some(value));
-            bound.for_each(|binding| binding.is_pending = false);
+            let known = tags.len();
+            tags.extend(state.bound_to(value).take(limit));
+            tags[known..].iter().for_each(|&tag| state.update(tag, |binding| Binding { is_pending: false, ..binding }));
         }
     }
 
@@ -258,6 +276,7 @@ impl<'a> Tracker<'a> {
                 self.overlapping[piece].iter().for_each(|&other| state.forget(Tag::piece(other)));
                 let (cells, binding) = self.read(state, value);
                 let is_stale = state.binding(Tag::piece(piece)).is_none_or(|binding| binding.is_stale);
+                state.admit(self.timeline.scopes.of_piece[piece]);
                 self.give(state, Tag::piece(piece), &cells, Binding { is_stale, ..binding });
             }
             Record::Assign(name, value) => self.assign(state, name, value),
@@ -265,65 +284,62 @@ impl<'a> Tracker<'a> {
                 let (cells, binding) = self.read(state, Some(value));
                 let is_known = state.binding(Tag::value(name)).is_some_and(|known| known.value.is_some());
                 if !is_known && binding.value.is_some_and(|value| !self.reads(state, value, name)) {
-                    state.set_binding(Tag::value(name), binding);
+                    state.set_binding(Tag::value(name), Some(binding));
                 }
                 if !cells.is_empty() {
-                    self.spread(state, name, &cells);
+                    self.spread(state, name, &cells, usize::MAX);
                 }
             }
-            Record::Stale(piece) => {
-                let binding = state.binding(Tag::piece(piece)).unwrap_or_default();
-                state.set_binding(Tag::piece(piece), Binding { is_stale: true, ..binding });
-            }
+            Record::Stale(piece) => self.set_stale(state, piece, true),
             Record::Label(..) => {}
         }
     }
 
     fn assign(&self, state: &mut State, name: Value, value: Option<Value>) {
-        let (cells, mut binding) = self.read(state, value);
+        let (cells, binding) = self.read(state, value);
         // Whatever was bound to the name keeps its old meaning. What was computed from it is lost.
         let old = state.binding(Tag::value(name)).unwrap_or_default();
         let ghosts = &self.subject.function.ghosts;
-        let detach = |binding: &mut Binding| match binding.value {
-            Some(value) if value == name => *binding = Binding { is_stale: binding.is_stale, ..old },
-            Some(value) if mentions(ghosts, value, name) => binding.value = None,
-            _ => {}
+        let detach = |binding: Binding| match binding.value {
+            Some(value) if value == name => Binding { is_stale: binding.is_stale, ..old },
+            Some(value) if binding.is_derived && mentions(ghosts, value, |it| it == name) => binding.without_value(),
+            _ => binding,
         };
-        state.bindings_mut().for_each(detach);
-        detach(&mut binding);
-        if state.name_count() >= NAME_LIMIT {
-            state.forget(state.bindings()[0].0);
-        }
-        self.give(state, Tag::value(name), &cells, binding);
+        let affected: Tags = state.derived().chain(state.bound_to(name)).collect();
+        affected.into_iter().for_each(|tag| state.update(tag, detach));
+        state.make_room_for_name(NAME_LIMIT);
+        self.give(state, Tag::value(name), &cells, detach(binding));
     }
 
     /// Whether describing `value` would lead to `name`, through ghosts or through other names' bindings.
     fn reads(&self, state: &State, value: Value, name: Value) -> bool {
         let bound = |&value: &Value| state.binding(Tag::value(value))?.value;
-        std::iter::successors(Some(value), bound).any(|value| mentions(&self.subject.function.ghosts, value, name))
+        std::iter::successors(Some(value), bound)
+            .any(|value| mentions(&self.subject.function.ghosts, value, |it| it == name))
     }
 
     fn read(&self, state: &State, value: Option<Value>) -> (SmallVec<[Cell; 4]>, Binding) {
         let value = value.map(|value| self.canonical(value));
         let cells: SmallVec<[Cell; 4]> = value.into_iter().flat_map(|value| state.cells(Tag::value(value))).collect();
         let is_pending = value.is_some() && cells.is_empty();
-        (cells, Binding { value, is_pending, is_stale: false })
+        let is_derived = value.is_some_and(|value| self.derived.contains(&value));
+        (cells, Binding { value, is_pending, is_derived, is_stale: false })
     }
 
     fn give(&self, state: &mut State, tag: Tag, cells: &[Cell], binding: Binding) {
         state.remove_tag(tag);
         cells.iter().for_each(|&cell| state.add(tag, cell));
-        state.set_binding(tag, binding);
+        state.set_binding(tag, Some(binding));
     }
 }
 
-/// Whether `name` is part of the expression that describes `value`.
-fn mentions(ghosts: &ir::Ghosts, value: Value, name: Value) -> bool {
+/// Whether a name may be part of the expression that describes `value`.
+fn mentions(ghosts: &ir::Ghosts, value: Value, is_name: impl Fn(Value) -> bool) -> bool {
     let mut stack = SmallVec::<[Value; 8]>::from_slice(&[value]);
     for _ in 0..SEARCH_LIMIT {
         match stack.pop() {
             None => return false,
-            Some(value) if value == name => return true,
+            Some(value) if is_name(value) => return true,
             Some(value) => {
                 stack.extend(ghosts.get(value).into_iter().flat_map(|definition| definition.args.iter().copied()))
             }
