@@ -1,7 +1,7 @@
 //! Random programs from csmith. Each must give clang's result at every level, keep its trace through every pass, and
 //! show no wrong value.
 
-use crate::packages;
+use crate::cross::{Cross, Tools};
 use crate::shell::{Binaries, CLANG, output, work_folder};
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
@@ -27,7 +27,7 @@ pub struct Args {
     functions: u32,
     /// Build for this target and run under qemu [default: the host]
     #[arg(long, value_name = "TRIPLE")]
-    target: Option<String>,
+    target: Option<Cross>,
     /// Compare only results, which is several times faster
     #[arg(long)]
     results_only: bool,
@@ -42,33 +42,38 @@ impl Args {
     pub fn fixed_seeds() -> Args {
         Args { seed: 1, count: 6, functions: FUNCTIONS, target: None, results_only: false }
     }
+}
 
-    pub fn packages(&self) -> Vec<&'static str> {
-        [packages::CSMITH, if self.target.is_some() { packages::AARCH64 } else { &[] }].concat()
-    }
+/// Where one seed is tried.
+struct Bench<'a> {
+    folder: &'a Path,
+    cross: Option<&'a Tools>,
+}
 
-    fn compiler(&self, program: impl AsRef<Path>, folder: &Path) -> Command {
+impl Bench<'_> {
+    fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
-        command.current_dir(folder).args(["-w", "-g", HEADERS, "program.c"]);
-        if let Some(target) = &self.target {
-            command.arg(format!("--target={target}")).args(["-static", "-fuse-ld=lld"]);
-        }
+        command.current_dir(self.folder);
         command
     }
 
-    fn program(&self, folder: &Path, seconds: u32) -> Command {
-        let emulator = self.target.iter().flat_map(|triple| triple.split('-').next()).map(|cpu| format!("qemu-{cpu}"));
-        let mut command = Command::new("timeout");
-        command.arg(seconds.to_string()).args(emulator).arg(folder.join("a.out"));
+    fn compiler(&self, program: impl AsRef<Path>) -> Command {
+        let mut command = self.command(program);
+        command.args(["-w", "-g", HEADERS, "program.c"]).args(self.cross.iter().flat_map(|tools| &tools.flags));
         command
+    }
+
+    fn execute(&self, seconds: u32) -> Result<String> {
+        let emulator = self.cross.map(|tools| &tools.emulator);
+        output(self.command("timeout").arg(seconds.to_string()).args(emulator).arg("./a.out"))
     }
 }
 
 pub fn run(args: &Args, binaries: &Binaries) -> Result<()> {
-    let kept = work_folder("fuzz")?;
+    let (kept, cross) = (work_folder("fuzz")?, args.target.map(Cross::set_up).transpose()?);
     let try_and_keep = |seed: u64| {
         let folder = tempfile::tempdir()?;
-        try_seed(args, binaries, seed, folder.path()).inspect_err(|error| {
+        try_seed(args, binaries, seed, &Bench { folder: folder.path(), cross: cross.as_ref() }).inspect_err(|error| {
             let copy = kept.join(format!("{seed}.c"));
             eprintln!("seed {seed}, kept as {}: {error:#}\n", copy.display());
             _ = std::fs::copy(folder.path().join("program.c"), &copy);
@@ -84,32 +89,34 @@ pub fn run(args: &Args, binaries: &Binaries) -> Result<()> {
     Ok(())
 }
 
-fn try_seed(args: &Args, binaries: &Binaries, seed: u64, folder: &Path) -> Result<Outcome> {
+fn try_seed(args: &Args, binaries: &Binaries, seed: u64, bench: &Bench) -> Result<Outcome> {
     let choices = ["--seed", &seed.to_string(), "--max-funcs", &args.functions.to_string()];
-    output(Command::new("csmith").args(choices).args(["-o", "program.c"]).current_dir(folder))?;
-    output(&mut args.compiler(CLANG, folder))?;
-    let Ok(expected) = output(&mut args.program(folder, PATIENCE)) else { return Ok(Outcome::Endless) };
+    output(bench.command("csmith").args(choices).args(["-o", "program.c"]))?;
+    output(&mut bench.compiler(CLANG))?;
+    let Ok(expected) = bench.execute(PATIENCE) else { return Ok(Outcome::Endless) };
     // `candor check` compares the results of the levels that it builds.
     for &level in if args.results_only { &["-O0", "-Og", "-O2"][..] } else { &["-O0"] } {
-        output(args.compiler(&binaries.candor_cc, folder).args([level, "-fverify-each"]))?;
-        let printed = output(&mut args.program(folder, 60 * PATIENCE)).context(level)?;
+        output(bench.compiler(&binaries.candor_cc).args([level, "-fverify-each"]))?;
+        let printed = bench.execute(60 * PATIENCE).context(level)?;
         ensure!(printed == expected, "{level} prints {printed:?}, not {expected:?}");
     }
     if args.results_only {
         return Ok(Outcome::Passed);
     }
 
-    let clang = driver::Clang::find()?;
-    output(args.compiler(&clang.path, folder).arg("-O2").args(clang.flags_for_ir()))?;
-    let candor = || {
-        let mut command = Command::new(&binaries.candor);
-        command.current_dir(folder);
-        command
-    };
-    let mut check = candor();
-    check.args(["check", "--strict", HEADERS, "program.c"]).args(args.target.iter().flat_map(|it| ["--target", it]));
+    // The interpreter runs only 64-bit targets.
+    if args.target != Some(Cross::Hexagon) {
+        let clang = driver::Clang::find()?;
+        output(bench.compiler(&clang.path).arg("-O2").args(clang.flags_for_ir()))?;
+        for level in ["-Og", "-O2"] {
+            let interpret = ["opt", level, "--check-once", "program.ll", "-o", "/dev/null"];
+            output(bench.command(&binaries.candor).args(interpret))?;
+        }
+    }
+    let mut check = bench.command(&binaries.candor);
+    check.args(["check", "--strict", HEADERS, "program.c"]);
+    check.args(bench.cross.iter().flat_map(|tools| ["--target", tools.triple]));
     for level in ["-Og", "-O2"] {
-        output(candor().args(["opt", level, "--check-once", "program.ll", "-o", "/dev/null"]))?;
         check.arg("--cc").arg(binaries.quoted_cc(&format!("{level} -fverify-each"))?);
     }
     output(&mut check).map(|_| Outcome::Passed)

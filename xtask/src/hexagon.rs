@@ -1,5 +1,6 @@
 //! Sets up a C library and an emulator for Hexagon, once for each user.
 
+use crate::packages;
 use crate::shell::output;
 use anyhow::{Context, Result};
 use driver::hexagon::Toolchain;
@@ -15,6 +16,7 @@ const HEADERS: [&str; 4] = ["any-linux-any", "hexagon-linux-any", "generic-musl"
 const QEMU_RELEASE: &str = "trixie";
 
 pub fn set_up() -> Result<Toolchain> {
+    packages::install(packages::HEXAGON)?;
     let toolchain = Toolchain::locate()?;
     if toolchain.is_set_up() {
         return Ok(toolchain);

@@ -2,6 +2,7 @@
 
 mod bench;
 mod crates;
+mod cross;
 mod demo;
 mod explain;
 mod fuzz;
@@ -10,6 +11,7 @@ mod packages;
 mod projects;
 mod scale;
 mod shell;
+mod test;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -49,7 +51,7 @@ enum Task {
     Bench(bench::Args),
     /// Measure how time and memory grow with ten times the input
     Scale(scale::Args),
-    /// Count the instructions that builds by Candor and by clang execute on AArch64
+    /// Count what builds by Candor and by clang execute on AArch64 or Hexagon
     Count(bench::count::Args),
     /// Build real projects unchanged, and run their own tests
     Projects(projects::Args),
@@ -66,32 +68,21 @@ fn main() -> Result<()> {
     match task {
         Task::Demo => demo::run(&prepare(&[])?),
         Task::Hexagon => {
-            packages::install(&[packages::BASE, packages::HEXAGON].concat())?;
+            packages::install(packages::BASE)?;
             println!("The emulator is {}", hexagon::set_up()?.emulator().display());
             Ok(())
         }
-        Task::Test => test(),
-        Task::Fuzz(args) => fuzz::run(&args, &prepare(&args.packages())?),
+        Task::Test => test::run_all(),
+        Task::Fuzz(args) => fuzz::run(&args, &prepare(packages::CSMITH)?),
         Task::FuzzReaders { minutes, seed } => {
             packages::install(&[packages::BASE, packages::AARCH64, packages::TESTS].concat())?;
             let arguments = [format!("--seconds={}", 60 * minutes), format!("--seed={seed}")];
             run(cargo().args(["test", "--locked", "--test", "readers", "--"]).args(arguments))
         }
-        Task::Count(args) => bench::count::run(&args, &prepare(packages::AARCH64)?),
+        Task::Count(args) => bench::count::run(&args, &prepare(&["llvm-22"])?),
         Task::Projects(args) => projects::run(&args, &prepare(&[])?),
         Task::Scale(args) => scale::run(&args, &prepare(&["time"])?),
         Task::Explain(args) => explain::run(&args, &prepare(&[])?),
         Task::Bench(args) => bench::run(&args, &prepare(&["time"])?),
     }
-}
-
-fn test() -> Result<()> {
-    packages::install(&[packages::BASE, packages::CSMITH, packages::AARCH64, packages::TESTS].concat())?;
-    run(cargo().args(["fmt", "--all", "--check"]))?;
-    run(cargo().args(["clippy", "--workspace", "--all-targets", "--locked", "--", "-D", "warnings"]))?;
-    run(cargo().args(["test", "--workspace", "--locked", "--no-fail-fast"]))?;
-    // The tests have just built these.
-    let binaries = Binaries::at(&shell::target_folder()?.join("debug"))?;
-    explain::run(&explain::Args::parse_from(["explain"]), &binaries)?;
-    fuzz::run(&fuzz::Args::fixed_seeds(), &binaries)
 }

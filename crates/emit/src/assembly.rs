@@ -108,6 +108,10 @@ impl Printer<'_> {
 
     fn section(&self, id: SectionId, mut marks: Vec<Mark>) -> Result<String, Error> {
         let section = &self.image.sections[id];
+        // GNU `as` warns of any other way to write this one.
+        if section.name == ".comment" {
+            return Ok(format!("\n\t.ident {}\n", quoted(crate::IDENTITY.as_bytes())));
+        }
         let mut listed: Vec<_> = marks.iter().map(|mark| mark.offset..mark.offset + mark.covers).collect();
         listed.retain(|range| !range.is_empty());
         for fixup in &section.contents.fixups {

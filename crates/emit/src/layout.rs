@@ -53,7 +53,7 @@ pub fn lay_out(unit: &Unit, functions: &[Compiled], options: Options) -> Result<
 
     let mut image = layout.image;
     let comment = image.section(".comment", Class::UNLOADED_STRINGS);
-    image.sections[comment].contents.string(concat!("Candor ", env!("CARGO_PKG_VERSION")).as_bytes());
+    image.sections[comment].contents.string(crate::IDENTITY.as_bytes());
     image.section(".note.GNU-stack", Class::UNLOADED);
     Ok(image)
 }

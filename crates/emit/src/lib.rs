@@ -19,6 +19,8 @@ pub use dwarf::probe::{Probe, probe};
 use image::Image;
 use ir::{Error, Symbol, Unit};
 
+const IDENTITY: &str = concat!("Candor ", env!("CARGO_PKG_VERSION"));
+
 /// A function that is ready to be written.
 pub struct Compiled {
     pub symbol: Symbol,

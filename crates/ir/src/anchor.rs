@@ -2,6 +2,7 @@
 
 use crate::{Flags, Function, Inst, Op, Passing, SlotData, Type, Value};
 use body::{Record, Site};
+use cranelift_entity::EntitySet;
 
 impl Function {
     /// Gives each stop an anchor. From here on, promoting a slot leaves `keep`s.
@@ -27,15 +28,22 @@ impl Function {
     /// A statement that goes on after a call gets an anchor there too, with no stop: it is where `finish` arrives.
     fn anchor_returns(&mut self) {
         let (code, records) = (&self.body.code, &self.body.records);
+        let mut used = EntitySet::new();
+        used.extend(code.all_insts().flat_map(|inst| code[inst].args.iter().copied()));
         let calls = code.all_insts().filter(|&inst| code[inst].op == Op::Call && code[inst].loc.is_some());
         let resumed = calls.filter(|&call| !code[call].flags.contains(Flags::MUST_TAIL)).filter_map(|call| {
             let mut rest = std::iter::successors(code.next(call), |&inst| code.next(inst));
             let next = rest.find(|&inst| !matches!(code[inst].op, Op::Result(_)))?;
             let starts_line = records.at(Site::Before(next)).any(|record| matches!(record, Record::Stop(_)));
-            (!starts_line && !matches!(code[next].op, Op::Jump | Op::Unreachable)).then_some((next, code[call].loc))
+            // An unoptimised build puts aside a result that has to wait, and does so in the line of the call.
+            let in_place = usize::from(matches!(code[next].op, Op::Store(_)));
+            let is_put_aside = used.contains(call) && code[next].args.get(in_place) != Some(&call);
+            let goes_on = is_put_aside || !starts_line;
+            (goes_on && !matches!(code[next].op, Op::Jump | Op::Unreachable)).then_some((call, next))
         });
-        for (next, loc) in resumed.collect::<Vec<_>>() {
-            self.body.insert_before(next, Inst { loc, ..Inst::new(Op::Anchor, Type::Void, &[]) });
+        for (call, next) in resumed.collect::<Vec<_>>() {
+            let anchor = Inst { loc: self.body.code[call].loc, ..Inst::new(Op::Anchor, Type::Void, &[]) };
+            self.body.insert_after(self.body.code.previous(next).unwrap_or(call), anchor);
         }
     }
 

@@ -1,7 +1,7 @@
 //! Builds and runs real programs with Candor and its peers in one sitting, and reports ratios.
 
-pub mod programs;
 pub mod count;
+pub mod programs;
 mod report;
 
 use crate::shell::{Binaries, CLANG, output, repository, work_folder};

@@ -1,28 +1,11 @@
 //! One C file at one level for one target, and how to build and run it.
 
+use crate::target::Target;
 use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub const CANDOR_CC: &str = env!("CARGO_BIN_EXE_candor-cc");
-
-pub struct Target {
-    pub name: &'static str,
-    pub flags: &'static [&'static str],
-    /// The compiler whose objects Candor's must link with.
-    pub gcc: &'static str,
-    pub emulator: Option<&'static str>,
-}
-
-pub const TARGETS: &[Target] = &[
-    Target { name: "x86_64", flags: &[], gcc: "gcc", emulator: None },
-    Target {
-        name: "aarch64",
-        flags: &["--target=aarch64-linux-gnu", "-static", "-fuse-ld=lld"],
-        gcc: "aarch64-linux-gnu-gcc",
-        emulator: Some("qemu-aarch64"),
-    },
-];
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Level {
@@ -34,7 +17,7 @@ pub enum Level {
 pub struct Case {
     pub path: PathBuf,
     pub text: String,
-    pub target: &'static Target,
+    pub target: Target,
     pub level: Level,
 }
 
@@ -43,7 +26,7 @@ pub fn repository() -> &'static Path {
 }
 
 impl Case {
-    pub fn all(folder: &str, target: &'static Target, level: Level) -> impl Iterator<Item = Case> + use<> {
+    pub fn all(folder: &str, target: Target, level: Level) -> impl Iterator<Item = Case> + use<> {
         let entries = repository().join("tests").join(folder).read_dir().expect("the folder of tests exists");
         let mut paths: Vec<PathBuf> = entries.map(|entry| entry.expect("the folder can be read").path()).collect();
         paths.retain(|path| path.extension().is_some_and(|ending| ending == "c"));
@@ -53,13 +36,13 @@ impl Case {
         paths
             .into_iter()
             .map(read)
-            .filter(move |case| case.allows("targets", target.name) && case.allows("levels", &format!("{level:?}")))
+            .filter(move |case| case.allows("targets", target.name()) && case.allows("levels", &format!("{level:?}")))
     }
 
     pub fn name(&self) -> String {
         let folder = self.path.parent().and_then(Path::file_name).unwrap_or_default().display();
         let stem = self.path.file_stem().unwrap_or_default().display();
-        format!("{folder}::{stem}::{}::{:?}", self.target.name, self.level)
+        format!("{folder}::{stem}::{}::{:?}", self.target.name(), self.level)
     }
 
     /// What follows `// NAME:` on each line that starts so.
@@ -76,15 +59,15 @@ impl Case {
         self.words(name).next().is_none() || self.words(name).any(|listed| listed == word)
     }
 
-    pub fn compiler(&self, program: impl AsRef<Path>) -> Command {
-        let mut command = Command::new(program.as_ref());
-        command.args(self.target.flags).args(self.words("flags"));
-        command
+    pub fn clang(&self) -> Result<Command> {
+        let mut command = self.target.clang()?;
+        command.args(self.words("flags"));
+        Ok(command)
     }
 
     pub fn candor(&self) -> Command {
-        let mut command = self.compiler(CANDOR_CC);
-        command.arg(format!("-{:?}", self.level));
+        let mut command = Command::new(CANDOR_CC);
+        command.args(self.target.flags()).args(self.words("flags")).arg(format!("-{:?}", self.level));
         command
     }
 
@@ -92,7 +75,7 @@ impl Case {
     pub fn link(&self, compiler: &mut Command, folder: &Path) -> Result<PathBuf> {
         for (index, peer) in self.words("peer").enumerate() {
             let (source, object) = (self.path.with_file_name(peer), folder.join(format!("peer{index}.o")));
-            succeed(Command::new(self.target.gcc).args(["-O2", "-fPIC", "-c", "-o"]).args([&object, &source]))?;
+            succeed(self.target.peer()?.args(["-O2", "-c", "-o"]).args([&object, &source]))?;
             compiler.arg(object);
         }
         let program = folder.join("program");
@@ -101,7 +84,7 @@ impl Case {
     }
 
     pub fn execute(&self, program: &Path) -> Result<String> {
-        succeed(limited().args(self.target.emulator).arg(program))
+        succeed(limited().args(self.target.emulator()?).arg(program))
     }
 }
 

@@ -1,12 +1,13 @@
 //! `tests/debug`: a real debugger judges each expectation. Below `-O2` every line must stop and every value show. At
 //! `-O2` a line may lose all its stops and a value may be unavailable, but nothing may be wrong.
 
-use crate::case::{Case, Level, Target, limited, succeed};
+use crate::case::{Case, Level, limited, succeed};
 use crate::expectation::Watch;
+use crate::target::Target;
 use anyhow::{Result, ensure};
 use std::io::Read;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Debugger {
@@ -15,12 +16,13 @@ pub enum Debugger {
 }
 
 impl Debugger {
-    /// lldb also stops where a line only lends its number to a call, so its hits match only at `-Og`.
-    pub fn all_for(target: &Target, level: Level) -> &'static [Debugger] {
-        if level == Level::Og && target.emulator.is_none() {
-            &[Debugger::Gdb, Debugger::Lldb]
-        } else {
-            &[Debugger::Gdb]
+    /// lldb also stops where a line only lends its number to a call, so its hits match only at `-Og`. gdb has no Hexagon.
+    pub fn all_for(target: Target, level: Level) -> &'static [Debugger] {
+        match (target, level) {
+            (Target::X64, Level::Og) => &[Debugger::Gdb, Debugger::Lldb],
+            (Target::Hexagon, Level::Og) => &[Debugger::Lldb],
+            (Target::Hexagon, _) => &[],
+            _ => &[Debugger::Gdb],
         }
     }
 
@@ -40,7 +42,7 @@ impl Debugger {
         let watches = Watch::all(&case.text, self.name())?;
         let mut faults = Vec::new();
         // An emulator runs the program once, and each watch needs a run of its own.
-        for watches in watches.chunks(if case.target.emulator.is_some() { 1 } else { watches.len() }) {
+        for watches in watches.chunks(if case.target == Target::X64 { watches.len() } else { 1 }) {
             let commands: Vec<String> = watches.iter().flat_map(|watch| self.commands(case, watch)).collect();
             let transcript = self.session(case, &program, &commands)?;
             let mut replies = transcript.split("\n@").skip(1).map(|reply| reply.split_once('\n').unwrap_or_default().1);
@@ -57,7 +59,7 @@ impl Debugger {
         let mut commands =
             vec![self.either(format!("break {file}:{line}"), format!("breakpoint set -m false -f {file} -l {line}"))];
         for hit in 0..watch.hits() {
-            commands.push(if hit == 0 && case.target.emulator.is_none() { "run" } else { "continue" }.to_owned());
+            commands.push(if hit == 0 && case.target == Target::X64 { "run" } else { "continue" }.to_owned());
             for (expectation, value) in watch.at(hit) {
                 let (print, expression) = (self.either("print", "expression --"), &expectation.expression);
                 commands.push(format!("{} {}", self.either("frame", "frame select"), expectation.frame));
@@ -110,26 +112,22 @@ impl Debugger {
     /// Runs the commands. In the result, each reply follows a line that starts with `@`.
     pub fn session(self, case: &Case, program: &Path, commands: &[String]) -> Result<String> {
         let mut debugger = limited();
-        let mut emulator = None;
+        let socket = program.with_extension("socket");
+        let emulator = case.target.emulator()?.map(|emulator| serve(&emulator, &socket, program)).transpose()?;
         if self == Debugger::Lldb {
             let script = program.with_extension("lldb");
             std::fs::write(&script, commands.join("\n") + "\n")?;
             debugger.args(["lldb-22", "-x", "-b", "-O", "settings set target.disable-aslr false"]);
-            debugger.args(["-O", "settings set symbols.enable-external-lookup false"]);
-            debugger.args(["-O", "settings set prompt @", "-o"]);
-            debugger.arg(format!("command source -e false -c false -s false '{}'", script.display()));
+            debugger.args(["-O", "settings set symbols.enable-external-lookup false", "-O", "settings set prompt @"]);
+            if emulator.is_some() {
+                debugger.arg("-o").arg(format!("process connect unix-connect://{}", socket.display()));
+            }
+            debugger.arg("-o").arg(format!("command source -e false -c false -s false '{}'", script.display()));
         } else {
-            debugger.arg(if case.target.emulator.is_some() { "gdb-multiarch" } else { "gdb" }).args(["-nx", "-batch"]);
+            debugger.arg(if emulator.is_some() { "gdb-multiarch" } else { "gdb" }).args(["-nx", "-batch"]);
             // Reading the C library's debug information would take most of the time.
             debugger.args(["-iex", "set debug-file-directory"]);
-            if let Some(name) = case.target.emulator {
-                let socket = program.with_extension("socket");
-                _ = std::fs::remove_file(&socket);
-                let mut command = Command::new(name);
-                let child = emulator.insert(command.arg("-g").args([&socket, program]).stdout(Stdio::null()).spawn()?);
-                while !socket.exists() && child.try_wait()?.is_none() {
-                    std::thread::sleep(std::time::Duration::from_millis(5));
-                }
+            if emulator.is_some() {
                 debugger.arg("-ex").arg(format!("target remote {}", socket.display()));
             }
             commands.iter().for_each(|command| _ = debugger.args(["-ex", "echo \\n@\\n", "-ex", command]));
@@ -149,6 +147,17 @@ impl Debugger {
         // lldb echoes the command that reads the script, too.
         Ok(transcript.rsplit("@command source").next().unwrap_or_default().to_owned())
     }
+}
+
+/// Starts a program under qemu, which waits for a debugger at the socket.
+fn serve(emulator: &Path, socket: &Path, program: &Path) -> Result<Child> {
+    _ = std::fs::remove_file(socket);
+    let mut command = Command::new(emulator);
+    let mut child = command.arg("-g").args([socket, program]).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+    while !socket.exists() && child.try_wait()?.is_none() {
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+    Ok(child)
 }
 
 fn is_unavailable(reply: &str) -> bool {

@@ -1,27 +1,31 @@
-//! `-S` through the system's assembler gives the instructions of `-c`, each at the same address.
+//! `-S` through an assembler gives the code of `-c`. For Hexagon that is LLVM's, which also sees that each packet is
+//! legal.
 
 use crate::case::{Case, succeed};
+use crate::run::code;
+use crate::target::Target;
 use anyhow::{Result, ensure};
 use std::path::Path;
 use std::process::Command;
 
-/// Each instruction's address and mnemonic. Operands may differ, since an assembler resolves what it can.
-fn instructions(case: &Case, object: &Path) -> Result<Vec<String>> {
-    let text = succeed(
-        Command::new(case.target.gcc.replace("gcc", "objdump")).args(["-d", "--no-show-raw-insn"]).arg(object),
-    )?;
-    let lines = text.lines().filter(|line| line.starts_with(' ') && !line.contains("nop"));
-    Ok(lines.map(|line| line.split_whitespace().take(2).collect::<Vec<_>>().join(" ")).collect())
-}
-
 pub fn test(case: &Case) -> Result<()> {
     let folder = tempfile::tempdir()?;
-    let [direct, text, assembled] = ["direct.o", "text.s", "assembled.o"].map(|name| folder.path().join(name));
-    succeed(case.candor().arg("-c").arg(&case.path).arg("-o").arg(&direct))?;
+    let text = folder.path().join("text.s");
     succeed(case.candor().arg("-S").arg(&case.path).arg("-o").arg(&text))?;
-    succeed(case.candor().arg("-c").arg(&text).arg("-o").arg(&assembled))?;
-    let (direct, assembled) = (instructions(case, &direct)?, instructions(case, &assembled)?);
-    let difference = direct.iter().zip(&assembled).find(|(ours, theirs)| ours != theirs);
-    ensure!(!direct.is_empty() && direct == assembled, "the first difference is {difference:?}");
+    let build = |source: &Path| {
+        let program = case.link(case.candor().arg(source), folder.path())?;
+        // x86-64 has several encodings for one instruction.
+        if case.target == Target::X64 { mnemonics(&program) } else { code(&program) }
+    };
+    let (direct, assembled) = (build(&case.path)?, build(&text)?);
+    let difference = direct.iter().zip(&assembled).position(|(ours, theirs)| ours != theirs);
+    ensure!(!direct.is_empty() && direct == assembled, "the first difference is at byte {difference:x?}");
     Ok(())
+}
+
+/// Each instruction's address and mnemonic.
+fn mnemonics(program: &Path) -> Result<Vec<u8>> {
+    let text = succeed(Command::new("objdump").args(["-d", "--no-show-raw-insn"]).arg(program))?;
+    let lines = text.lines().filter(|line| line.starts_with(' ') && !line.contains("nop"));
+    Ok(lines.flat_map(|line| line.split_whitespace().take(2)).collect::<String>().into_bytes())
 }

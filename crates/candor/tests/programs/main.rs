@@ -13,23 +13,28 @@ mod refuse;
 mod run;
 mod signatures;
 mod stepping;
+mod target;
 mod tools;
 
-use case::{Case, Level, TARGETS};
+use case::{Case, Level};
 use debugger::Debugger;
 use libtest_mimic::{Arguments, Trial};
+use target::Target;
 
 fn main() -> std::process::ExitCode {
     let mut trials = commands::trials();
     trials.extend(tools::trials());
     trials.extend(stepping::trials());
     trials.push(trial("layers".to_owned(), layers::test));
-    for target in TARGETS {
-        trials.push(trial(format!("signatures::{}", target.name), || signatures::test(target)));
+    for target in Target::ALL {
+        trials.push(trial(format!("signatures::{}", target.name()), move || signatures::test(target)));
         let listed = Case::all("run", target, Level::O2).filter(|case| case.text.contains("digest.h"));
         trials.extend(listed.map(|case| trial(format!("listing::{}", case.name()), move || listing::test(&case))));
         for level in [Level::O0, Level::Og, Level::O2] {
-            trials.push(trial(format!("packed::{}::{level:?}", target.name), move || packed::test(target, level)));
+            if target != Target::Hexagon {
+                trials
+                    .push(trial(format!("packed::{}::{level:?}", target.name()), move || packed::test(target, level)));
+            }
             let cases = |folder| Case::all(folder, target, level);
             trials.extend(cases("run").map(|case| trial(case.name(), move || run::test(&case))));
             trials.extend(cases("refuse").map(|case| trial(case.name(), move || refuse::test(&case))));

@@ -1,6 +1,7 @@
 //! Generated chains of operations on vectors of every type that a register holds, judged as `tests/run` is.
 
-use crate::case::{Case, Level, Target};
+use crate::case::{Case, Level};
+use crate::target::Target;
 use anyhow::Result;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -104,7 +105,7 @@ fn source() -> String {
     text + "int main(void) {}\n"
 }
 
-pub fn test(target: &'static Target, level: Level) -> Result<()> {
+pub fn test(target: Target, level: Level) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let path = folder.path().join("packed.c");
     std::fs::write(&path, source())?;

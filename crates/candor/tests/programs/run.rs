@@ -17,8 +17,7 @@ pub fn test(case: &Case) -> Result<()> {
     let printed = case.execute(&program)?;
     succeed(Command::new("llvm-dwarfdump-22").arg("--verify").arg(&program))?;
     if !printed.is_empty() {
-        let mut clang = case.compiler(driver::Clang::find()?.path);
-        let expected = case.execute(&case.link(clang.arg(&case.path), folder)?)?;
+        let expected = case.execute(&case.link(case.clang()?.arg(&case.path), folder)?)?;
         ensure!(printed == expected, "it prints\n{printed}\nand clang's build prints\n{expected}");
     }
     match case.level {

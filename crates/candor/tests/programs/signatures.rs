@@ -1,11 +1,11 @@
-//! Generated signatures of scalars, structures and variadic arguments: Candor's code calls gcc's, and is called by it.
+//! Generated signatures of scalars, structures and variadic arguments: Candor's code calls a peer's, and is called by it.
 
-use crate::case::{Case, Level, Target, succeed};
+use crate::case::{Case, Level, succeed};
+use crate::target::Target;
 use anyhow::Result;
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
-use std::process::Command;
 
 const FUNCTIONS: usize = 60;
 /// Those that a variadic call passes unchanged come first.
@@ -120,13 +120,13 @@ fn source() -> String {
     text
 }
 
-pub fn test(target: &'static Target) -> Result<()> {
+pub fn test(target: Target) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let (folder, path) = (folder.path(), folder.path().join("signatures.c"));
     std::fs::write(&path, source())?;
     for (ours, theirs) in [("-DCALLEE", "-DCALLER"), ("-DCALLER", "-DCALLEE")] {
         let peer = folder.join("peer.o");
-        succeed(Command::new(target.gcc).args(["-w", "-c", "-fPIC", theirs, "-o"]).args([&peer, &path]))?;
+        succeed(target.peer()?.args(["-w", "-c", theirs, "-o"]).args([&peer, &path]))?;
         for level in [Level::O0, Level::O2] {
             let case = Case { path: path.clone(), text: String::new(), target, level };
             case.execute(&case.link(case.candor().args(["-w", "-fverify-each", ours]).args([&path, &peer]), folder)?)?;

@@ -1,7 +1,8 @@
 //! `tests/step`: at `-Og`, a debugger's commands give what they give on clang's unoptimised build.
 
-use crate::case::{Case, Level, TARGETS, succeed};
+use crate::case::{Case, Level, succeed};
 use crate::debugger::Debugger;
+use crate::target::Target;
 use crate::trial;
 use anyhow::{Result, ensure};
 use libtest_mimic::Trial;
@@ -11,7 +12,7 @@ use std::process::Command;
 const STEPS: usize = 110;
 
 pub fn trials() -> Vec<Trial> {
-    let cases = || Case::all("step", &TARGETS[0], Level::Og);
+    let cases = || Case::all("step", Target::X64, Level::Og);
     let has_script = |case: &Case| case.directives("gdb").next().is_some();
     let mut trials: Vec<Trial> =
         cases().filter(has_script).map(|case| trial(case.name(), move || script(&case))).collect();
@@ -33,7 +34,7 @@ fn sessions(case: &Case, debugger: Debugger, commands: impl Fn(&str) -> Vec<Stri
         succeed(compiler.args(["-g", "-o"]).args([&program, &case.path]))?;
         debugger.session(case, &program, &commands(&folder.path().to_string_lossy()))
     };
-    Ok([session(case.compiler(driver::Clang::find()?.path))?, session(case.candor())?])
+    Ok([session(case.clang()?)?, session(case.candor())?])
 }
 
 /// Repeats a stepping command from `main` to its end, and compares the backtraces.

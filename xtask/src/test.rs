@@ -1,0 +1,35 @@
+//! The lints and every test. Many steps use one core or wait for the network, so they run side by side.
+
+use crate::packages::{self, AARCH64, BASE, CSMITH, HEXAGON, TESTS};
+use crate::shell::{Binaries, cargo, run, target_folder};
+use crate::{explain, fuzz, hexagon};
+use anyhow::Result;
+use clap::Parser;
+
+const EVERYTHING: [&str; 2] = ["--workspace", "--locked"];
+
+pub fn run_all() -> Result<()> {
+    run(cargo().args(["fmt", "--all", "--check"]))?;
+    both(install_tools, || {
+        run(cargo().arg("clippy").args(EVERYTHING).args(["--all-targets", "--", "-D", "warnings"]))?;
+        run(cargo().args(["test", "--no-run"]).args(EVERYTHING))
+    })?;
+    let binaries = Binaries::at(&target_folder()?.join("debug"))?;
+    let on_larger_programs = || {
+        explain::run(&explain::Args::parse_from(["explain"]), &binaries)?;
+        fuzz::run(&fuzz::Args::fixed_seeds(), &binaries)
+    };
+    both(on_larger_programs, || run(cargo().args(["test", "--no-fail-fast"]).args(EVERYTHING).args(["--", "-q"])))
+}
+
+fn install_tools() -> Result<()> {
+    packages::install(&[BASE, CSMITH, AARCH64, HEXAGON, TESTS].concat())?;
+    hexagon::set_up().map(drop)
+}
+
+fn both(first: impl FnOnce() -> Result<()> + Send, second: impl FnOnce() -> Result<()>) -> Result<()> {
+    std::thread::scope(|scope| {
+        let other = scope.spawn(first);
+        second().and(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+}
