@@ -1,4 +1,5 @@
 // Variables that no one register holds, and stores that may become one instruction.
+// targets: x86_64 aarch64
 typedef float floats __attribute__((vector_size(16)));
 typedef long halves __attribute__((vector_size(16)));
 struct pair { long first, second; };

@@ -1,5 +1,6 @@
 // Structs that live in registers, wide scalars, and pointers to variables that were promoted.
 // The casts avoid a crash of gdb 13 on comparing a field of a struct that is in pieces, as at -O2.
+#include "../run/wide.h"
 struct span { long start; int length; char kind; };
 volatile int five = 5, sink;
 

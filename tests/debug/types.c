@@ -34,5 +34,5 @@ int main(void) {
   struct node *first = &ring;
   sink = function(2); //= colour is -1; yes is 1; first->next->high is -3; first is &ring
   sink = count(3);    //= always ring.low is 5; always ring.halves[1] is 2; always grid[1][2] is 6
-  sink = never_read[1]; //= always ratio is 0.5; always lanes[1] is 7; always never_read[1] is 9
+  sink = never_read[1]; //= always ratio is 0.5; always ((int *)&lanes)[1] is 7; always never_read[1] is 9
 }

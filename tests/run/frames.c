@@ -88,7 +88,9 @@ int main(void) {
     report("frames");
     struct odd odd = {.bytes[22] = 5};
     note(by_value(odd, (struct aligned){60}, (struct large){.words[39] = 700}));
+#ifndef __hexagon__ // There, clang's build crashes.
     variadic(2, "idLoiiiiiidddddddddi", 1, 2.5, 3.0L, odd, 4, 5, 6, 7, 8, 9, 1., 2., 3., 4., 5., 6., 7., 8., 9., 10);
+#endif
     report("arguments");
     volatile int visits = 0;
     if (setjmp(escape) != 7 || visits < 3) { visits++; dive(visits); }

@@ -23,7 +23,11 @@ extern const int __start_entries[], __stop_entries[];
 
 static int chosen(void) { return 11; }
 static void *choose(void) { return chosen; }
+#if __has_attribute(ifunc)
 int indirect(void) __attribute__((ifunc("choose")));
+#else
+#define indirect ((int (*)(void))choose())
+#endif
 
 static int jump(int index) {
   static const int distances[] = {&&near - &&near, &&far - &&near};

@@ -1,4 +1,5 @@
 // Vector operations over seeded lanes, and vectors that cross calls. Each line is one type's checksum.
+#include "wide.h"
 #include <stdint.h>
 #include <stdio.h>
 

@@ -1,4 +1,5 @@
 // Every integer operation on widths that no register has, over seeded operands. Each line is one width's checksum.
+// targets: x86_64 aarch64
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>

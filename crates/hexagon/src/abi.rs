@@ -18,7 +18,7 @@ impl Taken {
     /// A register that is skipped to reach an even one stays unused.
     fn place(&mut self, param: &Param, available: u8) -> Location {
         if let Passing::ByValue { size, align } = param.passing {
-            return self.on_stack(size.next_multiple_of(8), align.max(8));
+            return self.on_stack(size.next_multiple_of(4), align.max(4));
         }
         let words = if param.ty.bytes() > 4 { 2 } else { 1 };
         let first = self.registers.next_multiple_of(words);

@@ -96,7 +96,7 @@ fn function(id: usize, shapes: &[Shape], fixed: usize) -> String {
     )
 }
 
-fn source() -> String {
+fn source(has_variadics: bool) -> String {
     let mut text = format!(
         "#include <assert.h>\n#include <stdarg.h>\n\
          #define NUMBER(place, n) (__typeof__(place))((n) % 5 * ((n) % 25 + (n) * 1.0i))\n\
@@ -107,7 +107,7 @@ fn source() -> String {
     let signature = (prop::collection::vec(shape(), 2..18), 2..30usize);
     for id in 0..FUNCTIONS {
         let (mut shapes, fixed) = signature.new_tree(&mut runner).expect("nothing is rejected").current();
-        let fixed = fixed.min(shapes.len());
+        let fixed = if has_variadics { fixed.min(shapes.len()) } else { shapes.len() };
         if fixed < shapes.len() {
             for shape in &mut shapes[fixed - 1..] {
                 if let Shape::Scalar(index) = shape {
@@ -123,8 +123,9 @@ fn source() -> String {
 pub fn test(target: Target) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let (folder, path) = (folder.path(), folder.path().join("signatures.c"));
-    std::fs::write(&path, source())?;
     for (ours, theirs) in [("-DCALLEE", "-DCALLER"), ("-DCALLER", "-DCALLEE")] {
+        // For Hexagon, clang's variadic functions misread even what clang passes.
+        std::fs::write(&path, source(target != Target::Hexagon || ours == "-DCALLEE"))?;
         let peer = folder.join("peer.o");
         succeed(target.peer()?.args(["-w", "-c", theirs, "-o"]).args([&peer, &path]))?;
         for level in [Level::O0, Level::O2] {

@@ -25,6 +25,8 @@ fn samples(word: &Word, index: usize) -> Vec<Arg> {
         Kind::Width if word.mnemonic == Mnemonic::StoreImm => vec![4, 0, 2],
         Kind::Width if row.unit == Unit::Store => vec![4, 0, 2, 6],
         Kind::Width => vec![4, 0, 1, 2, 3, 6],
+        // Text with a smaller number means `CombineImm`.
+        Kind::LongUnsigned if word.mnemonic == Mnemonic::CombineLow => vec![0x1234_5679, 128, -129],
         Kind::Label => numbers().map(|number| 4 * number).collect(),
         Kind::Absolute | Kind::Offset => numbers().chain([0x1234_5678]).filter(|number| number % 4 == 0).collect(),
         kind => numbers().chain(kind.is_extendable().then_some(0x1234_5679)).collect(),
@@ -79,9 +81,10 @@ fn rows_of_the_table() {
     let object = std::fs::read(object).unwrap();
     let object = object::File::parse(&*object).unwrap();
     let mut theirs = object.section_by_name(".text").unwrap().data().unwrap();
-    for (packet, line) in packets.iter().zip(lines) {
+    let differs = |(packet, _): &(&Packet, String)| {
         let ours = bytes(packet, |_| 0);
-        assert_eq!(Some(&ours[..]), theirs.split_off(..ours.len()), "{line}");
-    }
-    assert!(theirs.is_empty());
+        Some(&ours[..]) != theirs.split_off(..ours.len())
+    };
+    let wrong: Vec<String> = packets.iter().zip(lines).filter(differs).map(|(_, line)| line).take(20).collect();
+    assert!(wrong.is_empty() && theirs.is_empty(), "{wrong:#?}");
 }

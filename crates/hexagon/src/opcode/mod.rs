@@ -47,7 +47,7 @@ instructions! {
     Zxth             "R=zxth(R)"                   "01110000110bbbbb..000000000aaaaa" "01110000110bbbbb..10fnpp000aaaaa";
     Combine          "D=combine(R,R)"              "11110101000bbbbb..0ccccc000aaaaa" "11111101000bbbbb..ncccccfppaaaaa";
     CombineImm       "D=combine(E,S)"              "011111000ccccccc..cbbbbbbbbaaaaa";
-    CombineLow       "D=combine(S,X)"              "0111110000cccccc..cbbbbbbbbaaaaa";
+    CombineLow       "D=combine(S,X)"              "01111100100ccccc..cbbbbbbbbaaaaa";
     CombineHigh      "D=combine(E,R)"              "01110011001ccccc..1bbbbbbbbaaaaa";
     Mux              "R=mux(P,R,R)"                "11110100000ccccc..0ddddd0bbaaaaa";
     MuxSecond        "R=mux(P,R,E)"                "011100110bbccccc..0ddddddddaaaaa";
@@ -130,6 +130,7 @@ instructions! {
     FloatAdd         "R=sfadd(R,R)"                "11101011000bbbbb..0ccccc000aaaaa";
     FloatSub         "R=sfsub(R,R)"                "11101011000bbbbb..0ccccc001aaaaa";
     FloatMul         "R=sfmpy(R,R)"                "11101011010bbbbb..0ccccc000aaaaa";
+    FloatMulAdd      "R+=sfmpy(R,R)"               "11101111000bbbbb..0ccccc100aaaaa";
     FloatEqual       "P=sfcmp.eq(R,R)"             "11000111111bbbbb..0ccccc011000aa";
     FloatGreater     "P=sfcmp.gt(R,R)"             "11000111111bbbbb..0ccccc100000aa";
     FloatAtLeast     "P=sfcmp.ge(R,R)"             "11000111111bbbbb..0ccccc000000aa";

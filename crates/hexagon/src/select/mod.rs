@@ -51,6 +51,10 @@ impl Builder<'_, '_> {
             Op::Binary(op) if !self.ty(v(0)).is_int() => self.float_binary(op, v(0), v(1), v(2))?,
             Op::Binary(op) if self.is_pair(v(0)) => self.pair_binary(op, v(0), v(1), v(2))?,
             Op::Binary(op) => self.binary(op, v(0), v(1), v(2))?,
+            Op::MulAdd if self.ty(v(0)) == Type::F32 => {
+                let sources = [self.using(v(1)), self.using(v(2)), self.tied(v(3))];
+                self.define(FloatMulAdd, v(0), &sources);
+            }
             Op::Offset => self.binary(Binary::Add, v(0), v(1), v(2))?,
             Op::Compare(_) | Op::FloatCompare(_) => self.boolean(v(0), v(0), 1),
             Op::Convert(Conversion::Truncate) => self.truncate(v(0), v(1)),

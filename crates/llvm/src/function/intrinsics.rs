@@ -189,6 +189,9 @@ impl Builder<'_> {
                 self.saturating_conversion(value, ty, stem == "fptosi.sat")
             }
             ("copysign", &[left, right]) => self.binary(Binary::CopySign, left, right),
+            ("fmuladd", [_, _, _]) if (self.module.arch, ty) == (ir::Arch::Hexagon, Type::F32) => {
+                self.emit(Op::MulAdd, ty, args)
+            }
             ("fmuladd", &[left, right, addend]) => {
                 let product = self.binary(Binary::FMul, left, right);
                 self.binary(Binary::FAdd, product, addend)

@@ -1,0 +1,4 @@
+// targets: hexagon
+// error: hexagon_assembly.c
+// error: `.s` file
+__asm__("answer: .word 42");
