@@ -17,7 +17,7 @@ pub struct Writer<'a> {
 }
 
 pub enum Finished {
-    Described(Compiled),
+    Described(Box<Compiled>),
     /// Which of its stops show depends on their copies in other functions.
     Waiting(Box<Placed>),
 }
@@ -68,11 +68,11 @@ impl<'a> Writer<'a> {
             Ok((encoded, placement))
         })?;
         match placement {
-            None => Ok(Finished::Described(Compiled { symbol, encoded, description: None })),
+            None => Ok(Finished::Described(Box::new(Compiled { symbol, encoded, description: None }))),
             // Every copy of an anchored stop has an address.
             Some(placement) if function.is_anchored && placement.unplaced.is_empty() => self
                 .describe(unit, Placed { function, encoded, placement }, &HiddenStops::default())
-                .map(Finished::Described),
+                .map(|compiled| Finished::Described(Box::new(compiled))),
             Some(placement) => Ok(Finished::Waiting(Box::new(Placed { function, encoded, placement }))),
         }
     }
@@ -87,7 +87,7 @@ impl<'a> Writer<'a> {
         let hidden = self.timings.of("place_stops", || hide_stops(unit, machine, &mut waiting.collect::<Vec<_>>()));
         let size = |each: &Finished| if let Finished::Waiting(placed) = each { placed.encoded.code.len() } else { 0 };
         let complete = |each| match each {
-            Finished::Described(compiled) => Ok(compiled),
+            Finished::Described(compiled) => Ok(*compiled),
             Finished::Waiting(placed) => self.describe(unit, *placed, &hidden),
         };
         largest_first(finished, size, complete).into_iter().collect()
