@@ -11,10 +11,9 @@ use std::process::Command;
 const HEADERS: &str = "-I/usr/include/csmith";
 /// In seconds. Some of csmith's programs never end.
 const PATIENCE: u32 = 1;
-/// csmith's own default.
-const FUNCTIONS: u32 = 10;
+const LEVELS: [&str; 4] = ["0", "g", "2", "s"];
 
-#[derive(clap::Args)]
+#[derive(clap::Parser)]
 pub struct Args {
     /// The first seed
     #[arg(long, default_value_t = 1)]
@@ -23,12 +22,15 @@ pub struct Args {
     #[arg(long, default_value_t = 100)]
     count: u64,
     /// The most functions in a program. Time grows in step with it
-    #[arg(long, value_name = "N", default_value_t = FUNCTIONS)]
+    #[arg(long, value_name = "N", default_value_t = 10)]
     functions: u32,
     /// Build for this target and run under qemu [default: the host]
     #[arg(long, value_name = "TRIPLE")]
     target: Option<Cross>,
-    /// Compare only results, which is several times faster
+    /// The levels to try. Only results are compared at 0
+    #[arg(long, value_delimiter = ',', default_value = "0,g,2", value_parser = LEVELS)]
+    levels: Vec<String>,
+    /// Compare only results at every level
     #[arg(long)]
     results_only: bool,
 }
@@ -36,12 +38,6 @@ pub struct Args {
 enum Outcome {
     Passed,
     Endless,
-}
-
-impl Args {
-    pub fn fixed_seeds() -> Args {
-        Args { seed: 1, count: 6, functions: FUNCTIONS, target: None, results_only: false }
-    }
 }
 
 /// Where one seed is tried.
@@ -95,12 +91,14 @@ fn try_seed(args: &Args, binaries: &Binaries, seed: u64, bench: &Bench) -> Resul
     output(&mut bench.compiler(CLANG))?;
     let Ok(expected) = bench.execute(PATIENCE) else { return Ok(Outcome::Endless) };
     // `candor check` compares the results of the levels that it builds.
-    for &level in if args.results_only { &["-O0", "-Og", "-O2"][..] } else { &["-O0"] } {
-        output(bench.compiler(&binaries.candor_cc).args([level, "-fverify-each"]))?;
-        let printed = bench.execute(60 * PATIENCE).context(level)?;
+    let levels = args.levels.iter().map(|level| format!("-O{level}"));
+    let (only_run, checked): (Vec<_>, Vec<_>) = levels.partition(|level| args.results_only || level == "-O0");
+    for level in only_run {
+        output(bench.compiler(&binaries.candor_cc).args([&level, "-fverify-each"]))?;
+        let printed = bench.execute(60 * PATIENCE).context(level.clone())?;
         ensure!(printed == expected, "{level} prints {printed:?}, not {expected:?}");
     }
-    if args.results_only {
+    if checked.is_empty() {
         return Ok(Outcome::Passed);
     }
 
@@ -108,7 +106,7 @@ fn try_seed(args: &Args, binaries: &Binaries, seed: u64, bench: &Bench) -> Resul
     if args.target != Some(Cross::Hexagon) {
         let clang = driver::Clang::find()?;
         output(bench.compiler(&clang.path).arg("-O2").args(clang.flags_for_ir()))?;
-        for level in ["-Og", "-O2"] {
+        for level in &checked {
             let interpret = ["opt", level, "--check-once", "program.ll", "-o", "/dev/null"];
             output(bench.command(&binaries.candor).args(interpret))?;
         }
@@ -116,7 +114,7 @@ fn try_seed(args: &Args, binaries: &Binaries, seed: u64, bench: &Bench) -> Resul
     let mut check = bench.command(&binaries.candor);
     check.args(["check", "--strict", HEADERS, "program.c"]);
     check.args(bench.cross.iter().flat_map(|tools| ["--target", tools.triple]));
-    for level in ["-Og", "-O2"] {
+    for level in &checked {
         check.arg("--cc").arg(binaries.quoted_cc(&format!("{level} -fverify-each"))?);
     }
     output(&mut check).map(|_| Outcome::Passed)

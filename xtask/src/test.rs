@@ -17,7 +17,7 @@ pub fn run_all() -> Result<()> {
     let binaries = Binaries::at(&target_folder()?.join("debug"))?;
     let on_larger_programs = || {
         explain::run(&explain::Args::parse_from(["explain"]), &binaries)?;
-        fuzz::run(&fuzz::Args::fixed_seeds(), &binaries)
+        fuzz::run(&fuzz::Args::parse_from(["fuzz", "--count=6", "--functions=4"]), &binaries)
     };
     both(on_larger_programs, || run(cargo().args(["test", "--no-fail-fast"]).args(EVERYTHING).args(["--", "-q"])))
 }
