@@ -25,7 +25,7 @@ pub use description::*;
 pub use keeps::drop_keeps;
 pub use losses::{Account, Lack, Loss, account};
 pub use nops::place_nops;
-pub use stops::{HiddenStops, Placement};
+pub use stops::{Census, HiddenStops, Placement};
 pub use timeline::Timeline;
 
 use mir::{Encoded, Function, Machine};

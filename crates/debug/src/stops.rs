@@ -9,10 +9,23 @@ use crate::timeline::{Step, Steps, Timeline, is_critical, keeps_its_line, suits}
 use body::source::Scope;
 use body::{Loc, Record, Site};
 use mir::{Encoded, Function, Op, Traits};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Stops, by function and index, that show in none of their copies.
 pub type HiddenStops = FxHashSet<(Scope, u32)>;
+
+/// What a first placement of every function tells about the module's stops.
+#[derive(Default)]
+pub struct Census {
+    /// These have a copy that finds no address even without a rival.
+    hopeless: HiddenStops,
+    copies: FxHashMap<(Scope, u32), i64>,
+}
+
+/// What an address is worth to a line's leading stop, if that needs no other.
+const BREAKPOINT: i64 = 1 << 20;
+/// And to anything else. Each place that a stop slides costs 1.
+const STEP: i64 = 200;
 
 /// A stop slides at most this far, which keeps the search linear.
 const REACH: usize = 10;
@@ -25,7 +38,7 @@ pub struct Placement {
     /// The stops that have no address here.
     pub unplaced: HiddenStops,
     /// Those among them that would have none even if they had no rival.
-    pub hopeless: HiddenStops,
+    hopeless: HiddenStops,
 }
 
 /// A step that wants an address.
@@ -44,20 +57,31 @@ struct Placer<'a> {
     function: &'a Function,
     encoded: &'a Encoded,
     scopes: &'a Scopes,
-    excluded: &'a HiddenStops,
+    census: &'a Census,
     /// The scope of the latest address.
     previous: Node,
     hopeless: HiddenStops,
 }
 
+impl Census {
+    pub fn add(&mut self, function: &Function, placement: &Placement) {
+        self.hopeless.extend(&placement.hopeless);
+        for &step in &placement.timeline.blocks.all {
+            if let Step::Stop(stop) | Step::Record(Record::Stop(stop)) = step {
+                *self.copies.entry(function.body.records.identity(stop)).or_default() += 1;
+            }
+        }
+    }
+}
+
 impl Placement {
-    /// `None` if the function has no debug information. The `excluded` stops are given no address.
-    pub fn new(subject: Subject, encoded: &Encoded, excluded: &HiddenStops) -> Option<Placement> {
+    /// `None` if the function has no debug information.
+    pub fn new(subject: Subject, encoded: &Encoded, census: &Census) -> Option<Placement> {
         let (function, code, records) = (subject.function, &subject.function.body.code, &subject.function.body.records);
         let mut timeline = Timeline::natural(subject)?;
         let hopeless = records.hidden.iter().copied().collect();
         let mut placer =
-            Placer { function, encoded, scopes: &timeline.scopes, excluded, previous: Scopes::root(), hopeless };
+            Placer { function, encoded, scopes: &timeline.scopes, census, previous: Scopes::root(), hopeless };
         let identity =
             |step| if let Step::Record(Record::Stop(stop)) = step { Some(records.identity(stop)) } else { None };
         let (mut unplaced, mut placed) = (HiddenStops::default(), Steps::new(function));
@@ -75,11 +99,9 @@ impl Placement {
         Some(Placement { timeline, unplaced, hopeless })
     }
 
-    /// Whether another stop could use an address that was given to one of these.
-    pub fn wastes_addresses_on(&self, function: &Function, hidden: &HiddenStops) -> bool {
-        let is_wasted =
-            |step: &Step| matches!(*step, Step::Stop(stop) if hidden.contains(&function.body.records.identity(stop)));
-        !self.unplaced.is_subset(hidden) && self.timeline.blocks.all.iter().any(is_wasted)
+    /// Whether a stop has lost its address to a rival, so that the census may change the outcome.
+    pub fn is_contested(&self, census: &Census) -> bool {
+        !self.unplaced.is_subset(&census.hopeless)
     }
 }
 
@@ -107,7 +129,8 @@ impl<'a> Placer<'a> {
 
     /// The claims and the instructions that have addresses, up to one effect.
     fn claims(&mut self, stretch: &[Step]) -> (Few<Claim>, Few<&'a mir::Inst>) {
-        let (function, scopes) = (self.function, self.scopes);
+        let (function, scopes, census) = (self.function, self.scopes, self.census);
+        let identity = |stop| function.body.records.identity(stop);
         let (mut claims, mut addresses, mut records) = (Few::new(), Few::new(), 0);
         for &step in stretch {
             let natural = addresses.len();
@@ -121,22 +144,18 @@ impl<'a> Placer<'a> {
                     addresses.push(inst);
                     inst.loc.filter(|_| keeps_its_line(inst)).inspect(|&loc| self.previous = scopes.of_loc[loc]);
                 }
-                Step::Record(Record::Stop(stop)) if !self.excluded.contains(&function.body.records.identity(stop)) => {
+                Step::Record(Record::Stop(stop)) if !census.hopeless.contains(&identity(stop)) => {
                     let node = scopes.of_loc[stop.loc];
                     if scopes.enters_call(std::mem::replace(&mut self.previous, node), node) {
-                        claim(Step::LeadIn(stop.loc), stop.loc, 100);
+                        claim(Step::LeadIn(stop.loc), stop.loc, STEP / 2);
                     }
-                    // Hiding a stop that was inlined hides it in every other instance too.
-                    let is_inlined = scopes.nodes[node].inlined_at.is_some();
-                    claim(
-                        Step::Stop(stop),
-                        stop.loc,
-                        if stop.leads { 1000 + 500 * i64::from(is_inlined) } else { 200 },
-                    );
+                    // A stop shows only if all its copies do, so each of their addresses earns a share.
+                    let copies = census.copies.get(&identity(stop)).unwrap_or(&1);
+                    claim(Step::Stop(stop), stop.loc, if stop.leads { BREAKPOINT / copies + 4 * STEP } else { STEP });
                 }
                 Step::Resume(loc) => {
                     self.previous = scopes.of_loc[loc];
-                    claim(step, loc, 100);
+                    claim(step, loc, STEP / 2);
                 }
                 _ => {}
             }

@@ -3,7 +3,7 @@
 use super::runner::{context, guarded, largest_first};
 use super::{Function, Program, Timings, target};
 use crate::{Options, Output};
-use debug::{HiddenStops, Placement, Subject};
+use debug::{Census, HiddenStops, Placement, Subject};
 use emit::Compiled;
 use ir::{Detail, Error, Unit};
 use rayon::prelude::*;
@@ -63,7 +63,7 @@ impl<'a> Writer<'a> {
             let wants_listing = self.options.output == Output::Assembly || !unit.asm.is_empty() || self.has_assembly;
             let encoded = self.timings.of("encode", || codegen::encode(&function, &context, wants_listing));
             let place =
-                || Placement::new(Subject { unit, machine, function: &function }, &encoded, &HiddenStops::default());
+                || Placement::new(Subject { unit, machine, function: &function }, &encoded, &Census::default());
             let placement = self.options.debug_info.then(|| self.timings.of("place_stops", place)).flatten();
             Ok((encoded, placement))
         })?;
@@ -117,15 +117,13 @@ impl<'a> Writer<'a> {
 
 /// A stop shows in all its copies or in none. Those that cannot show leave their addresses to others.
 fn hide_stops(unit: &Unit, machine: &mir::Machine, waiting: &mut [&mut Placed]) -> HiddenStops {
-    let all = |waiting: &[&mut Placed], part: fn(&Placement) -> &HiddenStops| -> HiddenStops {
-        waiting.iter().flat_map(|each| part(&each.placement)).copied().collect()
-    };
-    let hopeless = all(waiting, |placement| &placement.hopeless);
+    let mut census = Census::default();
+    waiting.iter().for_each(|each| census.add(&each.function, &each.placement));
     waiting.par_iter_mut().for_each(|Placed { function, encoded, placement }| {
-        if placement.wastes_addresses_on(function, &hopeless) {
-            let again = Placement::new(Subject { unit, machine, function }, encoded, &hopeless);
+        if placement.is_contested(&census) {
+            let again = Placement::new(Subject { unit, machine, function }, encoded, &census);
             *placement = again.expect("it has been placed before");
         }
     });
-    all(waiting, |placement| &placement.unplaced)
+    waiting.iter().flat_map(|each| &each.placement.unplaced).copied().collect()
 }
