@@ -10,6 +10,8 @@ pub struct Target {
     pub architecture: &'static str,
     pub pointer_size: usize,
     pub breakpoint: &'static [u8],
+    /// Whether a breakpoint over these bytes must cover the next too. qemu aborts on what is left of a packet.
+    pub continues: fn(&[u8]) -> bool,
     /// How far the program counter is past a breakpoint that has fired.
     pub breakpoint_overshoot: u64,
     /// The DWARF numbers of two registers.
@@ -36,6 +38,7 @@ static TARGETS: [Target; 3] = [
         architecture: "x86_64",
         pointer_size: 8,
         breakpoint: &[0xcc],
+        continues: |_| false,
         breakpoint_overshoot: 1,
         stack_pointer: 7,
         program_counter: 16,
@@ -48,6 +51,7 @@ static TARGETS: [Target; 3] = [
         architecture: "aarch64",
         pointer_size: 8,
         breakpoint: &[0x00, 0x00, 0x20, 0xd4],
+        continues: |_| false,
         breakpoint_overshoot: 0,
         stack_pointer: 31,
         program_counter: 32,
@@ -61,6 +65,7 @@ static TARGETS: [Target; 3] = [
         pointer_size: 4,
         // qemu has no breakpoint instruction for Hexagon. This packet loads from address 0.
         breakpoint: &[0x00, 0xc0, 0x80, 0x49],
+        continues: |word| matches!(word[1] >> 6, 1 | 2),
         breakpoint_overshoot: 0,
         stack_pointer: 29,
         program_counter: 76,

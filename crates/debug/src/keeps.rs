@@ -4,6 +4,7 @@ use crate::Subject;
 use crate::answers::Answers;
 use crate::piece_set::PieceSet;
 use crate::recover::{Recovery, Stage};
+use crate::solve::Walk;
 use crate::state::State;
 use crate::timeline::{Step, Timeline};
 use crate::track::Tracker;
@@ -60,7 +61,7 @@ fn events(tracker: &Tracker, timeline: &Timeline) -> SecondaryMap<Block, Events>
         size.is_some_and(|size| size <= kept_bytes(function, keep).into())
     };
     let recovery = Recovery::new(tracker, Stage::Planning);
-    let (mut states, mut answers, mut state) = (tracker.solve(), Answers::default(), tracker.empty());
+    let (mut walk, mut answers, mut state) = (Walk::new(tracker), Answers::default(), tracker.empty());
     let (mut all, mut lost) = (SecondaryMap::<Block, Events>::new(), PieceSet::default());
     let mut observe = |state: &mut State, needed: &mut PieceSet| {
         let locate = |state: &State, piece, binding| recovery.locate(state, piece, binding);
@@ -69,7 +70,7 @@ fn events(tracker: &Tracker, timeline: &Timeline) -> SecondaryMap<Block, Events>
     };
     for block in code.blocks() {
         let Events { keeps, needed } = &mut all[block];
-        state.turn_into(states[block].take().unwrap_or_else(|| tracker.empty()));
+        walk.enter(block, &mut state);
         for &step in &timeline.blocks[block] {
             if let Step::Inst(id) = step {
                 let inst = &code[id];

@@ -14,6 +14,7 @@ mod nops;
 mod piece_set;
 mod recover;
 mod scopes;
+mod solve;
 mod state;
 mod stops;
 mod table;

@@ -2,6 +2,7 @@
 
 use crate::answers::Answers;
 use crate::recover::{Recovery, Stage, home_address};
+use crate::solve::Walk;
 use crate::state::{Binding, State};
 use crate::timeline::{Step, Timeline};
 use crate::track::Tracker;
@@ -27,7 +28,7 @@ pub fn locate(subject: Subject, encoded: &Encoded, timeline: &Timeline) -> Found
     let mut found = Found { pieces: SecondaryMap::new(), calls: Vec::new() };
     tracker.tracked.iter().for_each(|piece| found.pieces[piece] = Some(Vec::new()));
 
-    let (mut states, mut answers, mut state) = (tracker.solve(), Answers::default(), tracker.empty());
+    let (mut walk, mut answers, mut state) = (Walk::new(&tracker), Answers::default(), tracker.empty());
     let mut show = |state: &mut State, offset: u32| {
         let locate = |state: &State, piece: Piece, binding: Binding| {
             let home = pieces[piece].home.filter(|_| !binding.is_stale).and_then(|home| home_address(subject, home));
@@ -42,7 +43,7 @@ pub fn locate(subject: Subject, encoded: &Encoded, timeline: &Timeline) -> Found
         });
     };
     for block in code.blocks() {
-        state.turn_into(states[block].take().unwrap_or_else(|| tracker.empty()));
+        walk.enter(block, &mut state);
         let (steps, mut is_shown) = (&timeline.blocks[block], false);
         for (index, &step) in steps.iter().enumerate() {
             match step {

@@ -2,6 +2,7 @@
 
 use crate::lines::Lines;
 use crate::recover::{Recovery, Stage, home_address};
+use crate::solve::solve;
 use crate::state::{Binding, State, Tag};
 use crate::timeline::{Step, Timeline, is_critical};
 use crate::track::Tracker;
@@ -93,7 +94,7 @@ pub fn account(subject: Subject, encoded: &Encoded, timeline: &Timeline, is_want
     let (dominators, along) = (code.dominators(), SecondaryMap::new());
     let mut walker = Walker { tracker, recovery, timeline, encoded, is_wanted, dominators, definitions, along };
     walker.walk_first_iterations();
-    let (states, order) = (tracker.solve(), code.reverse_postorder());
+    let (states, order) = (solve(tracker, |_| true), code.reverse_postorder());
     for &block in order.iter().cycle().take(order.len() * (WALKS - 1)) {
         walker.walk(block, states[block].clone().unwrap_or_else(|| tracker.empty()), |_, _, _| {});
     }

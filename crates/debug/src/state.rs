@@ -84,59 +84,87 @@ pub enum Change {
 /// Past this many facts about registers, thousands of variables have one value. They are found through that value.
 const MOST_IN_REGISTERS: usize = 512;
 
+/// With more pieces than this in sight, a state is divided into buckets and indexed.
+const FEW_PIECES: usize = 256;
+
+pub type Tags = SmallVec<[Tag; 8]>;
+
 /// Every step costs about as much as it changes, and not as much as the state holds.
 #[derive(Clone)]
 pub struct State {
-    /// Sorted.
-    registers: Vec<(Tag, Cell)>,
+    registers: Registers,
     slots: Table<Tag, Cell>,
-    by_slot: Table<Cell, Tag>,
     names: Table<Tag, Binding>,
     /// A piece that is absent has not been assigned since its scope was entered.
     pieces: Table<Tag, Binding>,
-    /// The names and pieces by the value that they are bound to. Those with a derived one are also under `None`.
-    by_value: Table<Option<Value>, Tag>,
+    /// A small state is quicker to scan than to index.
+    index: Option<Box<Index>>,
     /// The scopes that the pieces are from.
-    scopes: SmallVec<[Node; 4]>,
+    scopes: SmallVec<[Node; 8]>,
     /// If anyone follows the changes, those that it has yet to take.
     pub log: Option<Vec<Change>>,
+}
+
+#[derive(Clone)]
+struct Index {
+    by_slot: Table<Cell, Tag>,
+    /// The names and pieces by the value that they are bound to. Those with a derived one are also under `None`.
+    by_value: Table<Option<Value>, Tag>,
+}
+
+/// Sorted.
+struct Registers(Vec<(Tag, Cell)>);
+
+impl Clone for Registers {
+    fn clone(&self) -> Self {
+        Registers(table::roomy_copy(&self.0))
+    }
 }
 
 impl State {
     /// `most_pieces` is about how many it will have at once. Only states that were made alike can be compared.
     pub fn new(most_pieces: usize) -> State {
-        let buckets = if most_pieces < 256 { 1 } else { (most_pieces.isqrt() / 2).next_power_of_two() };
+        let buckets = if most_pieces < FEW_PIECES { 1 } else { (most_pieces.isqrt() / 2).next_power_of_two() };
+        let index = || Box::new(Index { by_slot: Table::new(buckets), by_value: Table::new(buckets) });
         State {
-            registers: Vec::new(),
+            registers: Registers(Vec::new()),
             slots: Table::new(buckets),
-            by_slot: Table::new(buckets),
             names: Table::new(1),
             pieces: Table::new(buckets),
-            by_value: Table::new(buckets),
+            index: (buckets > 1).then(index),
             scopes: SmallVec::new(),
             log: None,
         }
     }
 
     pub fn cells(&self, tag: Tag) -> impl Iterator<Item = Cell> + '_ {
-        table::with_key(&self.registers, tag).chain(self.slots.get(tag.0, tag))
+        table::with_key(&self.registers.0, tag).chain(self.slots.get(tag.0, tag))
     }
 
-    pub fn tags_in(&self, cell: Cell) -> SmallVec<[Tag; 8]> {
-        match cell.place() {
-            Place::Register(_) => self.registers.iter().filter(|fact| fact.1 == cell).map(|fact| fact.0).collect(),
-            _ => self.by_slot.gather(cell).collect(),
+    pub fn tags_in(&self, cell: Cell) -> Tags {
+        let mut tags = Tags::new();
+        match (cell.place(), &self.index) {
+            (Place::Register(_), _) => {
+                self.registers.0.iter().filter(|fact| fact.1 == cell).for_each(|fact| tags.push(fact.0))
+            }
+            (_, Some(index)) => tags.extend(index.by_slot.gather(cell)),
+            (_, None) => self.slots.scan(&mut tags, |&held| held == cell),
         }
+        tags
     }
 
     pub fn add(&mut self, tag: Tag, cell: Cell) {
+        let registers = &mut self.registers.0;
         let is_new = match cell.place() {
-            Place::Register(_) if self.registers.len() >= MOST_IN_REGISTERS && tag.as_piece().is_some() => false,
+            Place::Register(_) if registers.len() >= MOST_IN_REGISTERS && tag.as_piece().is_some() => false,
             Place::Register(_) => {
-                let position = self.registers.binary_search(&(tag, cell)).err();
-                position.inspect(|&position| self.registers.insert(position, (tag, cell))).is_some()
+                let position = registers.binary_search(&(tag, cell)).err();
+                position.inspect(|&position| registers.insert(position, (tag, cell))).is_some()
             }
-            _ => self.slots.insert(tag.0, (tag, cell)) && self.by_slot.insert(tag.0, (cell, tag)),
+            _ => {
+                self.index.iter_mut().for_each(|index| _ = index.by_slot.insert(tag.0, (cell, tag)));
+                self.slots.insert(tag.0, (tag, cell))
+            }
         };
         if is_new {
             self.note(Change::Gained(tag));
@@ -144,7 +172,9 @@ impl State {
     }
 
     pub fn remove_tag(&mut self, tag: Tag) {
-        self.cells(tag).collect::<SmallVec<[Cell; 4]>>().into_iter().for_each(|cell| self.remove(tag, cell));
+        while let Some(cell) = { self.cells(tag).next() } {
+            self.remove(tag, cell);
+        }
     }
 
     pub fn clear_slot(&mut self, slot: Slot) {
@@ -153,27 +183,45 @@ impl State {
     }
 
     pub fn clear_registers(&mut self, units: Units, machine: &Machine) {
-        self.registers.retain(|&(tag, cell)| {
-            let is_kept = machine.register(Register(cell.0 as u8)).units & units == 0;
-            if !is_kept && let Some(log) = &mut self.log {
-                log.push(Change::Lost(tag, cell));
-            }
-            is_kept
-        });
+        let is_lost = |cell: Cell| machine.register(Register(cell.0 as u8)).units & units != 0;
+        let facts = &mut self.registers.0;
+        if let Some(log) = &mut self.log {
+            log.extend(facts.iter().filter(|fact| is_lost(fact.1)).map(|&(tag, cell)| Change::Lost(tag, cell)));
+        }
+        // Which facts go cannot be predicted, so this has no branch on it.
+        let mut kept = 0;
+        for at in 0..facts.len() {
+            facts[kept] = facts[at];
+            kept += usize::from(!is_lost(facts[at].1));
+        }
+        facts.truncate(kept);
     }
 
     pub fn binding(&self, tag: Tag) -> Option<Binding> {
         if tag.as_value().is_some() { &self.names } else { &self.pieces }.get(tag.0, tag).next()
     }
 
-    /// The names and pieces that are bound to a value.
-    pub fn bound_to(&self, value: Value) -> impl Iterator<Item = Tag> + '_ {
-        self.by_value.gather(Some(value))
+    /// The names and pieces that are bound to a value, up to a limit.
+    pub fn bound_to(&self, value: Value, limit: usize) -> Tags {
+        match &self.index {
+            Some(index) => index.by_value.gather(Some(value)).take(limit).collect(),
+            None => self.scan(|binding| binding.value == Some(value)),
+        }
     }
 
-    /// The names and pieces whose value may be computed from a name.
-    pub fn derived(&self) -> impl Iterator<Item = Tag> + '_ {
-        self.by_value.gather(None)
+    /// The names and pieces whose value is this name, or may be computed from any name.
+    pub fn dependants(&self, name: Value) -> Tags {
+        match &self.index {
+            Some(index) => index.by_value.gather(None).chain(index.by_value.gather(Some(name))).collect(),
+            None => self.scan(|binding| binding.is_derived || binding.value == Some(name)),
+        }
+    }
+
+    fn scan(&self, is_picked: impl Fn(&Binding) -> bool) -> Tags {
+        let mut tags = Tags::new();
+        self.names.scan(&mut tags, &is_picked);
+        self.pieces.scan(&mut tags, &is_picked);
+        tags
     }
 
     pub fn pieces(&self) -> impl Iterator<Item = (Piece, Binding)> + '_ {
@@ -193,38 +241,47 @@ impl State {
         }
     }
 
-    pub fn set_binding(&mut self, tag: Tag, binding: Option<Binding>) {
-        self.note(Change::Bound(tag));
-        let old = self.binding(tag);
-        if old == binding {
+    /// Gives a tag the binding that `change` makes of its present one.
+    pub fn rebind(&mut self, tag: Tag, change: impl FnOnce(Option<Binding>) -> Option<Binding>) {
+        let table = if tag.as_value().is_some() { &mut self.names } else { &mut self.pieces };
+        let (mut old, mut new) = (None, None);
+        table.alter(tag.0, tag, |present| {
+            (old, new) = (present, change(present));
+            new
+        });
+        if old == new {
             return;
         }
-        let table = if tag.as_value().is_some() { &mut self.names } else { &mut self.pieces };
-        old.inspect(|&old| table.remove(tag.0, (tag, old)));
-        binding.inspect(|&new| _ = table.insert(tag.0, (tag, new)));
+        self.note(Change::Bound(tag));
+        let Some(Index { by_value, .. }) = self.index.as_deref_mut() else { return };
         let keys = |binding: Option<Binding>| {
             let valued = binding.filter(|binding| binding.value.is_some());
             [valued.map(|binding| binding.value), valued.filter(|binding| binding.is_derived).map(|_| None)]
         };
-        for (old, new) in keys(old).into_iter().zip(keys(binding)).filter(|(old, new)| old != new) {
-            old.inspect(|&key| self.by_value.remove(tag.0, (key, tag)));
-            new.inspect(|&key| _ = self.by_value.insert(tag.0, (key, tag)));
+        for (old, new) in keys(old).into_iter().zip(keys(new)).filter(|(old, new)| old != new) {
+            old.inspect(|&key| by_value.remove(tag.0, (key, tag)));
+            new.inspect(|&key| _ = by_value.insert(tag.0, (key, tag)));
         }
     }
 
     /// Changes a binding that exists.
     pub fn update(&mut self, tag: Tag, change: impl FnOnce(Binding) -> Binding) {
-        let (old, new) = (self.binding(tag), self.binding(tag).map(change));
-        if old != new {
-            self.set_binding(tag, new);
-        }
+        self.rebind(tag, |old| old.map(change));
+    }
+
+    /// The tag stands for something new, which these cells hold. Its home stays as it was.
+    pub fn give(&mut self, tag: Tag, cells: &[Cell], binding: Binding) {
+        self.remove_tag(tag);
+        cells.iter().for_each(|&cell| self.add(tag, cell));
+        let is_stale = |old: Option<Binding>| old.map_or(tag.as_piece().is_some(), |old| old.is_stale);
+        self.rebind(tag, |old| Some(Binding { is_stale: is_stale(old), ..binding }));
+        // Even an equal binding may mean another instance of the value.
+        self.note(Change::Bound(tag));
     }
 
     pub fn forget(&mut self, tag: Tag) {
         self.remove_tag(tag);
-        if self.binding(tag).is_some() {
-            self.set_binding(tag, None);
-        }
+        self.rebind(tag, |_| None);
     }
 
     /// Drops the pieces that cannot be seen from a scope.
@@ -250,7 +307,7 @@ impl State {
                     let (ours, theirs) = (self.binding(tag), other.binding(tag));
                     let met =
                         Binding::meet(ours, theirs).filter(|_| tag.as_piece().is_some() || ours.and(theirs).is_some());
-                    self.set_binding(tag, met);
+                    self.rebind(tag, |_| met);
                     has_changed |= met != ours;
                 }
             }
@@ -268,7 +325,7 @@ impl State {
     /// Shows what would turn this state into the other.
     fn compare(&self, other: &State, mut show: impl FnMut(Change)) {
         let mut fact = |(tag, cell), is_ours| show(if is_ours { Change::Lost(tag, cell) } else { Change::Gained(tag) });
-        table::compare(&self.registers, &other.registers, &mut fact);
+        table::compare(&self.registers.0, &other.registers.0, &mut fact);
         self.slots.compare(&other.slots, &mut fact);
         self.names.compare(&other.names, |(tag, _), _| show(Change::Bound(tag)));
         self.pieces.compare(&other.pieces, |(tag, _), _| show(Change::Bound(tag)));
@@ -277,9 +334,9 @@ impl State {
     fn remove(&mut self, tag: Tag, cell: Cell) {
         if let Place::Stack(_) = cell.place() {
             self.slots.remove(tag.0, (tag, cell));
-            self.by_slot.remove(tag.0, (cell, tag));
-        } else if let Ok(position) = self.registers.binary_search(&(tag, cell)) {
-            self.registers.remove(position);
+            self.index.iter_mut().for_each(|index| index.by_slot.remove(tag.0, (cell, tag)));
+        } else if let Ok(position) = self.registers.0.binary_search(&(tag, cell)) {
+            self.registers.0.remove(position);
         }
         self.note(Change::Lost(tag, cell));
     }

@@ -12,7 +12,6 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 #[derive(Clone)]
 pub struct Table<K, V>(SmallVec<[Rc<Bucket<K, V>>; 1]>);
 
-#[derive(Clone)]
 struct Bucket<K, V> {
     /// Sorted.
     facts: Vec<(K, V)>,
@@ -59,6 +58,26 @@ impl<K: Copy + Ord, V: Copy + Ord> Table<K, V> {
         }
     }
 
+    /// For a key that has at most one fact: gives it what `change` makes of its present value.
+    pub fn alter(&mut self, hash: u32, key: K, change: impl FnOnce(Option<V>) -> Option<V>) {
+        let facts = &self.0[self.index(hash)].facts;
+        let position = facts.partition_point(|fact| fact.0 < key);
+        let old = facts.get(position).filter(|fact| fact.0 == key).map(|fact| fact.1);
+        match (old, change(old)) {
+            (old, new) if old == new => {}
+            (Some(_), Some(new)) => self.facts_mut(hash)[position].1 = new,
+            (None, Some(new)) => self.facts_mut(hash).insert(position, (key, new)),
+            _ => _ = self.facts_mut(hash).remove(position),
+        }
+    }
+
+    /// Adds the keys of the facts that a test picks.
+    pub fn scan(&self, keys: &mut SmallVec<[K; 8]>, is_picked: impl Fn(&V) -> bool) {
+        for bucket in &self.0 {
+            bucket.facts.iter().filter(|fact| is_picked(&fact.1)).for_each(|fact| keys.push(fact.0));
+        }
+    }
+
     /// Shows each fact that only one of two tables has, and whether that is this one.
     pub fn compare(&self, other: &Self, mut show: impl FnMut((K, V), bool)) {
         for (ours, theirs) in self.0.iter().zip(&other.0) {
@@ -87,10 +106,24 @@ impl<K: Copy + Ord, V: Copy + Ord> Table<K, V> {
     }
 }
 
+/// A bucket is copied only to be changed.
+impl<K: Copy, V: Copy> Clone for Bucket<K, V> {
+    fn clone(&self) -> Self {
+        Bucket { facts: roomy_copy(&self.facts), mark: Cell::new(0) }
+    }
+}
+
 impl<K: Copy + Ord, V: Copy> Bucket<K, V> {
     fn get(&self, key: K) -> impl Iterator<Item = V> + '_ {
         with_key(&self.facts, key)
     }
+}
+
+/// It can grow a little before it must move.
+pub fn roomy_copy<T: Copy>(items: &[T]) -> Vec<T> {
+    let mut copy = Vec::with_capacity(items.len() + 8);
+    copy.extend_from_slice(items);
+    copy
 }
 
 pub fn with_key<K: Copy + Ord, V: Copy>(sorted: &[(K, V)], key: K) -> impl Iterator<Item = V> + '_ {

@@ -2,7 +2,7 @@
 
 use crate::scopes::Scopes;
 use crate::{HiddenStops, Subject};
-use body::{Block, Loc, Record, Site, Stop};
+use body::{Block, Body, Loc, Record, Site, Stop};
 use cranelift_entity::EntityRef;
 use mir::{Function, Inst, InstId, Op, Traits};
 use std::ops::{Index, Range};
@@ -112,6 +112,15 @@ impl Timeline {
         let mut blocks = Steps::new(function);
         body.code.blocks().for_each(|block| blocks.add(block, |steps| append(block, steps)));
         Some(Timeline { blocks, scopes })
+    }
+
+    /// In no useful order, and perhaps without the stops.
+    pub(crate) fn records<'a>(&'a self, function: &'a Function) -> impl Iterator<Item = Record> + 'a {
+        let Body { code, records } = &function.body;
+        let in_blocks =
+            self.blocks.all.iter().filter_map(|&step| if let Step::Record(it) = step { Some(it) } else { None });
+        let edges = code.blocks().flat_map(|block| code.outgoing(block)).filter(|&&edge| is_critical(function, edge));
+        in_blocks.chain(edges.flat_map(|&edge| records.at(Site::On(edge))))
     }
 
     pub(crate) fn hide(&mut self, function: &Function, hidden: &HiddenStops) {

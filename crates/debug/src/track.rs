@@ -1,9 +1,9 @@
 //! Follows values through every copy, spill and clobber of the allocated code, whether or not they are still live.
 
 use crate::Subject;
-use crate::state::{Binding, Cell, State, Tag};
-use crate::timeline::{Step, Timeline, is_critical};
-use body::{Block, Piece, Record, Site, Slot, Value};
+use crate::state::{Binding, Cell, State, Tag, Tags};
+use crate::timeline::{Step, Timeline};
+use body::{Piece, Record, Slot, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use ir::Op;
 use mir::{Inst, Place, Reg, Traits};
@@ -17,11 +17,9 @@ const SEARCH_LIMIT: usize = 32;
 /// A constant may be computed again at each use. Of the variables that have it, this many are then found there too.
 const SHARER_LIMIT: usize = 64;
 
-type Tags = SmallVec<[Tag; 8]>;
-
 pub struct Tracker<'a> {
     pub subject: Subject<'a>,
-    timeline: &'a Timeline,
+    pub timeline: &'a Timeline,
     /// The pieces that have bindings.
     pub tracked: EntitySet<Piece>,
     /// Those among them whose home is in each slot.
@@ -38,7 +36,7 @@ impl<'a> Tracker<'a> {
         let (body, mut tracked) = (&subject.function.body, EntitySet::new());
         let pieces = &body.records.pieces;
         let (mut names, mut visible) = (FxHashSet::default(), SecondaryMap::<_, usize>::new());
-        for record in body.placed_records() {
+        for record in timeline.records(subject.function) {
             match record {
                 Record::Bind(piece, _) => {
                     visible[timeline.scopes.of_piece[piece]] += usize::from(tracked.insert(piece))
@@ -67,7 +65,7 @@ impl<'a> Tracker<'a> {
         if !names.is_empty() {
             let ghosts = &subject.function.ghosts;
             let is_name = |value| names.contains(&value);
-            let named = body.placed_records().filter_map(|record| Some(this.canonical(record.value()?)));
+            let named = timeline.records(subject.function).filter_map(|record| Some(this.canonical(record.value()?)));
             this.derived = named.filter(|&value| mentions(ghosts, value, |it| it != value && is_name(it))).collect();
         }
         for (index, &piece) in sorted.iter().enumerate() {
@@ -83,46 +81,6 @@ impl<'a> Tracker<'a> {
     /// The state in which nothing is known.
     pub fn empty(&self) -> State {
         self.empty.clone()
-    }
-
-    /// The state at the start of each reachable block.
-    pub fn solve(&self) -> SecondaryMap<Block, Option<State>> {
-        let (function, code) = (self.subject.function, &self.subject.function.body.code);
-        let order = code.reverse_postorder();
-        let (mut states, mut dirty) = (SecondaryMap::<Block, Option<State>>::new(), EntitySet::new());
-        states.resize(code.block_limit());
-        states[code.entry()] = Some(self.empty());
-        dirty.insert(code.entry());
-        while !dirty.is_empty() {
-            for &block in order.iter().filter(|&&block| !code.outgoing(block).is_empty() || block == code.entry()) {
-                if !dirty.remove(block) {
-                    continue;
-                }
-                let mut state = states[block].clone().expect("a dirty block has a state");
-                self.timeline.blocks[block].iter().for_each(|&step| self.step(&mut state, step));
-                for &edge in code.outgoing(block) {
-                    let mut records = function.body.records.at(Site::On(edge)).peekable();
-                    let along = (records.peek().is_some() && is_critical(function, edge)).then(|| {
-                        let mut along = state.clone();
-                        records.for_each(|record| self.record(&mut along, record));
-                        along
-                    });
-                    let (arriving, target) = (along.as_ref().unwrap_or(&state), code.target(edge));
-                    let is_only_way = code.incoming(target).len() == 1;
-                    let changed = match &mut states[target] {
-                        Some(known) if !is_only_way => known.meet(arriving),
-                        unknown => {
-                            *unknown = Some(arriving.clone());
-                            true
-                        }
-                    };
-                    if changed && !code.outgoing(target).is_empty() {
-                        dirty.insert(target);
-                    }
-                }
-            }
-        }
-        states
     }
 
     pub fn step(&self, state: &mut State, step: Step) {
@@ -209,9 +167,8 @@ impl<'a> Tracker<'a> {
     }
 
     fn set_stale(&self, state: &mut State, piece: Piece, is_stale: bool) {
-        let binding = state.binding(Tag::piece(piece)).unwrap_or_default();
         state.admit(self.timeline.scopes.of_piece[piece]);
-        state.set_binding(Tag::piece(piece), Some(Binding { is_stale, ..binding }));
+        state.rebind(Tag::piece(piece), |old| Some(Binding { is_stale, ..old.unwrap_or_default() }));
     }
 
     /// What a move of the low bytes of a place carries along.
@@ -224,7 +181,9 @@ impl<'a> Tracker<'a> {
                 tag.as_value().and_then(|value| function.ghosts.get(value)).map_or(u32::MAX, |inst| inst.ty.bytes())
             }
         };
-        state.tags_in(Cell::new(place)).into_iter().filter(|&tag| size(tag) <= bytes).collect()
+        let mut tags = state.tags_in(Cell::new(place));
+        tags.retain(|tag| size(*tag) <= bytes);
+        tags
     }
 
     fn define(&self, state: &mut State, def: Reg, is_repeatable: bool) {
@@ -232,26 +191,27 @@ impl<'a> Tracker<'a> {
         let Some(value) = def.value.filter(|&value| ghosts.get(value).is_some()) else { return };
         let cell = Cell::new(def.place);
         for value in [Some(value), ghosts.twins.get(&value).copied()].into_iter().flatten() {
+            let mut bound = state.bound_to(value, if is_repeatable { SHARER_LIMIT } else { usize::MAX });
             if !is_repeatable {
                 state.remove_tag(Tag::value(value));
                 // What was bound to an earlier instance does not follow this one.
-                for tag in state.bound_to(value).collect::<Tags>() {
-                    state.update(tag, |binding| if binding.is_pending { binding } else { binding.without_value() });
-                }
+                bound.retain(|&mut tag| {
+                    let is_pending = state.binding(tag).is_some_and(|binding| binding.is_pending);
+                    state.update(tag, |binding| if is_pending { binding } else { binding.without_value() });
+                    is_pending
+                });
             }
-            self.spread(state, value, &[cell], if is_repeatable { SHARER_LIMIT } else { usize::MAX });
+            self.spread(state, value, bound, &[cell]);
         }
     }
 
-    /// Notes that cells hold a value, and so what is bound to it, up to a limit.
-    fn spread(&self, state: &mut State, value: Value, cells: &[Cell], limit: usize) {
-        let mut tags = Tags::from_slice(&[Tag::value(value)]);
-        while let Some(tag) = tags.pop() {
+    /// Notes that cells hold a value, and so the tags that are bound to it, and those that are bound to these.
+    fn spread(&self, state: &mut State, value: Value, mut bound: Tags, cells: &[Cell]) {
+        cells.iter().for_each(|&cell| state.add(Tag::value(value), cell));
+        while let Some(tag) = bound.pop() {
             cells.iter().for_each(|&cell| state.add(tag, cell));
-            let Some(value) = tag.as_value() else { continue };
-            let known = tags.len();
-            tags.extend(state.bound_to(value).take(limit));
-            tags[known..].iter().for_each(|&tag| state.update(tag, |binding| Binding { is_pending: false, ..binding }));
+            state.update(tag, |binding| Binding { is_pending: false, ..binding });
+            tag.as_value().inspect(|&name| bound.extend(state.bound_to(name, usize::MAX)));
         }
     }
 
@@ -275,19 +235,18 @@ impl<'a> Tracker<'a> {
             Record::Bind(piece, value) => {
                 self.overlapping[piece].iter().for_each(|&other| state.forget(Tag::piece(other)));
                 let (cells, binding) = self.read(state, value);
-                let is_stale = state.binding(Tag::piece(piece)).is_none_or(|binding| binding.is_stale);
                 state.admit(self.timeline.scopes.of_piece[piece]);
-                self.give(state, Tag::piece(piece), &cells, Binding { is_stale, ..binding });
+                state.give(Tag::piece(piece), &cells, binding);
             }
             Record::Assign(name, value) => self.assign(state, name, value),
             Record::Rejoin(name, value) => {
                 let (cells, binding) = self.read(state, Some(value));
                 let is_known = state.binding(Tag::value(name)).is_some_and(|known| known.value.is_some());
                 if !is_known && binding.value.is_some_and(|value| !self.reads(state, value, name)) {
-                    state.set_binding(Tag::value(name), Some(binding));
+                    state.rebind(Tag::value(name), |_| Some(binding));
                 }
                 if !cells.is_empty() {
-                    self.spread(state, name, &cells, usize::MAX);
+                    self.spread(state, name, state.bound_to(name, usize::MAX), &cells);
                 }
             }
             Record::Stale(piece) => self.set_stale(state, piece, true),
@@ -305,10 +264,9 @@ impl<'a> Tracker<'a> {
             Some(value) if binding.is_derived && mentions(ghosts, value, |it| it == name) => binding.without_value(),
             _ => binding,
         };
-        let affected: Tags = state.derived().chain(state.bound_to(name)).collect();
-        affected.into_iter().for_each(|tag| state.update(tag, detach));
+        state.dependants(name).into_iter().for_each(|tag| state.update(tag, detach));
         state.make_room_for_name(NAME_LIMIT);
-        self.give(state, Tag::value(name), &cells, detach(binding));
+        state.give(Tag::value(name), &cells, detach(binding));
     }
 
     /// Whether describing `value` would lead to `name`, through ghosts or through other names' bindings.
@@ -320,16 +278,11 @@ impl<'a> Tracker<'a> {
 
     fn read(&self, state: &State, value: Option<Value>) -> (SmallVec<[Cell; 4]>, Binding) {
         let value = value.map(|value| self.canonical(value));
-        let cells: SmallVec<[Cell; 4]> = value.into_iter().flat_map(|value| state.cells(Tag::value(value))).collect();
+        let mut cells = SmallVec::new();
+        value.inspect(|&value| state.cells(Tag::value(value)).for_each(|cell| cells.push(cell)));
         let is_pending = value.is_some() && cells.is_empty();
         let is_derived = value.is_some_and(|value| self.derived.contains(&value));
         (cells, Binding { value, is_pending, is_derived, is_stale: false })
-    }
-
-    fn give(&self, state: &mut State, tag: Tag, cells: &[Cell], binding: Binding) {
-        state.remove_tag(tag);
-        cells.iter().for_each(|&cell| state.add(tag, cell));
-        state.set_binding(tag, Some(binding));
     }
 }
 

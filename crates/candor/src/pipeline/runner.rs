@@ -94,35 +94,23 @@ impl Runner<'_> {
         &self,
         unit: &Unit,
         program: &opt::Program,
-        function: Function,
+        mut function: Function,
         steps: &[Step],
-        mut indices: std::ops::Range<usize>,
+        indices: std::ops::Range<usize>,
     ) -> Result<Function, Error> {
-        let mut notes = None;
-        let step = |function, index| self.step(unit, program, function, &mut notes, index, steps[index]);
-        indices.try_fold(function, step)
-    }
-
-    fn step(
-        &self,
-        unit: &Unit,
-        program: &opt::Program,
-        function: Function,
-        notes: &mut Option<Notes>,
-        index: usize,
-        step: Step,
-    ) -> Result<Function, Error> {
-        if self.follows_level && !self.is_wanted(unit, program, &function, step) {
-            return Ok(function);
+        let (symbol, mut notes) = (function.symbol(), None);
+        for (index, step) in indices.map(|index| (index, steps[index])) {
+            if self.follows_level && !self.is_wanted(unit, program, &function, step) {
+                continue;
+            }
+            guarded(unit, symbol, step.name(), || {
+                self.timings.of(step.name(), || self.apply(unit, program, &mut function, &mut notes, step))
+            })?;
+            if self.options.verify_each {
+                verify(unit, &function, step).map_err(|problem| internal(unit, symbol, step.name(), &problem))?;
+            }
+            (self.watcher)(unit, index, &function)?;
         }
-        let symbol = function.symbol();
-        let function = guarded(unit, symbol, step.name(), || {
-            self.timings.of(step.name(), || self.apply(unit, program, function, notes, step))
-        })?;
-        if self.options.verify_each {
-            verify(unit, &function, step).map_err(|problem| internal(unit, symbol, step.name(), &problem))?;
-        }
-        (self.watcher)(unit, index, &function)?;
         Ok(function)
     }
 
@@ -143,12 +131,12 @@ impl Runner<'_> {
         &self,
         unit: &Unit,
         program: &opt::Program,
-        mut function: Function,
+        function: &mut Function,
         notes: &mut Option<Notes>,
         step: Step,
-    ) -> Result<Function, Error> {
+    ) -> Result<(), Error> {
         let earlier = notes.take();
-        match (step, &mut function) {
+        match (step, &mut *function) {
             (Step::Anchor, Function::Ir(function)) => {
                 let is_optimised = optimises(self.options, &function.signature);
                 if self.options.level.shows_everything() || !self.follows_level {
@@ -171,7 +159,10 @@ impl Runner<'_> {
                 *notes = Some(editor.suspend());
             }
             (Step::Prune, _) => {}
-            (Step::Translate, _) => return Ok(Function::Machine(codegen::translate(function.into_ir()?))),
+            (Step::Translate, Function::Ir(old)) => {
+                let empty = ir::Function::new(old.symbol, ir::Signature::default());
+                *function = Function::Machine(codegen::translate(std::mem::replace(old, empty)));
+            }
             (Step::Machine(pass), Function::Machine(function)) => {
                 (pass.run)(function, &context(unit, self.options, function)?)?
             }
@@ -180,7 +171,7 @@ impl Runner<'_> {
             }
             (step, _) => return Err(Error::new(format!("`{}` cannot run at this point", step.name()))),
         }
-        Ok(function)
+        Ok(())
     }
 }
 

@@ -62,8 +62,7 @@ impl<'a> Writer<'a> {
             }
             let wants_listing = self.options.output == Output::Assembly || !unit.asm.is_empty() || self.has_assembly;
             let encoded = self.timings.of("encode", || codegen::encode(&function, &context, wants_listing));
-            let place =
-                || Placement::new(Subject { unit, machine, function: &function }, &encoded, &Census::default());
+            let place = || Placement::new(Subject { unit, machine, function: &function }, &encoded, &Census::default());
             let placement = self.options.debug_info.then(|| self.timings.of("place_stops", place)).flatten();
             Ok((encoded, placement))
         })?;

@@ -78,7 +78,8 @@ impl<'a> Slot<'a> {
     fn parse(line: &'a str) -> Option<Self> {
         let (name, rest) = line.starts_with("  %").then(|| line.trim_start().split_once(" = alloca "))??;
         let (operands, _) = rest.rsplit_once(", align ")?;
-        Some(match operands.rfind(", i64 ").filter(|_| operands.ends_with(|c: char| c.is_alphanumeric())) {
+        let comma = operands.rfind(", i64 ").or(operands.rfind(", i32 "));
+        Some(match comma.filter(|_| operands.ends_with(|c: char| c.is_alphanumeric())) {
             Some(comma) => Slot { name, ty: &operands[..comma], count: Some(&operands[comma + 2..]) },
             None => Slot { name, ty: operands, count: None },
         })
@@ -90,6 +91,9 @@ impl<'a> Slot<'a> {
         let pointer = if ty == "ptr" { ty.to_owned() } else { format!("{ty}*") };
         let size = format!("ptrtoint ({pointer} getelementptr ({ty}, {pointer} null, i32 1) to i64)");
         let count = count.unwrap_or("i64 1");
+        let widen = if count.starts_with("i64") { "bitcast" } else { "zext" };
+        let _ = writeln!(out, "  %candor.count.{number} = {widen} {count} to i64");
+        let count = format!("i64 %candor.count.{number}");
         let _ = writeln!(out, "  %candor.slot.{number} = bitcast {pointer} {name} to i8*");
         let _ = writeln!(out, "  call void @__candor_check_fill(i8* %candor.slot.{number}, i64 {size}, {count})");
     }

@@ -13,7 +13,7 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use gimli::{DebugInfoOffset, EndianSlice, LittleEndian};
-use object::read::elf::{ElfFile64, ProgramHeader};
+use object::read::elf::ProgramHeader;
 use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol, SymbolKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -130,22 +130,20 @@ impl<'a> Variable<'a> {
 
 impl<'a> Program<'a> {
     pub fn read(image: &'a [u8], target: &'static Target) -> Result<Self> {
-        let elf = ElfFile64::<object::LittleEndian>::parse(image)?;
+        let elf = object::File::parse(image)?;
         let dwarf = gimli::Dwarf::load(|id| {
             let data = elf.section_by_name(id.name()).map_or(Ok(&[][..]), |section| section.data());
             data.map(|data| Reader::new(data, LittleEndian))
         })?;
         let units = dwarf.units().map(|header| dwarf.unit(header?)).collect::<gimli::Result<Vec<_>>>()?;
         let index = entries::index(&dwarf, &units, target)?;
-        let endian = elf.endian();
-        let threads = elf.elf_program_headers().iter().find(|header| header.p_type(endian) == object::elf::PT_TLS);
         let functions = elf.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.is_definition());
         Ok(Program {
             target,
             entry: elf.entry(),
             lines: Lines::read(&dwarf, &units)?,
-            unwind: Unwind::read(&elf)?,
-            thread_block: threads.map_or(0, |tls| tls.p_memsz(endian).next_multiple_of(tls.p_align(endian).max(1))),
+            unwind: Unwind::read(&elf, target.pointer_size as u8)?,
+            thread_block: thread_block(&elf).unwrap_or(0),
             segments: elf.segments().map(|s| (s.address()..s.address() + s.size(), s.permissions())).collect(),
             function_symbols: functions.filter_map(|symbol| Some((symbol.name().ok()?, symbol.address()))).collect(),
             scope_starts: scope_starts(&index.scopes),
@@ -238,6 +236,14 @@ impl<'a> Program<'a> {
         }
         false
     }
+}
+
+/// Thread-local variables are read only on the host.
+fn thread_block(file: &object::File) -> Option<u64> {
+    let object::File::Elf64(elf) = file else { return None };
+    let endian = elf.endian();
+    let header = elf.elf_program_headers().iter().find(|header| header.p_type(endian) == object::elf::PT_TLS)?;
+    Some(header.p_memsz(endian).next_multiple_of(header.p_align(endian).max(1)))
 }
 
 /// Paints each scope's ranges over those of the scopes before it, which include its parents.

@@ -22,14 +22,17 @@ pub struct Row<'a> {
 }
 
 impl<'a> Unwind<'a> {
-    pub(super) fn read(elf: &impl Object<'a>) -> Result<Self> {
+    pub(super) fn read(elf: &impl Object<'a>, address_size: u8) -> Result<Self> {
         let mut unwind = Unwind { rows: Vec::new() };
         if let Some(section) = elf.section_by_name(".eh_frame") {
             let bases = BaseAddresses::default().set_eh_frame(section.address());
-            unwind.decode(gimli::EhFrame::new(section.data()?, LittleEndian), section.data()?, &bases)?;
+            let mut table = gimli::EhFrame::new(section.data()?, LittleEndian);
+            table.set_address_size(address_size);
+            unwind.decode(table, section.data()?, &bases)?;
         }
         if let Some(section) = elf.section_by_name(".debug_frame") {
-            let table = gimli::DebugFrame::new(section.data()?, LittleEndian);
+            let mut table = gimli::DebugFrame::new(section.data()?, LittleEndian);
+            table.set_address_size(address_size);
             unwind.decode(table, section.data()?, &BaseAddresses::default())?;
         }
         unwind.rows.sort_by_key(|row| row.range.start);

@@ -96,10 +96,20 @@ impl Debuggee {
     }
 
     pub fn insert(&mut self, address: u64) -> Result<()> {
-        let mut code = vec![0; self.target.breakpoint.len()];
-        self.memory.read_exact_at(&mut code, address + self.bias).context("a line's address is not in the program")?;
+        let (mut code, mut word) = (Vec::new(), self.target.breakpoint.to_vec());
+        while code.is_empty() || (self.target.continues)(&word) {
+            let next = address + self.bias + code.len() as u64;
+            self.memory.read_exact_at(&mut word, next).context("a line's address is not in the program")?;
+            code.extend(&word);
+        }
+        self.cover(address, code.len())?;
         self.covered.insert(address, code);
-        Ok(self.memory.write_all_at(self.target.breakpoint, address + self.bias)?)
+        Ok(())
+    }
+
+    fn cover(&self, address: u64, length: usize) -> Result<()> {
+        let breakpoints = self.target.breakpoint.repeat(length / self.target.breakpoint.len());
+        Ok(self.memory.write_all_at(&breakpoints, address + self.bias)?)
     }
 
     pub fn remove(&mut self, address: u64) -> Result<()> {
@@ -118,7 +128,7 @@ impl Debuggee {
                 if let Event::Ended(ending) = self.process.step()? {
                     return Ok(Err(ending));
                 }
-                self.memory.write_all_at(self.target.breakpoint, address + self.bias)?;
+                self.cover(address, code.len())?;
             }
         }
         loop {

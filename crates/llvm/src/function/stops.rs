@@ -97,8 +97,8 @@ fn with_code(code: &Code, arch: Arch, is_always_inlined: bool) -> SecondaryMap<V
             has_code[inst] = match op {
                 Op::Phi | Op::Unreachable | Op::Expect => false,
                 Op::Return => !is_always_inlined,
-                // For AArch64 that build keeps every jump, and has no instruction that computes with memory.
-                Op::Jump | Op::Load(_) if arch == Arch::Aarch64 => true,
+                // Elsewhere that build keeps every jump, and has no instruction that computes with memory.
+                Op::Jump | Op::Load(_) if arch != Arch::X64 => true,
                 // A jump to the next block is dropped, unless that would leave nothing of its own block.
                 Op::Jump => code.first(block) == Some(inst) || code.successors(block).next() != code.next_block(block),
                 _ => uses[inst] != 1 || !is_folded(code, inst, &code[next]),

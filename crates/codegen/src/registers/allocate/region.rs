@@ -19,7 +19,7 @@ const USE_GAIN: f32 = 0.9;
 const MARGIN: f32 = 0.02;
 
 /// How many of the most promising registers are tried.
-const CUTS: usize = 3;
+const CUTS: usize = 2;
 
 pub struct Station {
     index: u32,
