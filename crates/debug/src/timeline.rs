@@ -31,7 +31,7 @@ pub(crate) struct Steps {
 impl Steps {
     pub fn new(function: &Function) -> Steps {
         let code = &function.body.code;
-        Steps { all: Vec::with_capacity(code.inst_limit()), spans: vec![0..0; code.block_limit()] }
+        Steps { all: Vec::with_capacity(2 * code.inst_limit()), spans: vec![0..0; code.block_limit()] }
     }
 
     pub fn add(&mut self, block: Block, append: impl FnOnce(&mut Vec<Step>)) {
@@ -97,12 +97,13 @@ impl Timeline {
                     unanchored += usize::from(matches!(step, Step::Record(Record::Stop(_))));
                     steps.push(step);
                 }
-                if body.code[inst].op == Op::Generic(ir::Op::Anchor) {
-                    steps.extend(body.code[inst].loc.filter(|_| unanchored == 0).map(Step::Resume));
-                    unanchored = unanchored.saturating_sub(1);
-                }
-                if body.code[inst].op == Op::Generic(ir::Op::Jump) {
-                    steps.extend(records(Site::On(body.code.outgoing(block)[0])));
+                match body.code[inst].op {
+                    Op::Generic(ir::Op::Anchor) => {
+                        steps.extend(body.code[inst].loc.filter(|_| unanchored == 0).map(Step::Resume));
+                        unanchored = unanchored.saturating_sub(1);
+                    }
+                    Op::Generic(ir::Op::Jump) => steps.extend(records(Site::On(body.code.outgoing(block)[0]))),
+                    _ => {}
                 }
                 if !body.code[inst].is_bundled() {
                     steps.push(Step::Inst(inst));

@@ -131,13 +131,15 @@ impl<'a> Tracker<'a> {
 
     fn inst(&self, state: &mut State, inst: &Inst) {
         let function = self.subject.function;
-        if let mir::Op::Generic(Op::Keep(slot, offset)) = inst.op {
-            return self.keep(state, inst, slot, offset);
+        match inst.op {
+            mir::Op::Generic(Op::Keep(slot, offset)) => return self.keep(state, inst, slot, offset),
+            mir::Op::Generic(Op::Anchor | Op::Jump) => return,
+            _ => {}
         }
         let Some((to, from)) = inst.as_copy() else {
             self.clobber(state, inst);
             inst.defs().for_each(|def| self.define(state, def, inst.traits.contains(Traits::REMATERIALISABLE)));
-            if inst.op == mir::Op::Entry {
+            if let mir::Op::Entry = inst.op {
                 self.bind_parameters(state);
             }
             return;

@@ -86,7 +86,7 @@ impl Instruction for Inst {
     }
 
     fn is_phi(&self) -> bool {
-        self.op == Op::Phi
+        matches!(self.op, Op::Phi)
     }
 
     fn remove_input(&mut self, index: usize) {

@@ -191,7 +191,7 @@ impl Inst {
 
     /// A copy's destination and source.
     pub fn as_copy(&self) -> Option<(Reg, Reg)> {
-        (self.op == Op::Copy).then(|| self.operands[0].reg().zip(self.operands[1].reg()))?
+        matches!(self.op, Op::Copy).then(|| self.operands[0].reg().zip(self.operands[1].reg()))?
     }
 
     pub fn is_terminator(&self) -> bool {
@@ -243,7 +243,7 @@ impl Instruction for Inst {
     }
 
     fn is_phi(&self) -> bool {
-        self.op == Op::Generic(ir::Op::Phi)
+        matches!(self.op, Op::Generic(ir::Op::Phi))
     }
 
     fn remove_input(&mut self, index: usize) {

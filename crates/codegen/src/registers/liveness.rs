@@ -123,8 +123,9 @@ pub struct Liveness {
 impl Liveness {
     pub fn new(function: &Function) -> Self {
         let code = &function.body.code;
-        let mut numbering = Numbering { entries: Vec::new(), spans: SecondaryMap::with_capacity(code.block_limit()) };
-        let mut found = Vec::new();
+        let entries = Vec::with_capacity(code.inst_limit() + code.block_limit());
+        let mut numbering = Numbering { entries, spans: SecondaryMap::with_capacity(code.block_limit()) };
+        let mut found = Vec::with_capacity(2 * code.inst_limit());
         for block in code.blocks() {
             let start = numbering.len();
             numbering.entries.push((None.into(), block));

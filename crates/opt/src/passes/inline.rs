@@ -15,6 +15,8 @@ use smallvec::SmallVec;
 /// How many instructions inlining may add, by how often the call runs.
 const COLD_GROWTH: usize = 2;
 const GROWTH: usize = 26;
+/// At `-Og` the callee's stops and variables come along, so that inlining gains less and costs more.
+const ANCHORED_GROWTH: usize = 12;
 const HINTED_GROWTH: usize = 50;
 const LOOP_GROWTH: usize = 60;
 /// The size up to which a function moves into its only caller.
@@ -117,6 +119,7 @@ impl Inliner<'_> {
             _ if attributes.contains(Attributes::COLD) => 0,
             Heat::Cold => COLD_GROWTH,
             Heat::Ordinary if attributes.contains(Attributes::INLINE_HINT) => HINTED_GROWTH,
+            Heat::Ordinary if context.level == Level::Debug => ANCHORED_GROWTH,
             Heat::Ordinary => GROWTH,
             Heat::InLoop => LOOP_GROWTH,
         };

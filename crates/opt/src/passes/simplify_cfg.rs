@@ -42,7 +42,7 @@ fn simplify_terminator(editor: &mut Editor, block: Block) -> Option<()> {
         return None;
     }
     let edges = editor.outgoing(block);
-    let is_impossible = |edge: Edge| editor[editor.first_after_phis(editor.target(edge))].op == Op::Unreachable;
+    let is_impossible = |edge: Edge| matches!(editor[editor.first_after_phis(editor.target(edge))].op, Op::Unreachable);
     if let Some(value) = editor.unsigned(inst.args[0]) {
         editor.fold_branch(editor.edge_for(block, value));
     } else if edges[1..].iter().all(|&edge| editor.are_alike(edges[0], edge)) {
