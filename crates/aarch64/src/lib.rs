@@ -6,6 +6,7 @@ mod encode;
 mod frame;
 mod immediate;
 mod legality;
+mod model;
 mod neon;
 mod opcode;
 mod peephole;
@@ -16,8 +17,6 @@ mod vectors;
 
 /// Armv8.0-A, with the AAPCS64 as Linux has it.
 pub struct Aarch64;
-
-impl codegen::schedule::Scheduling for Aarch64 {}
 
 impl codegen::Target for Aarch64 {
     fn machine(&self) -> &'static mir::Machine {

@@ -5,7 +5,8 @@
 //! same code both times.
 //!
 //! A first line of `; gdb ARGUMENTS` has `opt` make a program, in which gdb runs each `; (gdb) COMMAND` line. What is
-//! expected is the verifier's report, and the values that gdb prints.
+//! expected is the verifier's report, and the values that gdb prints. With `; dwarf ARGUMENTS` it is the object's code
+//! with its lines, and where the variable `x` is.
 
 use libtest_mimic::{Arguments, Failed, Trial};
 use std::path::{Path, PathBuf};
@@ -54,8 +55,11 @@ fn run(file: &Path) -> Result<(), Failed> {
         let Output { text: counts, messages, .. } = candor("verify", file, &[])?;
         return expect(file, &[messages, counts, debug(file, &text, arguments)?].concat());
     }
+    if let [";", "dwarf", arguments @ ..] = &header[..] {
+        return expect(file, &dump(file, arguments)?);
+    }
     let [";", command @ ("opt" | "verify"), arguments @ ..] = &header[..] else {
-        return Err("the first line must be `; opt`, `; verify` or `; gdb`, and arguments".into());
+        return Err("the first line must be `; opt`, `; verify`, `; gdb` or `; dwarf`, and arguments".into());
     };
     let checks: &[&str] = if *command == "opt" { &["--verify-each"] } else { &[] };
     let Output { text, messages, is_success } = candor(command, file, &[arguments, checks])?;
@@ -108,4 +112,15 @@ fn debug(file: &Path, text: &str, arguments: &[&str]) -> Result<String, Failed> 
     let output =
         gdb.args(["-nx", "-batch"]).args(commands.flat_map(|command| ["-ex", command])).arg(program).output()?;
     Ok(String::from_utf8(output.stdout)?.split_inclusive('\n').filter(|line| line.contains(" = ")).collect())
+}
+
+fn dump(file: &Path, arguments: &[&str]) -> Result<String, Failed> {
+    let directory = tempfile::tempdir()?;
+    let object = directory.path().join("test.o");
+    opt(file, &[arguments, &["--verify-each", "--object", "-o", &object.to_string_lossy()]])?;
+    let code = Command::new("llvm-objdump-22").args(["-dl", "--no-show-raw-insn"]).arg(&object).output()?.stdout;
+    let variable = Command::new("llvm-dwarfdump-22").arg("--name=x").arg(&object).output()?.stdout;
+    let (code, variable) = (String::from_utf8(code)?, String::from_utf8(variable)?);
+    let code = code.split_inclusive('\n').skip_while(|line| !line.ends_with("():\n"));
+    Ok(code.chain(variable.split_inclusive('\n').filter(|line| line.contains("DW_OP"))).collect())
 }

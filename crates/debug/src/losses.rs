@@ -86,8 +86,9 @@ pub fn account(subject: Subject, encoded: &Encoded, timeline: &Timeline, is_want
     let tracker = &Tracker::new(subject, timeline);
     let recovery = &Recovery::new(tracker, Stage::Final);
     let mut definitions = FxHashMap::<Value, Vec<InstId>>::default();
-    for inst in code.all_insts() {
-        let values = code[inst].defs().filter_map(|def| def.value);
+    for inst in code.all_insts().filter(|&inst| !code[inst].is_bundled()) {
+        let values =
+            mir::bundle::members(code, inst).flat_map(|member| code[member].defs()).filter_map(|def| def.value);
         let named = values.flat_map(|value| [Some(value), ghosts.twins.get(&value).copied()]).flatten();
         named.for_each(|value| definitions.entry(value).or_default().push(inst));
     }
@@ -208,6 +209,11 @@ impl Walker<'_> {
             match (step, standings.get(&piece)) {
                 (Step::Record(Record::Bind(bound, value)), _) if bound == piece => {
                     value.map_or(Loss::Discarded(point.0), |value| self.missing(state, piece, value, point))
+                }
+                (Step::Inst(inst), Some(&Err(Loss::Missing { value, lack: Lack::Later(awaited), .. })))
+                    if inst == awaited =>
+                {
+                    self.missing(state, piece, value, point)
                 }
                 (_, Some(Err(loss))) => loss.clone(),
                 (Step::Inst(by), Some(Ok(was))) => {

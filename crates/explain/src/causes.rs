@@ -107,7 +107,7 @@ impl Causes<'_> {
                 Cause { instruction: Some(self.encoded.extents[inst].start), ..Cause::new("later", pass, text) }
             }
             (Lack::Gone, true, _) => {
-                Cause::new("overwritten", "allocate", "its value is dead, and was overwritten before the assignment")
+                Cause::new("overwritten", "allocate", "its value is dead, and nothing holds it any more")
             }
             (Lack::Gone, false, _) => deleted("an operand is no longer held anywhere"),
             (_, _, Op::Undef) => Cause::new("unassigned", "promote", "its value comes from an uninitialised variable"),

@@ -20,16 +20,12 @@ impl Scheduling for Hexagon {
 impl Model for Hexagon {
     fn usage(&self, function: &Function, inst: &Inst) -> Usage {
         let mnemonic = Mnemonic::of(inst);
-        let is_slot = |operand: &Operand| match *operand {
-            Operand::Reg(reg) => matches!(reg.place, Place::Stack(_)),
-            _ => matches!(operand, Operand::Slot(..)),
-        };
         let is_keep = matches!(inst.op, Op::Generic(ir::Op::Keep(..)));
         let (reads, writes) = match mnemonic {
             Some(Allocate) => (STACK | units(LR), STACK),
             Some(Deallocate | DeallocateReturn) => (STACK, STACK | units(LR)),
             Some(Return) => (units(LR), 0),
-            _ if is_keep || inst.operands.iter().any(is_slot) => (STACK | function.frame.reserved, 0),
+            _ if inst.names_slot() => (STACK | function.frame.reserved, 0),
             _ => (0, 0),
         };
         let is_solo = mnemonic.and_then(Mnemonic::row).is_some_and(|row| row.unit == Unit::Solo);

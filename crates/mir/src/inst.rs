@@ -216,6 +216,15 @@ impl Inst {
         self.has_effect() || self.traits.contains(Traits::DUPLICATED)
     }
 
+    /// Whether it needs the registers that address the frame.
+    pub fn names_slot(&self) -> bool {
+        let is_slot = |operand: &Operand| match *operand {
+            Operand::Reg(reg) => matches!(reg.place, Place::Stack(_)),
+            _ => matches!(operand, Operand::Slot(..)),
+        };
+        matches!(self.op, Op::Generic(ir::Op::Keep(..))) || self.operands.iter().any(is_slot)
+    }
+
     pub fn is_bundled(&self) -> bool {
         self.traits.contains(Traits::BUNDLED)
     }

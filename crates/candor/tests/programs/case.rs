@@ -5,6 +5,7 @@ use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub const CANDOR: &str = env!("CARGO_BIN_EXE_candor");
 pub const CANDOR_CC: &str = env!("CARGO_BIN_EXE_candor-cc");
 
 #[derive(Clone, Copy, PartialEq, Debug)]

@@ -1,6 +1,6 @@
 //! `candor-cc` and its flags.
 
-use crate::case::{CANDOR_CC, fail, succeed};
+use crate::case::{CANDOR, CANDOR_CC, fail, repository, succeed};
 use crate::project::{MAIN, Project, TWICE, contains, project_trials};
 use crate::run::code;
 use anyhow::{Result, ensure};
@@ -26,6 +26,9 @@ pub fn trials() -> Vec<Trial> {
         protection_is_announced_to_the_loader
         feature_macros_invite_no_missing_intrinsic
         an_interrupt_leaves_nothing_behind
+        aarch64_is_scheduled_on_request
+        objects_do_not_depend_on_threads
+        files_as_people_save_them_debug
     }
 }
 
@@ -169,4 +172,40 @@ fn an_interrupt_leaves_nothing_behind(project: &Project) -> Result<()> {
     child.wait()?;
     ensure!(project.run("ls", "-A")? == "main.c\ntwice.c\n");
     Ok(())
+}
+
+fn aarch64_is_scheduled_on_request(project: &Project) -> Result<()> {
+    project.write(
+        "sum.c",
+        "long sum(long *p, long a, long b) {\n  return p[0] * a * a + (p[9] ^ b) + (a >> 3 & b);\n}\n",
+    )?;
+    project.cc("--target=aarch64-linux-gnu -O2 -c sum.c -o plain.o")?;
+    project.cc("--target=aarch64-linux-gnu -O2 -c sum.c -fschedule-insns2")?;
+    let [plain, scheduled] = [code(&project.path("plain.o"))?, code(&project.path("sum.o"))?];
+    ensure!(plain != scheduled && plain.len() == scheduled.len());
+    Ok(())
+}
+
+fn objects_do_not_depend_on_threads(project: &Project) -> Result<()> {
+    succeed(project.command(CANDOR_CC, "-O2 -g -S -emit-llvm").arg(repository().join("tests/run/frames.c")))?;
+    for level in ["-Og", "-O2"] {
+        let object = |threads: u32| {
+            project.run(CANDOR, &format!("compile {level} -g -j{threads} frames.ll -o frames.o"))?;
+            anyhow::Ok(std::fs::read(project.path("frames.o"))?)
+        };
+        ensure!(object(1)? == object(3)?, "{level}");
+    }
+    Ok(())
+}
+
+fn files_as_people_save_them_debug(project: &Project) -> Result<()> {
+    let saved = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    project.write("déjà vu.c", &saved(TWICE))?;
+    succeed(project.command(CANDOR_CC, "-Og -g -S -emit-llvm -o twice.ll").arg("déjà vu.c"))?;
+    project.write("twice.ll", &saved(&project.read("twice.ll")?))?;
+    project.cc("-Og -g main.c twice.ll")?;
+    let commands = ["-ex", "break 'déjà vu.c':3", "-ex", "run", "-ex", "print result"];
+    let shown = succeed(project.command("gdb", "-nx -batch a.out").args(commands))?;
+    contains(&shown, "return result;")?;
+    contains(&shown, "$1 = 42")
 }

@@ -1,7 +1,7 @@
 //! `tests/debug`: a real debugger judges each expectation. Below `-O2` every line must stop and every value show. At
 //! `-O2` a line may lose all its stops and a value may be unavailable, but nothing may be wrong.
 
-use crate::case::{Case, Level, limited, succeed};
+use crate::case::{CANDOR, CANDOR_CC, Case, Level, limited, succeed};
 use crate::expectation::Watch;
 use crate::target::Target;
 use anyhow::{Result, ensure};
@@ -147,6 +147,15 @@ impl Debugger {
         // lldb echoes the command that reads the script, too.
         Ok(transcript.rsplit("@command source").next().unwrap_or_default().to_owned())
     }
+}
+
+/// Where there is no gdb, `candor check` judges `-O2`.
+pub fn check(case: &Case) -> Result<()> {
+    let mut command = Command::new(CANDOR);
+    command.args(["check", "--strict", "--json", "--cc", &shlex::try_join([CANDOR_CC, "-O2"])?]);
+    let report: serde_json::Value = serde_json::from_str(&succeed(command.args(case.target.flags()).arg(&case.path))?)?;
+    ensure!(report["compilers"][0]["right"].as_u64() > Some(0), "no value shows");
+    Ok(())
 }
 
 /// Starts a program under qemu, which waits for a debugger at the socket.

@@ -5,8 +5,10 @@ mod case;
 mod commands;
 mod debugger;
 mod expectation;
+mod explain;
 mod layers;
 mod listing;
+mod manual;
 mod packed;
 mod project;
 mod refuse;
@@ -25,11 +27,17 @@ fn main() -> std::process::ExitCode {
     let mut trials = commands::trials();
     trials.extend(tools::trials());
     trials.extend(stepping::trials());
+    trials.extend(explain::trials());
+    trials.extend(manual::trials());
     trials.push(trial("layers".to_owned(), layers::test));
     for target in Target::ALL {
         trials.push(trial(format!("signatures::{}", target.name()), move || signatures::test(target)));
         let listed = Case::all("run", target, Level::O2).filter(|case| case.text.contains("digest.h"));
         trials.extend(listed.map(|case| trial(format!("listing::{}", case.name()), move || listing::test(&case))));
+        let explained = Case::all("explain", target, Level::O2);
+        trials.extend(explained.map(|case| trial(case.name(), move || explain::test(&case))));
+        let checked = Case::all("debug", target, Level::O2).filter(|_| target == Target::Hexagon);
+        trials.extend(checked.map(|case| trial(format!("{}::check", case.name()), move || debugger::check(&case))));
         for level in [Level::O0, Level::Og, Level::O2] {
             if target != Target::Hexagon {
                 trials
