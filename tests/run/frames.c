@@ -63,6 +63,13 @@ NOINLINE static void variadic(double first, const char *kinds, ...) {
 static jmp_buf escape;
 NOINLINE static void dive(int depth) { if (depth == 0) longjmp(escape, 7); dive(depth - 1); note(depth); }
 
+// Deeper than the stack, except where clang makes no such tail calls.
+#ifdef __hexagon__
+#define DEEP 500
+#else
+#define DEEP 5000000
+#endif
+
 NOINLINE static int is_odd(unsigned n);
 NOINLINE static int is_even(unsigned n) { if (n == 0) return 1; __attribute__((musttail)) return is_odd(n - 1); }
 NOINLINE static int is_odd(unsigned n) { if (n == 0) return 0; __attribute__((musttail)) return is_even(n - 1); }
@@ -88,13 +95,11 @@ int main(void) {
     report("frames");
     struct odd odd = {.bytes[22] = 5};
     note(by_value(odd, (struct aligned){60}, (struct large){.words[39] = 700}));
-#ifndef __hexagon__ // There, clang's build crashes.
     variadic(2, "idLoiiiiiidddddddddi", 1, 2.5, 3.0L, odd, 4, 5, 6, 7, 8, 9, 1., 2., 3., 4., 5., 6., 7., 8., 9., 10);
-#endif
     report("arguments");
     volatile int visits = 0;
     if (setjmp(escape) != 7 || visits < 3) { visits++; dive(visits); }
-    note(visits); note(is_even(5000001)); note(rotate(1000003, 1, 2, 3, 4, 5, 6, 7, 8, 9));
+    note(visits); note(is_even(DEEP + 1)); note(rotate(DEEP + 3, 1, 2, 3, 4, 5, 6, 7, 8, 9));
     note(interpret((const unsigned char[]){1, 2, 1, 2, 2, 0}));
     void *first = caller(), *second = caller();
     note(first != second); note(__builtin_frame_address(0) != 0);

@@ -12,10 +12,13 @@ pub fn test(case: &Case) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let text = folder.path().join("text.s");
     succeed(case.candor().arg("-S").arg(&case.path).arg("-o").arg(&text))?;
-    let build = |source: &Path| {
-        let program = case.link(case.candor().arg(source), folder.path())?;
-        // x86-64 has several encodings for one instruction.
-        if case.target == Target::X64 { mnemonics(&program) } else { code(&program) }
+    let build = |source: &Path| match case.target {
+        Target::Hexagon => code(&case.link(case.candor().arg(source), folder.path())?),
+        _ => {
+            let object = folder.path().join("code.o");
+            succeed(case.candor().arg("-c").arg(source).arg("-o").arg(&object))?;
+            mnemonics(case.target, &object)
+        }
     };
     let (direct, assembled) = (build(&case.path)?, build(&text)?);
     let difference = direct.iter().zip(&assembled).position(|(ours, theirs)| ours != theirs);
@@ -23,9 +26,12 @@ pub fn test(case: &Case) -> Result<()> {
     Ok(())
 }
 
-/// Each instruction's address and mnemonic.
-fn mnemonics(program: &Path) -> Result<Vec<u8>> {
-    let text = succeed(Command::new("objdump").args(["-d", "--no-show-raw-insn"]).arg(program))?;
-    let lines = text.lines().filter(|line| line.starts_with(' ') && !line.contains("nop"));
+/// Each instruction's address and mnemonic, without the padding. Operands may differ, since GNU `as` resolves what it
+/// can.
+fn mnemonics(target: Target, object: &Path) -> Result<Vec<u8>> {
+    let mut objdump = Command::new(format!("{}-linux-gnu-objdump", target.name()));
+    let text = succeed(objdump.args(["-d", "--no-show-raw-insn"]).arg(object))?;
+    let is_padding = |line: &str| ["nop", "udf", ".word"].iter().any(|word| line.contains(word));
+    let lines = text.lines().filter(|line| line.starts_with(' ') && !is_padding(line));
     Ok(lines.flat_map(|line| line.split_whitespace().take(2)).collect::<String>().into_bytes())
 }

@@ -66,7 +66,12 @@ impl<'a, 'b> Writer<'a, 'b> {
                     heading(context, tree, scope);
                 }
                 tree.extent(context.facts, self.start, self.size);
-                tree.expression(DW_AT_frame_base, &Chunk { bytes: vec![DW_OP_call_frame_cfa.0], fixups: Vec::new() });
+                if context.facts.architecture == object::Architecture::Hexagon {
+                    tree.locations(DW_AT_frame_base, self.part.lists.frame_base(context, self.start, self.size));
+                } else {
+                    let base = Chunk { bytes: vec![DW_OP_call_frame_cfa.0], fixups: Vec::new() };
+                    tree.expression(DW_AT_frame_base, &base);
+                }
                 // Without it gdb cannot rule out tail calls, and resolves no entry value.
                 tree.flag(context.by_version(DW_AT_GNU_all_call_sites, DW_AT_call_all_calls), context.has_variables);
                 return;

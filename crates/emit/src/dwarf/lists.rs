@@ -69,16 +69,24 @@ impl Lists {
                     base(context, table, DW_LLE_base_address.0, function);
                 }
                 let to = range.end.min(from.saturating_add(reach));
-                pair(context, table, from.into(), to.into());
-                match context.version {
-                    4 => table.integer(scratch.len(), 2),
-                    _ => table.unsigned(scratch.len()),
-                }
-                table.append(scratch);
+                entry(context, table, from..to, scratch);
                 from = to;
             }
         }
         start.inspect(|_| end(context, table))
+    }
+
+    /// The canonical frame address, but the stack pointer at the first address. On Hexagon the two are equal there,
+    /// and lldb takes the former to be 4 more.
+    pub fn frame_base(&mut self, context: &Context, function: Place, size: u32) -> u32 {
+        let (start, table) = (self.locations.len() as u32, &mut self.locations);
+        let stack_pointer = vec![DW_OP_breg0.0 + context.facts.stack_pointer as u8, 0];
+        base(context, table, DW_LLE_base_address.0, function);
+        for (range, bytes) in [(0..1, stack_pointer), (1..size, vec![DW_OP_call_frame_cfa.0])] {
+            entry(context, table, range, &Chunk { bytes, fixups: Vec::new() });
+        }
+        end(context, table);
+        start
     }
 
     pub fn ranges(&mut self, context: &Context, function: Place, ranges: &[Range<u32>]) -> u32 {
@@ -134,6 +142,15 @@ fn base(context: &Context, table: &mut Chunk, code: u8, place: Place) {
         _ => table.byte(code),
     }
     table.address(context.facts, place);
+}
+
+fn entry(context: &Context, table: &mut Chunk, range: Range<u32>, location: &Chunk) {
+    pair(context, table, range.start.into(), range.end.into());
+    match context.version {
+        4 => table.integer(location.len(), 2),
+        _ => table.unsigned(location.len()),
+    }
+    table.append(location);
 }
 
 fn pair(context: &Context, table: &mut Chunk, start: u64, end: u64) {
