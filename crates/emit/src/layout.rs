@@ -4,6 +4,7 @@ use crate::arch::{Facts, Formula};
 use crate::chunk::{Chunk, Fixup, Target};
 use crate::image::{Class, Definition, Image, Place, SectionId};
 use crate::{Compiled, Options, reach};
+use body::source::Storage;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use ir::{Contents, Error, Linkage, Reference, Relocatable, Symbol, SymbolData, SymbolKind, Unit};
 use mir::{Referent, Relocation};
@@ -44,6 +45,9 @@ pub fn lay_out(unit: &Unit, functions: &[Compiled], options: Options) -> Result<
     for function in &functions {
         layout.function(function, &mut referenced);
     }
+    let variables = unit.source.globals.iter().filter(|it| options.keeps_variables && !it.declaration.name.is_empty());
+    referenced
+        .extend(variables.filter_map(|it| if let Storage::At(symbol, _) = it.storage { Some(symbol) } else { None }));
     let needed = reach::needed(unit, &functions, referenced);
     layout.symbols(&needed)?;
     layout.function_list(".init_array", Class::CONSTRUCTORS, &unit.constructors);

@@ -35,6 +35,8 @@ pub struct Options {
     /// Give each function a section of its own, so that the linker can drop it.
     pub function_sections: bool,
     pub data_sections: bool,
+    /// Give a static variable its memory even if no code reaches it. gdb lists no other among the locals.
+    pub keeps_variables: bool,
 }
 
 /// A relocatable ELF object. Functions are laid out in the order given.

@@ -1,4 +1,4 @@
-//! Finds the symbols that an object needs. Debug information is not asked, so that it changes nothing else.
+//! Finds the symbols that an object needs.
 
 use crate::Compiled;
 use cranelift_entity::SecondaryMap;

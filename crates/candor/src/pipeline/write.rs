@@ -99,7 +99,8 @@ impl<'a> Writer<'a> {
         }
         let Options { debug_info, function_sections, data_sections, .. } = *self.options;
         let write = if self.options.output == Output::Assembly { emit::assembly } else { emit::object };
-        let options = emit::Options { debug_info, function_sections, data_sections };
+        let keeps_variables = self.options.level.shows_everything();
+        let options = emit::Options { debug_info, function_sections, data_sections, keeps_variables };
         self.timings.of("write", || write(&unit, &compiled, options))
     }
 
