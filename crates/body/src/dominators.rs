@@ -18,7 +18,7 @@ pub struct Dominators {
 
 impl Dominators {
     /// Cooper, Harvey and Kennedy's iteration over the reverse postorder.
-    pub fn new(cfg: &Cfg) -> Self {
+    pub(crate) fn new(cfg: &Cfg) -> Self {
         let order = cfg.reverse_postorder();
         let mut rank = SecondaryMap::with_default(UNREACHABLE);
         rank.resize(cfg.block_limit());

@@ -14,7 +14,7 @@ pub struct Frequencies {
 }
 
 impl Frequencies {
-    pub fn new(cfg: &Cfg, dominators: &Dominators, loops: &Loops) -> Self {
+    pub(crate) fn new(cfg: &Cfg, dominators: &Dominators, loops: &Loops) -> Self {
         let mut this = Frequencies { blocks: SecondaryMap::new(), edges: SecondaryMap::new() };
         this.blocks.resize(cfg.block_limit());
         this.edges.resize(cfg.edge_limit());

@@ -22,7 +22,7 @@ pub struct Loops {
 }
 
 impl Loops {
-    pub fn new(cfg: &Cfg, dominators: &Dominators) -> Self {
+    pub(crate) fn new(cfg: &Cfg, dominators: &Dominators) -> Self {
         let mut loops: PrimaryMap<Loop, LoopData> = PrimaryMap::new();
         let mut innermost: SecondaryMap<Block, PackedOption<Loop>> = SecondaryMap::new();
         let mut stack = Vec::new();

@@ -62,6 +62,11 @@ pub fn read(text: &[u8], options: Options) -> std::result::Result<ir::Module, ir
     if text.len() > limits::TEXT_BYTES {
         return Err(ir::Error::new(format!("the input is larger than the limit of {} bytes", limits::TEXT_BYTES)));
     }
+    // Such a file would be one long comment.
+    if memchr::memchr(b'\n', text).is_none() && text.contains(&b'\r') {
+        let error = ir::Error::new("the lines end in CR alone: save the file with LF or CRLF");
+        return Err(ir::Error { line: Some(1), ..error });
+    }
     let text = text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(text);
     let locate = |fault: Box<Fault>, source| {
         let line = memchr::memchr_iter(b'\n', &text[..fault.offset]).count() as u32 + 1;

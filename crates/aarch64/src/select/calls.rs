@@ -15,12 +15,8 @@ impl Convention for Aarch64 {
         abi::assign(signature)
     }
 
-    fn extend(&self, selector: &mut Selector, value: Value, param: &Param) -> Value {
-        match param.passing {
-            Passing::SignExtended => Builder(selector).extended(value, true),
-            Passing::ZeroExtended => Builder(selector).extended(value, false),
-            _ => value,
-        }
+    fn extend(&self, selector: &mut Selector, value: Value, is_signed: bool) -> Value {
+        Builder(selector).extended(value, is_signed)
     }
 
     fn pass_on_stack(&self, selector: &mut Selector, value: Value, param: &Param, offset: u64) {

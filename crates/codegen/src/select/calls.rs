@@ -37,8 +37,8 @@ pub struct Call<'a> {
 pub trait Convention {
     fn assign(&self, signature: &Signature) -> Assignment;
 
-    /// A value that holds `value` as its parameter demands, extended if need be.
-    fn extend(&self, selector: &mut Selector, value: Value, param: &Param) -> Value;
+    /// A value that holds the extension of a narrow integer.
+    fn extend(&self, selector: &mut Selector, value: Value, is_signed: bool) -> Value;
 
     /// Writes an argument, or the memory that it stands for, at an offset from the stack pointer.
     fn pass_on_stack(&self, selector: &mut Selector, value: Value, param: &Param, offset: u64);
@@ -72,6 +72,14 @@ impl Selector<'_> {
     /// The value of one of the function's parameters.
     pub fn param(&self, index: usize) -> Value {
         self.params[index]
+    }
+
+    fn as_passed(&mut self, value: Value, param: &Param) -> Value {
+        match param.passing {
+            Passing::SignExtended => self.context.target.extend(self, value, true),
+            Passing::ZeroExtended => self.context.target.extend(self, value, false),
+            _ => value,
+        }
     }
 
     pub(super) fn declare_parameters(&mut self) {
@@ -179,7 +187,7 @@ impl Selector<'_> {
         let arguments = values(inst.operands[results.len() + 1..].iter().filter_map(|operand| operand.reg()));
         let mut in_registers = SmallVec::<[_; 8]>::new();
         for (index, (&value, param)) in arguments.iter().zip(&signature.params).enumerate() {
-            let value = target.extend(self, value, param);
+            let value = self.as_passed(value, param);
             match assignment.params[index] {
                 Location::Register(register) => in_registers.push((value, register)),
                 Location::Stack(_) if is_tail => {
@@ -219,7 +227,7 @@ impl Selector<'_> {
         let mut results = values(inst.uses());
         for (index, value) in results.iter_mut().enumerate() {
             let param = self.function.signature.results[index];
-            *value = target.extend(self, *value, &param);
+            *value = self.as_passed(*value, &param);
         }
         let mut uses = SmallVec::<[_; 2]>::new();
         for (index, &value) in results.iter().enumerate() {

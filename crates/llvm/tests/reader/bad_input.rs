@@ -13,6 +13,7 @@ fn refusal(text: &str) -> ir::Error {
 #[test]
 fn a_refusal_names_the_line_and_the_cause() {
     for (text, line, cause) in [
+        ("; a comment\r@a = global i8 1\r", 1, "CR alone"),
         ("int main() {}", 1, "found `int`"),
         ("\ntarget triple = \"riscv64-linux-gnu\"", 2, "riscv64-linux-gnu"),
         ("target triple = \"x86_64-pc-windows-msvc\"", 1, "windows"),

@@ -19,12 +19,8 @@ impl Convention for X64 {
         abi::assign(signature)
     }
 
-    fn extend(&self, selector: &mut Selector, value: Value, param: &Param) -> Value {
-        match param.passing {
-            Passing::SignExtended => Builder(selector).extended(value, Type::I32, true),
-            Passing::ZeroExtended => Builder(selector).extended(value, Type::I32, false),
-            _ => value,
-        }
+    fn extend(&self, selector: &mut Selector, value: Value, is_signed: bool) -> Value {
+        Builder(selector).extended(value, Type::I32, is_signed)
     }
 
     fn pass_on_stack(&self, selector: &mut Selector, value: Value, param: &Param, offset: u64) {
