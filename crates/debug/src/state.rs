@@ -217,7 +217,8 @@ impl State {
         }
     }
 
-    fn scan(&self, is_picked: impl Fn(&Binding) -> bool) -> Tags {
+    /// The names and pieces whose binding a test picks.
+    pub fn scan(&self, is_picked: impl Fn(&Binding) -> bool) -> Tags {
         let mut tags = Tags::new();
         self.names.scan(&mut tags, &is_picked);
         self.pieces.scan(&mut tags, &is_picked);

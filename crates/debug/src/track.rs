@@ -136,6 +136,9 @@ impl<'a> Tracker<'a> {
             mir::Op::Generic(Op::Anchor | Op::Jump) => return,
             _ => {}
         }
+        if inst.traits.contains(Traits::DUPLICATED) {
+            inst.defs().filter_map(|def| def.value).for_each(|value| self.outdate(state, value));
+        }
         let Some((to, from)) = inst.as_copy() else {
             self.clobber(state, inst);
             inst.defs().for_each(|def| self.define(state, def, inst.traits.contains(Traits::REMATERIALISABLE)));
@@ -153,6 +156,17 @@ impl<'a> Tracker<'a> {
             self.define(state, to, false);
         } else if let Some(value) = to.value.filter(|&value| function.ghosts.get(value).is_some()) {
             state.add(Tag::value(value), Cell::new(to.place));
+        }
+    }
+
+    /// Drops what is computed from a value that is about to be defined again. With a single definition there is no
+    /// need: a loop leads back to it, and its head has met a path without those bindings.
+    fn outdate(&self, state: &mut State, value: Value) {
+        let ghosts = &self.subject.function.ghosts;
+        let is_renewed = |other: Value| other == value || ghosts.twins.get(&value) == Some(&other);
+        let is_computed = |bound: Value| !is_renewed(bound) && mentions(ghosts, bound, is_renewed);
+        for tag in state.scan(|binding| binding.value.is_some_and(is_computed)) {
+            state.update(tag, Binding::without_value);
         }
     }
 
