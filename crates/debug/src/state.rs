@@ -295,7 +295,7 @@ impl State {
     /// Keeps what `other` agrees with, and tells whether that changed anything.
     pub fn meet(&mut self, other: &State) -> bool {
         let (mut changes, mut has_changed) = (SmallVec::<[Change; 16]>::new(), false);
-        self.compare(other, |change| changes.extend((!matches!(change, Change::Gained(_))).then_some(change)));
+        self.compare(other, |change| changes.push(change));
         other.scopes.iter().for_each(|&scope| self.admit(scope));
         changes.dedup();
         for change in changes {
@@ -304,7 +304,8 @@ impl State {
                     self.remove(tag, cell);
                     has_changed = true;
                 }
-                Change::Bound(tag) | Change::Gained(tag) => {
+                Change::Gained(_) => {}
+                Change::Bound(tag) => {
                     let (ours, theirs) = (self.binding(tag), other.binding(tag));
                     let met =
                         Binding::meet(ours, theirs).filter(|_| tag.as_piece().is_some() || ours.and(theirs).is_some());

@@ -99,10 +99,9 @@ impl<'a> Tracker<'a> {
     pub fn clobber(&self, state: &mut State, inst: &Inst) {
         let (machine, mut units) = (self.subject.machine, inst.clobbers);
         for def in inst.defs() {
-            match def.place {
-                Place::Register(register) => units |= machine.register(register).units,
-                Place::Stack(slot) => state.clear_slot(slot),
-                Place::Virtual(_) => {}
+            units |= machine.units(def.place);
+            if let Place::Stack(slot) = def.place {
+                state.clear_slot(slot);
             }
         }
         if units != 0 {

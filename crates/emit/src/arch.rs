@@ -16,6 +16,7 @@ pub enum Formula {
 pub struct Facts {
     /// As target triples spell it.
     pub name: &'static str,
+    pub has_gnu_assembler: bool,
     pub architecture: object::Architecture,
     pub header_flags: u32,
     pub address_size: u8,
@@ -35,10 +36,13 @@ pub struct Facts {
     pub first_wide_register: u16,
     /// How many bytes a call instruction pushes.
     pub pushed_by_call: i32,
+    /// Whether lldb gets the canonical frame address wrong at a function's first address.
+    pub is_entry_frame_misread: bool,
 }
 
 const X64: Facts = Facts {
     name: "x86_64",
+    has_gnu_assembler: true,
     architecture: object::Architecture::X86_64,
     header_flags: 0,
     address_size: 8,
@@ -59,11 +63,13 @@ const X64: Facts = Facts {
     program_counter: 16,
     first_wide_register: 17,
     pushed_by_call: 8,
+    is_entry_frame_misread: false,
 };
 
 /// GNU ld has no relocation for a thread-local's offset in debug information.
 const AARCH64: Facts = Facts {
     name: "aarch64",
+    has_gnu_assembler: true,
     architecture: object::Architecture::Aarch64,
     header_flags: 0,
     address_size: 8,
@@ -82,6 +88,7 @@ const AARCH64: Facts = Facts {
     program_counter: 32,
     first_wide_register: 64,
     pushed_by_call: 0,
+    is_entry_frame_misread: false,
 };
 
 const EF_HEXAGON_MACH_V67: u32 = 0x67;
@@ -89,6 +96,7 @@ const R_HEX_32_PCREL: u32 = 31;
 
 const HEXAGON: Facts = Facts {
     name: "hexagon",
+    has_gnu_assembler: false,
     architecture: object::Architecture::Hexagon,
     header_flags: EF_HEXAGON_MACH_V67,
     address_size: 4,
@@ -101,6 +109,7 @@ const HEXAGON: Facts = Facts {
     program_counter: 76,
     first_wide_register: 99,
     pushed_by_call: 0,
+    is_entry_frame_misread: true,
 };
 
 impl Facts {

@@ -7,8 +7,9 @@ use std::io::{self, Read, Seek, Write};
 use std::process::Command;
 
 pub fn assemble(facts: &Facts, text: &[u8]) -> Result<Vec<u8>, Error> {
-    if facts.architecture == object::Architecture::Hexagon {
-        return Err(Error::new("GNU `as` has no Hexagon, so assembly text must be in a `.s` file of its own"));
+    if !facts.has_gnu_assembler {
+        let name = facts.name;
+        return Err(Error::new(format!("GNU `as` has no {name}, so assembly text must be in a `.s` file of its own")));
     }
     let is_native = facts.name == std::env::consts::ARCH;
     let program = if is_native { "as".to_owned() } else { format!("{}-linux-gnu-as", facts.name) };

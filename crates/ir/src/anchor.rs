@@ -43,7 +43,7 @@ impl Function {
         });
         for (call, next) in resumed.collect::<Vec<_>>() {
             let anchor = Inst { loc: self.body.code[call].loc, ..Inst::new(Op::Anchor, Type::Void, &[]) };
-            self.body.insert_after(self.body.code.previous(next).unwrap_or(call), anchor);
+            self.body.insert_after(self.body.code.previous(next).expect("the call comes before"), anchor);
         }
     }
 

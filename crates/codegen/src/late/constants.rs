@@ -2,7 +2,7 @@
 //!
 //! This takes no account of pressure: the allocator computes a constant again wherever it has no register to spare.
 
-use super::{Shape, may_loop};
+use super::may_loop;
 use cranelift_entity::SecondaryMap;
 use indexmap::IndexMap;
 use mir::{Block, Function, InstId, Op, Operand, Place, Traits, Value};
@@ -17,7 +17,7 @@ pub fn hoist(function: &mut Function) {
     if !may_loop(code) {
         return;
     }
-    let Shape { dominators, loops, frequencies } = Shape::new(code);
+    let (dominators, loops, frequencies) = (code.dominators(), code.loops(), code.frequencies());
     // A copy of a constant becomes the constant again, wherever that is.
     let mut is_operand = SecondaryMap::<Value, bool>::new();
     for inst in code.all_insts().map(|inst| &code[inst]) {

@@ -3,10 +3,12 @@
 //! Edges join blocks into chains, those that save most first. A loop that tests at its top thereby comes to test at
 //! its bottom. The chains keep the order of the source, except that cold ones go last.
 
-use super::{Shape, ends_in_jump, is_dispatch};
+use super::{ends_in_jump, is_dispatch};
 use body::Likelihood;
+use body::{Dominators, Frequencies, Loops};
 use cranelift_entity::SecondaryMap;
 use mir::{Block, Code, Edge, Function, Op};
+use std::sync::Arc;
 
 /// Falling through in place of a jump saves the instruction too; in place of a branch, only the taking of it.
 const JUMP_BONUS: f32 = 2.5;
@@ -14,12 +16,19 @@ const LOOP_ALIGNMENT_LOG2: u8 = 4;
 /// A loop is aligned if it repeats this often for each call of the function, and for each fall into its padding.
 const ALIGNED_REPEATS: f32 = 2.0;
 
+/// Taken before any block moves.
+struct Shape {
+    dominators: Arc<Dominators>,
+    loops: Arc<Loops>,
+    frequencies: Arc<Frequencies>,
+}
+
 pub fn lay_out(function: &mut Function, aligns: bool) {
     let code = &mut function.body.code;
     if code.next_block(code.entry()).is_none() {
         return;
     }
-    let shape = Shape::new(code);
+    let shape = Shape { dominators: code.dominators(), loops: code.loops(), frequencies: code.frequencies() };
     if function.is_anchored {
         place_edge_blocks(code, &shape);
     } else {

@@ -10,9 +10,7 @@ pub(crate) mod tails;
 pub(crate) mod wrap;
 
 use crate::Context;
-use body::{Dominators, Frequencies, Loops};
 use mir::{Block, Code, Function, Op};
-use std::sync::Arc;
 
 pub fn hoist_constants(function: &mut Function, _: &Context) {
     constants::hoist(function);
@@ -34,19 +32,6 @@ pub fn duplicate_tails(function: &mut Function, context: &Context) {
 
 pub fn lay_out_blocks(function: &mut Function, context: &Context) {
     layout::lay_out(function, context.optimise && !context.for_size);
-}
-
-/// The analyses of control flow that these passes share.
-struct Shape {
-    dominators: Arc<Dominators>,
-    loops: Arc<Loops>,
-    frequencies: Arc<Frequencies>,
-}
-
-impl Shape {
-    fn new(code: &Code) -> Self {
-        Shape { dominators: code.dominators(), loops: code.loops(), frequencies: code.frequencies() }
-    }
 }
 
 pub(crate) fn ends_in_jump(code: &Code, block: Block) -> bool {

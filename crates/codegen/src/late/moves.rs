@@ -2,7 +2,7 @@
 
 use super::live_units::{LiveUnits, live_before, units, written};
 use super::wrap::framed_blocks;
-use super::{Shape, ends_in_jump, is_dispatch};
+use super::{ends_in_jump, is_dispatch};
 use mir::{Block, Code, Function, Inst, InstId, Machine, Operand, Place, Reg, Traits};
 
 /// How many of the latest moves are remembered.
@@ -122,7 +122,7 @@ fn lift_from_edges(function: &mut Function, machine: &Machine, live: &mut LiveUn
     {
         return;
     }
-    let Shape { loops, frequencies, .. } = Shape::new(code);
+    let (loops, frequencies) = (code.loops(), code.frequencies());
     let is_framed = framed_blocks(function, |block| loops.innermost(block).is_some());
     for block in function.body.code.blocks().collect::<Vec<_>>() {
         let code = &function.body.code;

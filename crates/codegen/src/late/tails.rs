@@ -3,7 +3,7 @@
 //! An interpreter's computed goto gains most: each handler ends in a jump of its own, which is predicted on its own.
 //! A copy of a return lets a path that needs no frame leave without meeting those that do.
 
-use super::{Shape, ends_in_jump, is_dispatch};
+use super::{ends_in_jump, is_dispatch};
 use body::Site;
 use mir::{Block, Function, Traits};
 
@@ -20,7 +20,7 @@ pub fn duplicate(function: &mut Function) {
     if function.is_anchored && code.blocks().all(|block| code.label(block).is_none()) {
         return;
     }
-    let Shape { dominators, frequencies, .. } = Shape::new(&function.body.code);
+    let (dominators, frequencies) = (function.body.code.dominators(), function.body.code.frequencies());
     for &block in dominators.reverse_postorder()[1..].iter().rev() {
         let code = &function.body.code;
         let is_goto = is_dispatch(code, block) && !super::ends_in_table(code, block);

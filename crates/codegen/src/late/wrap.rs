@@ -3,8 +3,8 @@
 //! A block has the frame if it lies between two that need it. The frame is set up on the edges into those blocks, and
 //! taken down where they meet a path that never had it.
 
+use super::is_dispatch;
 use super::live_units::units;
-use super::{Shape, is_dispatch};
 use body::Instruction;
 use cranelift_entity::SecondaryMap;
 use mir::{Block, Code, Edge, Function, Inst, Machine, Operand, Place, Traits};
@@ -90,7 +90,7 @@ pub fn framed_blocks(function: &Function, needs: impl Fn(Block) -> bool) -> Opti
         code.predecessors(block)
     });
 
-    let Shape { dominators, frequencies, .. } = Shape::new(code);
+    let (dominators, frequencies) = (code.dominators(), code.frequencies());
     let mut is_framed = SecondaryMap::<Block, bool>::new();
     for &block in dominators.reverse_postorder() {
         is_framed[block] = is_after[block] && (is_before[block] || code.predecessors(block).all(|it| is_framed[it]));

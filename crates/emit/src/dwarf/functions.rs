@@ -66,7 +66,7 @@ impl<'a, 'b> Writer<'a, 'b> {
                     heading(context, tree, scope);
                 }
                 tree.extent(context.facts, self.start, self.size);
-                if context.facts.architecture == object::Architecture::Hexagon {
+                if context.facts.is_entry_frame_misread {
                     tree.locations(DW_AT_frame_base, self.part.lists.frame_base(context, self.start, self.size));
                 } else {
                     let base = Chunk { bytes: vec![DW_OP_call_frame_cfa.0], fixups: Vec::new() };

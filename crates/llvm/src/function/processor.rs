@@ -33,10 +33,8 @@ impl Builder<'_> {
         let &(.., text, constraints, clobber) =
             INTRINSICS.iter().find(|row| (row.0, row.1) == (self.module.arch, stem))?;
         // The jump would leave a shadow stack behind, and land on no mark.
-        let is_protected = ["cf-protection-return", "cf-protection-branch"]
-            .into_iter()
-            .any(|flag| self.module.metadata.module_flag(flag).is_some_and(|value| value != 0));
-        if stem.starts_with("eh.") && is_protected {
+        let is_set = |flag| self.module.metadata.module_flag(flag).is_some_and(|value| value != 0);
+        if stem.starts_with("eh.") && (is_set("cf-protection-return") || is_set("cf-protection-branch")) {
             return None;
         }
         let outputs = usize::from(ty != Type::Void);

@@ -4,10 +4,10 @@ use crate::inspect::Inspect;
 use body::{Dominators, Loop, Loops};
 use ir::{Binary, Block, Code, Edge, Editor, Op, Value};
 use smallvec::SmallVec;
+use std::sync::Arc;
 
 /// Passes look at every block of a loop, so nests deeper than this would take them quadratic time.
 const MAX_HEIGHT: u32 = 6;
-use std::sync::Arc;
 
 pub struct Nest {
     pub dominators: Arc<Dominators>,
