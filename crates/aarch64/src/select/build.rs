@@ -59,12 +59,6 @@ impl Builder<'_, '_> {
         self.constant(value).map(|bits| self.ty(value).truncate(bits as u128) as u64)
     }
 
-    /// The other argument of an operation with a constant, and that constant.
-    pub fn with_constant(&self, value: Value, op: Binary) -> Option<(Value, i64)> {
-        let [inner, constant, _] = (self.definition(value) == Op::Binary(op)).then(|| self.args(value))?;
-        Some((inner, self.constant(constant)?))
-    }
-
     /// Whether it is as well to repeat a value's cheap operation inside this instruction, as others may too.
     fn is_foldable(&self, value: Value) -> bool {
         self.definition(value) != Op::Unknown && !self.is_needed(value) && self.is_near(value)
@@ -74,7 +68,7 @@ impl Builder<'_, '_> {
     pub fn shifted(&self, value: Value) -> Option<(Value, Shift, i64)> {
         let bits = i64::from(self.ty(value).bits());
         let shifts = [(Binary::Shl, Shift::Left), (Binary::LShr, Shift::Right), (Binary::AShr, Shift::Arithmetic)];
-        let found = shifts.into_iter().find_map(|(op, shift)| Some((self.with_constant(value, op)?, shift)));
+        let found = shifts.into_iter().find_map(|(op, shift)| Some((self.split_constant(value, op)?, shift)));
         let ((inner, amount), shift) = found.filter(|_| self.is_foldable(value))?;
         (0..bits).contains(&amount).then_some((inner, shift, amount))
     }
@@ -90,7 +84,7 @@ impl Builder<'_, '_> {
                 (narrow, self.ty(narrow).bits(), kind == Conversion::SignExtend)
             }
             _ => {
-                let (wide, mask) = self.with_constant(value, Binary::And)?;
+                let (wide, mask) = self.split_constant(value, Binary::And)?;
                 (wide, Some(mask.trailing_ones()).filter(|&ones| mask.count_ones() == ones)?, false)
             }
         };

@@ -26,19 +26,6 @@ fn integer_cond(condition: Condition) -> Cond {
 }
 
 impl Builder<'_, '_> {
-    pub fn is_boolean(&self, value: Value) -> bool {
-        matches!(self.definition(value), Op::Compare(_) | Op::FloatCompare(_) | Op::Overflows(_))
-    }
-
-    /// Looks through negations, and tells whether their number is odd.
-    fn affirmed(&self, mut value: Value) -> (Value, bool) {
-        let mut is_inverted = false;
-        while let Some((inner, -1)) = self.with_constant(value, Binary::Xor) {
-            (value, is_inverted) = (inner, !is_inverted);
-        }
-        (value, is_inverted)
-    }
-
     /// Whether a test can be made again here. If it may be made elsewhere too, its operands are computed once.
     fn repeat(&mut self, test: Value) -> bool {
         let is_repeatable = self.is_boolean(test) && self.is_near(test);
@@ -91,7 +78,7 @@ impl Builder<'_, '_> {
 
     /// The value as one bit of another, masked.
     fn single_bit(&self, value: Value) -> Option<(Value, u32)> {
-        let (source, _) = self.with_constant(value, Binary::And)?;
+        let (source, _) = self.split_constant(value, Binary::And)?;
         self.unsigned(self.args(value)[1]).filter(|mask| mask.is_power_of_two()).map(|mask| (source, mask.ilog2()))
     }
 

@@ -149,7 +149,9 @@ impl Builder<'_, '_> {
         }
         let inverse = |value| {
             let is_absorbable = is_whole && self.absorbable(value) != Op::Unknown;
-            self.with_constant(value, Binary::Xor).filter(|&(_, mask)| mask == -1 && is_absorbable).map(|found| found.0)
+            self.split_constant(value, Binary::Xor)
+                .filter(|&(_, mask)| mask == -1 && is_absorbable)
+                .map(|found| found.0)
         };
         let (mnemonic, left, right) = match (inverse(right), inverse(left)) {
             _ if op == Binary::Xor && is_whole && self.constant(right) == Some(-1) => (Orn, None, left),
@@ -201,7 +203,7 @@ impl Builder<'_, '_> {
     /// A shift reads only the low bits of its amount, so a mask or an extension that keeps those can go.
     fn amount(&mut self, mut amount: Value, last: i64) -> Operand {
         while self.absorbable(amount) != Op::Unknown {
-            amount = match (self.definition(amount), self.with_constant(amount, Binary::And)) {
+            amount = match (self.definition(amount), self.split_constant(amount, Binary::And)) {
                 (_, Some((inner, mask))) if mask & last == last => inner,
                 (Op::Convert(Conversion::ZeroExtend), _) if self.ty(self.args(amount)[0]) != Type::I1 => {
                     self.args(amount)[0]

@@ -5,7 +5,7 @@ use super::{Assignment, Selection};
 use crate::Context;
 use body::Loops;
 use cranelift_entity::packed_option::ReservedValue;
-use ir::{Conversion, Op, SlotData, Type};
+use ir::{Binary, Conversion, Op, SlotData, Type};
 use mir::{Block, Class, Constraint, Function, Inst, InstId, Loc, Operand, Register, Role, Slot, Traits, Value};
 use std::sync::Arc;
 
@@ -89,6 +89,26 @@ impl<'a> Selector<'a> {
             Op::Const(bits) if self.ty(value).bits() <= 64 => Some(self.ty(value).signed(bits.get()) as i64),
             _ => None,
         }
+    }
+
+    /// The other argument of an operation with a constant, and that constant.
+    pub fn split_constant(&self, value: Value, op: Binary) -> Option<(Value, i64)> {
+        let [inner, constant, _] = (self.definition(value) == Op::Binary(op)).then(|| self.args(value))?;
+        Some((inner, self.constant(constant)?))
+    }
+
+    /// Looks through negations, and tells whether their number is odd.
+    pub fn affirmed(&self, mut value: Value) -> (Value, bool) {
+        let mut is_inverted = false;
+        while let Some((inner, -1)) = self.split_constant(value, Binary::Xor) {
+            (value, is_inverted) = (inner, !is_inverted);
+        }
+        (value, is_inverted)
+    }
+
+    /// Whether an `i1` comes from a test, so that its register will hold exactly 0 or 1.
+    pub fn is_boolean(&self, value: Value) -> bool {
+        matches!(self.definition(value), Op::Compare(_) | Op::FloatCompare(_) | Op::Overflows(_))
     }
 
     pub fn is_leaf(&self, value: Value) -> bool {

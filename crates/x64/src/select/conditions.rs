@@ -21,17 +21,9 @@ fn integer_cond(condition: Condition) -> Cond {
 }
 
 impl Builder<'_, '_> {
-    /// Whether the low byte of an `i1`'s register will be 0 or 1.
-    pub fn is_boolean(&self, value: Value) -> bool {
-        matches!(self.definition(value), Op::Compare(_) | Op::FloatCompare(_) | Op::Overflows(_))
-    }
-
     /// Sets the flags, and gives the condition that then holds if the `i1` is true.
-    pub fn condition(&mut self, mut value: Value) -> Cond {
-        let mut is_inverted = false;
-        while self.definition(value) == Op::Binary(Binary::Xor) && self.constant(self.args(value)[1]) == Some(-1) {
-            (value, is_inverted) = (self.args(value)[0], !is_inverted);
-        }
+    pub fn condition(&mut self, value: Value) -> Cond {
+        let (value, is_inverted) = self.affirmed(value);
         let is_repeatable = matches!(self.definition(value), Op::Compare(_)) || self.is_near(value);
         let cond = if self.is_boolean(value) && is_repeatable {
             self.evaluate(value)
