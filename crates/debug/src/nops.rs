@@ -52,8 +52,8 @@ fn has_address(function: &Function, scopes: &Scopes, loc: Loc, rest: &[Step]) ->
             Step::Record(Record::Bind(..)) => has_changed = true,
             Step::Inst(inst) if has_code(function, inst) => {
                 // A fault must show the state at the fault. A call's callee sees it one byte before the return address.
-                let inst = &function.body.code[inst];
-                let can_fault = inst.traits & (Traits::CAN_FAULT | Traits::CALL) == Traits::CAN_FAULT;
+                let can_fault =
+                    function.body.code[inst].traits & (Traits::CAN_FAULT | Traits::CALL) == Traits::CAN_FAULT;
                 return suits(function, scopes, loc, inst) && !(can_fault && has_changed);
             }
             _ => {}

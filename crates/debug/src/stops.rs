@@ -8,7 +8,7 @@ use crate::scopes::{Node, Scopes};
 use crate::timeline::{Step, Steps, Timeline, is_critical, keeps_its_line, suits};
 use body::source::Scope;
 use body::{Loc, Record, Site};
-use mir::{Encoded, Function, Op, Traits};
+use mir::{Encoded, Function, InstId, Op, Traits};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Stops, by function and index, that show in none of their copies.
@@ -105,7 +105,7 @@ impl Placement {
     }
 }
 
-impl<'a> Placer<'a> {
+impl Placer<'_> {
     fn block(&mut self, steps: &[Step], placed: &mut Vec<Step>) {
         let (function, encoded) = (self.function, self.encoded);
         let is_effect = |step: &Step| match *step {
@@ -128,7 +128,7 @@ impl<'a> Placer<'a> {
     }
 
     /// The claims and the instructions that have addresses, up to one effect.
-    fn claims(&mut self, stretch: &[Step]) -> (Few<Claim>, Few<&'a mir::Inst>) {
+    fn claims(&mut self, stretch: &[Step]) -> (Few<Claim>, Few<InstId>) {
         let (function, scopes, census) = (self.function, self.scopes, self.census);
         let identity = |stop| function.body.records.identity(stop);
         let (mut claims, mut addresses, mut records) = (Few::new(), Few::new(), 0);
@@ -140,8 +140,8 @@ impl<'a> Placer<'a> {
                 |step, loc, worth| claims.push(Claim { step, loc, records, natural, window: window.clone(), worth });
             match step {
                 Step::Inst(inst) if !self.encoded.extents[inst].is_empty() => {
-                    let inst = &function.body.code[inst];
                     addresses.push(inst);
+                    let inst = &function.body.code[inst];
                     inst.loc.filter(|_| keeps_its_line(inst)).inspect(|&loc| self.previous = scopes.of_loc[loc]);
                 }
                 Step::Record(Record::Stop(stop)) if !census.hopeless.contains(&identity(stop)) => {

@@ -60,13 +60,19 @@ pub(crate) fn keeps_its_line(inst: &Inst) -> bool {
     inst.traits.intersects(Traits::CALL | Traits::CAN_FAULT) && inst.loc.is_some()
 }
 
-/// Whether a stop at this position may have the instruction's address.
-pub(crate) fn suits(function: &Function, scopes: &Scopes, loc: Loc, inst: &Inst) -> bool {
+/// Whether a stop at this position may have the instruction's address. A packet that mixes lines may show any one of
+/// them, unless it calls; at `-Og` a fault must show its own.
+pub(crate) fn suits(function: &Function, scopes: &Scopes, loc: Loc, id: InstId) -> bool {
+    let (code, inst) = (&function.body.code, &function.body.code[id]);
     let line = |loc: Loc| {
         let position = &function.body.records.positions[loc];
         (position.file, position.line, scopes.of_loc[loc])
     };
-    !keeps_its_line(inst) || inst.loc.map(line) == Some(line(loc))
+    let is_on_line = |inst: &Inst| !inst.is_empty() && inst.loc.map(line) == Some(line(loc));
+    let may_choose = !function.is_anchored && !inst.traits.contains(Traits::CALL);
+    !keeps_its_line(inst)
+        || is_on_line(inst)
+        || may_choose && mir::bundle::members(code, id).any(|member| is_on_line(&code[member]))
 }
 
 /// Whether an edge's records have no block to run in.

@@ -25,6 +25,8 @@ pub struct Costs {
     pub allows_unaligned: bool,
     /// Choosing between two floating-point values is cheaper than a branch.
     pub selects_floats: bool,
+    /// How many instructions, selects included, may run in place of a branch and one of its arms.
+    pub branch: usize,
     /// An address can hold an index shifted left by up to this much.
     pub index_shift: u32,
 }
@@ -32,9 +34,16 @@ pub struct Costs {
 impl Costs {
     fn of(arch: Arch) -> Costs {
         match arch {
-            Arch::X64 => Costs { registers: 14, allows_unaligned: true, selects_floats: false, index_shift: 3 },
-            Arch::Aarch64 => Costs { registers: 27, allows_unaligned: true, selects_floats: true, index_shift: 3 },
-            Arch::Hexagon => Costs { registers: 27, allows_unaligned: false, selects_floats: true, index_shift: 3 },
+            Arch::X64 => {
+                Costs { registers: 14, allows_unaligned: true, selects_floats: false, branch: 7, index_shift: 3 }
+            }
+            Arch::Aarch64 => {
+                Costs { registers: 27, allows_unaligned: true, selects_floats: true, branch: 7, index_shift: 3 }
+            }
+            // Arms that do any work are left to predication.
+            Arch::Hexagon => {
+                Costs { registers: 27, allows_unaligned: false, selects_floats: true, branch: 1, index_shift: 3 }
+            }
         }
     }
 }

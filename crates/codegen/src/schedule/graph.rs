@@ -79,7 +79,11 @@ impl<'a> Dependences<'a> {
         let is_overwritten = earlier.writes & later.writes != 0;
         let conflicts = (earlier.stores && (later.loads || later.stores) || earlier.loads && later.stores)
             && self.may_overlap(earlier.access, later.access);
-        let is_ordered = earlier.inst.is_ordered() && later.inst.is_ordered() || later.ends_packet();
+        // A stop needs an address between the same two effects, and a packet has only one. So where there are packets,
+        // the work between two effects stays there, and effects share a packet only to build the frame.
+        let effects = [earlier, later].iter().filter(|node| node.inst.is_ordered()).count();
+        let has_packets = self.model.has_packets();
+        let is_ordered = effects == 2 || effects == 1 && has_packets || later.ends_packet();
         if passed == 0 && !is_overwritten && earlier.reads & later.writes == 0 && !conflicts && !is_ordered {
             return None;
         }
@@ -87,11 +91,12 @@ impl<'a> Dependences<'a> {
             return Some(0);
         }
         // A callee writes when the packet is done. Of two predicated writes, `fits` sees that only one runs.
-        let writes_twice = is_overwritten
-            && !later.inst.traits.contains(Traits::CALL)
-            && !(earlier.inst.traits & later.inst.traits).contains(Traits::PREDICATED);
+        let shared = earlier.inst.traits & later.inst.traits;
+        let writes_twice =
+            is_overwritten && !later.inst.traits.contains(Traits::CALL) && !shared.contains(Traits::PREDICATED);
+        let are_apart = effects == 2 && has_packets && !shared.contains(Traits::FRAME);
         let latency = if passed == 0 { 0 } else { self.model.latency(earlier.inst, later.inst, passed) };
-        Some(latency.max(u32::from(writes_twice || conflicts && earlier.stores && later.loads)))
+        Some(latency.max(u32::from(writes_twice || are_apart || conflicts && earlier.stores && later.loads)))
     }
 
     /// Whether `next` has a slot beside the members of a packet.

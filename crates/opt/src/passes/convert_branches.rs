@@ -6,8 +6,8 @@ use crate::inspect::Inspect;
 use body::Likelihood;
 use ir::{Binary, Block, Edge, Editor, Function, Op, Value};
 
-/// How many instructions, selects included, may run where one arm's did.
-const MAX_COST: usize = 7;
+/// An arm may be this long, if most of it costs nothing.
+const MAX_LENGTH: usize = 28;
 const MAX_SELECTS: usize = 3;
 
 pub fn convert_branches(editor: &mut Editor, context: &Context) {
@@ -42,7 +42,7 @@ fn pays(editor: &Editor, context: &Context, head: Block) -> Option<bool> {
             (is_cheap && ty.bits() <= 64 && selects <= MAX_SELECTS).then_some(())?;
         }
     }
-    Some(first_cost + second_cost + selects <= MAX_COST)
+    Some(first_cost + second_cost + selects <= context.costs.branch)
 }
 
 /// The edge by which an arm reaches the join, and the cost of always running what lies on the way.
@@ -52,7 +52,7 @@ fn arm(editor: &Editor, edge: Edge) -> Option<(Edge, usize)> {
         return Some((edge, 0));
     }
     let mut cost = 0;
-    for inst in editor.insts(block).take(4 * MAX_COST) {
+    for inst in editor.insts(block).take(MAX_LENGTH) {
         if editor[inst].op == Op::Jump && editor.label(block).is_none() {
             return Some((editor.outgoing(block)[0], cost));
         }
