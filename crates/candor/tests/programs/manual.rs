@@ -24,7 +24,13 @@ fn test(page: &Path) -> Result<()> {
     let shell = |script: &str| {
         // An emulator that is left waiting would hold the output open.
         let script = format!("trap 'kill -9 $(jobs -p) 2>/dev/null || true' EXIT\n{script}");
-        succeed(limited().args(["bash", "-ec", &script]).current_dir(&project.0).env("PATH", &path))
+        succeed(
+            limited()
+                .args(["bash", "-ec", &script])
+                .current_dir(&project.0)
+                .env("PATH", &path)
+                .env("CCACHE_DIR", project.path("cache")),
+        )
     };
     for (language, block) in text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')) {
         match (language, block.strip_prefix("$ ").and_then(|block| block.split_once('\n'))) {

@@ -38,7 +38,7 @@ fn cmake_builds_with_ninja(project: &Project) -> Result<()> {
 }
 
 fn meson_builds_the_example(project: &Project) -> Result<()> {
-    succeed(project.command("meson", "setup build").arg(repository().join("examples/meson")).env("CC", CANDOR_CC))?;
+    succeed(project.command("meson", "setup build").arg(repository().join("examples/greet")).env("CC", CANDOR_CC))?;
     project.run("meson", "test -C build")?;
     contains(&project.run("readelf", "-p .comment build/greet")?, "Candor")
 }

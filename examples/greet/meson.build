@@ -1,4 +1,3 @@
-# CC=candor-cc meson setup build && meson test -C build
 project('greeting', 'c', default_options: ['optimization=g', 'debug=true'])
 
 library = shared_library('greeting', 'greeting.c')

@@ -1,0 +1,2 @@
+greet: main.o greeting.o
+	$(CC) $(LDFLAGS) $^ -o $@
