@@ -268,6 +268,14 @@ impl<'a> Selector<'a> {
                 let undef = Inst::new(mir::Op::Generic(Op::Undef), &[Operand::def(result)]);
                 self.emit(undef.with_traits(Traits::REMATERIALISABLE));
             }
+            // Only an integer register can compute an address.
+            op @ (Op::Address(..) | Op::Slot(_))
+                if self.class(result) != self.context.target.class(self.ty(leaf), None) =>
+            {
+                let address = self.temp(self.ty(leaf));
+                Selection::materialise(self.context.target, self, op, address);
+                self.copy(Operand::def(result), Operand::using(address));
+            }
             op => Selection::materialise(self.context.target, self, op, result),
         }
     }

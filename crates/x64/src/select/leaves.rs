@@ -22,11 +22,6 @@ impl Builder<'_, '_> {
                 let mnemonic = if ty.bytes() > 8 { VMov } else { FMov };
                 mnemonic.with_memory(Width::of(ty).full(), &[def], Memory::Constant(bits.get()))
             }
-            _ if self.class(result) != GENERAL => {
-                let address = self.temp(Type::I64);
-                self.materialise(leaf, address);
-                return self.assign(result, address);
-            }
             Op::Slot(slot) => Lea.with_memory(Quad, &[def], Memory::Direct(Operand::Slot(slot, 0))),
             Op::Address(symbol, offset) if unit.is_near(symbol) && SYMBOL_OFFSETS.contains(&offset) => {
                 if unit.relocatable == Relocatable::Static && offset >= 0 {
