@@ -57,8 +57,8 @@ impl Lines {
                 // Some path gets here without passing the line before.
                 let node = code.predecessors(block).find_map(|from| ends[from]);
                 let falls_in = code.predecessors(block).any(|from| Some(from) == code.previous_block(block));
-                cursor =
-                    Cursor { node: node.filter(|_| !falls_in).unwrap_or(cursor.node), line: 0, column: 0, ..cursor };
+                let node = timeline.opening_scope(function, block).or(node.filter(|_| !falls_in));
+                cursor = Cursor { node: node.unwrap_or(cursor.node), line: 0, column: 0, ..cursor };
             }
             let mut claimed = None;
             for &step in &timeline.blocks[block] {

@@ -74,8 +74,12 @@ fn arrive(tracker: &Tracker, edge: Edge, mut state: Cow<State>, known: &mut Opti
     for record in function.body.records.at(Site::On(edge)).filter(|_| is_critical(function, edge)) {
         tracker.step(state.to_mut(), Step::Record(record));
     }
+    let target = function.body.code.target(edge);
+    if let Some(scope) = tracker.timeline.opening_scope(function, target) {
+        state.to_mut().enter(scope, &tracker.timeline.scopes);
+    }
     match known {
-        Some(known) if function.body.code.incoming(function.body.code.target(edge)).len() > 1 => known.meet(&state),
+        Some(known) if function.body.code.incoming(target).len() > 1 => known.meet(&state),
         _ => {
             *known = Some(state.into_owned());
             true

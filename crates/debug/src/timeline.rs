@@ -1,11 +1,14 @@
 //! Each block's records and instructions as one sequence, in the order that the debugger is told.
 
-use crate::scopes::Scopes;
+use crate::scopes::{Node, Scopes};
 use crate::{HiddenStops, Subject};
 use body::{Block, Body, Loc, Record, Site, Stop};
 use cranelift_entity::EntityRef;
 use mir::{Function, Inst, InstId, Op, Traits};
 use std::ops::{Index, Range};
+
+/// A block with more ways in than this is crowded.
+const FEW_WAYS_IN: usize = 16;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Step {
@@ -128,6 +131,21 @@ impl Timeline {
             self.blocks.all.iter().filter_map(|&step| if let Step::Record(it) = step { Some(it) } else { None });
         let edges = code.blocks().flat_map(|block| code.outgoing(block)).filter(|&&edge| is_critical(function, edge));
         in_blocks.chain(edges.flat_map(|&edge| records.at(Site::On(edge))))
+    }
+
+    /// A crowded block is in its first stop's scope from the start, unless something can be seen before that stop.
+    /// Otherwise the variables of every case of a switch would meet there, at a cost of cases times variables.
+    pub(crate) fn opening_scope(&self, function: &Function, block: Block) -> Option<Node> {
+        let code = &function.body.code;
+        if code.incoming(block).len() <= FEW_WAYS_IN {
+            return None;
+        }
+        self.blocks[block].iter().find_map(|&step| match step {
+            Step::Stop(stop) | Step::Record(Record::Stop(stop)) => Some(Some(self.scopes.of_loc[stop.loc])),
+            Step::Inst(inst) => keeps_its_line(&code[inst]).then_some(None),
+            Step::Resume(_) => Some(None),
+            Step::Record(_) | Step::LeadIn(_) => None,
+        })?
     }
 
     pub(crate) fn hide(&mut self, function: &Function, hidden: &HiddenStops) {

@@ -258,6 +258,7 @@ impl<'a> Tracker<'a> {
                 let (cells, binding) = self.read(state, Some(value));
                 let is_known = state.binding(Tag::value(name)).is_some_and(|known| known.value.is_some());
                 if !is_known && binding.value.is_some_and(|value| !self.reads(state, value, name)) {
+                    state.make_room_for_name(NAME_LIMIT);
                     state.rebind(Tag::value(name), |_| Some(binding));
                 }
                 if !cells.is_empty() {
