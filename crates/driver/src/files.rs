@@ -10,8 +10,13 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+/// No reader takes more, so a larger file is refused unread.
+const MOST_BYTES: u64 = 1 << 31;
+
 /// `-` is standard input.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let fits = !path.metadata().is_ok_and(|data| data.len() > MOST_BYTES);
+    ensure!(fits, "{}: the input is larger than the limit of {MOST_BYTES} bytes", path.display());
     let mut bytes = Vec::new();
     let result = match path.to_str() {
         Some("-") => io::stdin().read_to_end(&mut bytes),

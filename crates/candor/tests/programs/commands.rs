@@ -16,6 +16,7 @@ pub fn trials() -> Vec<Trial> {
         response_files_may_come_from_windows
         a_failure_removes_the_old_output
         an_input_is_never_overwritten
+        a_file_past_the_limit_is_not_read
         promises_are_refused_and_tuning_is_warned_of
         debug_flags_decide_only_what_is_written
         shared_libraries_and_static_programs_run
@@ -77,6 +78,13 @@ fn a_failure_removes_the_old_output(project: &Project) -> Result<()> {
 fn an_input_is_never_overwritten(project: &Project) -> Result<()> {
     contains(&fail(&mut project.command(CANDOR_CC, "-c main.c -o ./main.c"))?, "both an input and the output")?;
     contains(&project.read("main.c")?, MAIN)
+}
+
+fn a_file_past_the_limit_is_not_read(project: &Project) -> Result<()> {
+    std::fs::File::create(project.path("huge.ll"))?.set_len(3 << 30)?;
+    let mut command = project.command("prlimit", "--as=1000000000");
+    let message = fail(command.args([CANDOR, "compile", "huge.ll", "-o", "huge.o"]))?;
+    contains(&message, "huge.ll: the input is larger than the limit")
 }
 
 fn promises_are_refused_and_tuning_is_warned_of(project: &Project) -> Result<()> {
