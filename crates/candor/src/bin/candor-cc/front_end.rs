@@ -5,6 +5,9 @@ use candor::Level;
 use driver::Clang;
 use std::process::Command;
 
+/// Huge pages spare clang most of the page faults in its heap, which are a twentieth of its time.
+const HEAP_TUNING: &str = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=4194304";
+
 /// The flags that decide what the preprocessor sees, which must not depend on whether code is made.
 pub fn language_flags(level: Level) -> [&'static str; 4] {
     let level = match level {
@@ -20,6 +23,7 @@ pub fn language_flags(level: Level) -> [&'static str; 4] {
 pub fn command(clang: &Clang, invocation: &Invocation, input: &Input) -> Command {
     let options = &invocation.options;
     let mut command = clang.command();
+    command.envs(std::env::var_os("GLIBC_TUNABLES").is_none().then_some(("GLIBC_TUNABLES", HEAP_TUNING)));
     command.args(language_flags(options.level)).args(invocation.passed_on());
     // The code has a place for every line and variable, whether or not they are written.
     if options.level.shows_everything() {
