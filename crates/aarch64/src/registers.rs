@@ -1,6 +1,6 @@
 //! The registers, in the order of their encodings, and what the AAPCS64 says about them.
 
-use mir::{Bank, Class, ClassInfo, Machine, Register, RegisterInfo, Units};
+use mir::{Bank, Class, ClassInfo, Machine, Register, RegisterInfo, Units, registers};
 
 pub const GENERAL_BANK: Bank = Bank(0);
 pub const FLOAT_BANK: Bank = Bank(1);
@@ -62,12 +62,6 @@ static REGISTERS: [RegisterInfo; 64] = {
     }
     table
 };
-
-macro_rules! registers {
-    ($file:ident: $($number:literal)*) => {
-        &[$($file($number)),*]
-    };
-}
 
 pub static MACHINE: Machine = Machine {
     arch: ir::Arch::Aarch64,

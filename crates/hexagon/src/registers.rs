@@ -1,6 +1,6 @@
 //! The registers, and what the ABI says about them.
 
-use mir::{Bank, Class, ClassInfo, Machine, Operand, Place, Register, RegisterInfo, Units};
+use mir::{Bank, Class, ClassInfo, Machine, Operand, Place, Register, RegisterInfo, Units, registers};
 
 pub const GENERAL_BANK: Bank = Bank(0);
 const PREDICATE_BANK: Bank = Bank(1);
@@ -85,12 +85,6 @@ static REGISTERS: [RegisterInfo; NAMES.len()] = {
     }
     table
 };
-
-macro_rules! registers {
-    ($file:ident: $($number:literal)*) => {
-        &[$($file($number)),*]
-    };
-}
 
 pub static MACHINE: Machine = Machine {
     arch: ir::Arch::Hexagon,

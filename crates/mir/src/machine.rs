@@ -37,6 +37,14 @@ pub struct ClassInfo {
     pub registers: &'static [Register],
 }
 
+/// The registers of a class, from a function that gives one by its number.
+#[macro_export]
+macro_rules! registers {
+    ($file:ident: $($number:literal)*) => {
+        &[$($file($number)),*]
+    };
+}
+
 pub struct Machine {
     pub arch: Arch,
     pub registers: &'static [RegisterInfo],

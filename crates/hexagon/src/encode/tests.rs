@@ -75,7 +75,7 @@ fn rows_of_the_table() {
     let (source, object) = (folder.path().join("forms.s"), folder.path().join("forms.o"));
     std::fs::write(&source, lines.join("\n") + "\n").unwrap();
     let mut command = Command::new("llvm-mc-22");
-    command.args(["-triple=hexagon", "-mcpu=hexagonv67", "-disable-hexagon-shuffle", "-mno-pairing", "-mno-compound"]);
+    command.args(["-triple=hexagon", "-mcpu=hexagonv67"]).args(driver::hexagon::LITERAL_ASSEMBLY);
     let output = command.args(["-filetype=obj", "-o"]).args([&object, &source]).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let object = std::fs::read(object).unwrap();
