@@ -11,6 +11,8 @@ use rustc_hash::FxHashMap;
 
 /// How many copies and tied instructions are followed to see where a result ends up.
 const CHAIN_LIMIT: usize = 8;
+/// How many of a register's mentions are searched for readers. A phi's has one for each input.
+const MENTION_LIMIT: usize = 256;
 /// How many instructions an update may wait.
 const DELAY_LIMIT: u32 = 32;
 
@@ -143,7 +145,8 @@ fn flows_back(code: &Code, liveness: &Liveness, result: Value, operand: Value) -
         if sources.contains(&register) {
             return true;
         }
-        let readers = liveness.mentions(register).iter().rev().filter(|mention| mention.reads).take(CHAIN_LIMIT);
+        let mentions = liveness.mentions(register).iter().rev().take(MENTION_LIMIT);
+        let readers = mentions.filter(|mention| mention.reads).take(CHAIN_LIMIT);
         let links = readers.filter_map(|mention| link(&code[liveness.numbering.inst(mention.index)?]));
         pending.extend(links.filter_map(|(to, _)| virtual_of(to)));
     }

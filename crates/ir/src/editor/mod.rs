@@ -115,7 +115,12 @@ impl<'a> Editor<'a> {
 
     /// The instructions that use a value, each once.
     pub fn users(&self, value: Value) -> smallvec::SmallVec<[Value; 8]> {
-        self.uses.users(self, value)
+        self.uses(value).chunk_by(|a, b| a.0 == b.0).map(|uses| uses[0].0).collect()
+    }
+
+    /// Each argument that is this value, as an instruction and an index.
+    pub fn uses(&self, value: Value) -> smallvec::SmallVec<[uses::Use; 8]> {
+        self.uses.of(self, value)
     }
 
     /// Follows a value that was replaced to the one that stands for it now.

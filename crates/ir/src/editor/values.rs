@@ -58,7 +58,7 @@ impl Editor<'_> {
     pub fn replace_use(&mut self, user: Value, index: usize, new: Value) {
         let old = std::mem::replace(&mut self.function.body.code[user].args[index], new);
         self.uses.remove(old);
-        self.uses.add(new, user);
+        self.uses.add(new, user, index);
     }
 
     pub fn set_flags(&mut self, inst: Value, flags: Flags) {
@@ -121,18 +121,13 @@ impl Editor<'_> {
     }
 
     pub(super) fn move_uses(&mut self, old: Value, new: Value) {
-        for user in self.users(old) {
-            for index in 0..self[user].args.len() {
-                if self[user].args[index] == old {
-                    self.replace_use(user, index, new);
-                }
-            }
-        }
+        self.uses(old).into_iter().for_each(|(user, index)| self.replace_use(user, index as usize, new));
     }
 
     pub(super) fn add_input(&mut self, phi: Value, input: Value) {
+        let index = self[phi].args.len();
+        self.uses.add(input, phi, index);
         self.function.body.code[phi].args.push(input);
-        self.uses.add(input, phi);
     }
 
     /// Leaves a ghost that only `Assign` records give a value.

@@ -62,14 +62,12 @@ fn lengthens_lives(editor: &Editor, inst: Value, frequencies: &Frequencies, targ
 fn block_of_uses(editor: &Editor, nest: &Nest, inst: Value) -> Option<Block> {
     let (home, mut common) = (editor.home(inst), None);
     (editor.use_count(inst) <= MAX_USES).then_some(())?;
-    for user in editor.users(inst) {
-        let (block, args) = (editor.home(user), &editor[user].args);
-        for index in (0..args.len()).filter(|&index| args[index] == inst) {
-            let block = if editor[user].op == Op::Phi { editor.source(editor.incoming(block)[index]) } else { block };
-            common = Some(common.map_or(block, |common| nest.dominators.common(common, block)));
-            if common == Some(home) {
-                return None;
-            }
+    for (user, index) in editor.uses(inst) {
+        let (block, is_phi) = (editor.home(user), editor[user].op == Op::Phi);
+        let block = if is_phi { editor.source(editor.incoming(block)[index as usize]) } else { block };
+        common = Some(common.map_or(block, |common| nest.dominators.common(common, block)));
+        if common == Some(home) {
+            return None;
         }
     }
     common
