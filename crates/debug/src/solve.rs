@@ -6,6 +6,8 @@ use crate::track::Tracker;
 use body::{Block, Edge, Site};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
 /// `None` for a block that cannot be reached.
 pub type States = SecondaryMap<Block, Option<State>>;
@@ -44,26 +46,29 @@ pub fn solve(tracker: &Tracker, is_wanted: impl Fn(Block) -> bool) -> States {
     let mut last_sources = SecondaryMap::<Block, usize>::with_capacity(code.block_limit());
     order.iter().for_each(|&block| code.successors(block).for_each(|next| last_sources[next] = positions[block]));
 
-    let (mut states, mut dirty, mut position) = (States::new(), EntitySet::new(), 0);
+    let (mut states, mut dirty) = (States::new(), EntitySet::new());
     states.resize(code.block_limit());
     states[code.entry()] = Some(tracker.empty());
     dirty.insert(code.entry());
-    while let Some(&block) = order.get(position) {
-        if let Some((&last, others)) = code.outgoing(block).split_last().filter(|_| dirty.remove(block)) {
-            let state = if is_wanted(block) { states[block].clone() } else { states[block].take() };
-            let mut state = state.expect("a dirty block has a state");
-            tracker.timeline.blocks[block].iter().for_each(|&step| tracker.step(&mut state, step));
-            let mut follow = |edge: Edge, state: Cow<State>| {
-                if arrive(tracker, edge, state, &mut states[code.target(edge)]) {
-                    dirty.insert(code.target(edge));
-                }
-            };
-            others.iter().for_each(|&edge| follow(edge, Cow::Borrowed(&state)));
-            follow(last, Cow::Owned(state));
-        }
-        // A loop goes round until it has settled, before anything that follows it is looked at.
-        let heads = code.successors(block).filter(|&next| dirty.contains(next) && last_sources[next] == position);
-        position = heads.map(|head| positions[head]).fold(position + 1, usize::min);
+    // The position at which a block is due, and how far before that it lies.
+    let mut due = BinaryHeap::from([Reverse((0, 0))]);
+    while let Some(Reverse((turn, distance))) = due.pop() {
+        let (position, block) = (turn - distance, order[turn - distance]);
+        let Some((&last, others)) = code.outgoing(block).split_last().filter(|_| dirty.remove(block)) else { continue };
+        let state = if is_wanted(block) { states[block].clone() } else { states[block].take() };
+        let mut state = state.expect("a dirty block has a state");
+        tracker.timeline.blocks[block].iter().for_each(|&step| tracker.step(&mut state, step));
+        let mut follow = |edge: Edge, state: Cow<State>| {
+            let next = code.target(edge);
+            if arrive(tracker, edge, state, &mut states[next]) {
+                // A loop goes round until it has settled, before anything that follows it is looked at.
+                let turn = if positions[next] > position { positions[next] } else { last_sources[next] };
+                due.push(Reverse((turn, turn - positions[next])));
+                dirty.insert(next);
+            }
+        };
+        others.iter().for_each(|&edge| follow(edge, Cow::Borrowed(&state)));
+        follow(last, Cow::Owned(state));
     }
     states
 }

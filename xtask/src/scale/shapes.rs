@@ -11,11 +11,12 @@ macro_rules! shapes {
     ($($name:ident $size:literal)*) => { [$(Shape { name: stringify!($name), size: $size, text: $name }),*] };
 }
 
-pub const SHAPES: [Shape; 15] = shapes! {
+pub const SHAPES: [Shape; 17] = shapes! {
     functions 50_000  call_chain 50_000
     arithmetic 100_000  memory 100_000  calls 100_000  branches 100_000  loops 100_000
     live_variables 5_000  dead_variables 5_000  tested_variables 5_000
     dense_switch 10_000  sparse_switch 10_000  interpreter 10_000
+    early_exits 10_000  state_machine 10_000
     bytes 50_000_000  records 1_000_000
 };
 
@@ -117,6 +118,17 @@ fn interpreter(count: usize) -> String {
         _ => format!("case {i}:\n  a = mix(b, {i});\n  break;"),
     };
     function(&format!("while (b--) {{\nswitch (*p++) {{\n{}}}\nd++;\n}}\n", each(count, case)))
+}
+
+fn early_exits(count: usize) -> String {
+    let step = |i| format!("{{\n  unsigned t = use({i});\n  c = t;\n  if (t > a)\n    goto out;\n  d += t;\n}}");
+    function(&format!("{}out:\nuse(c);\n", each(count, step)))
+}
+
+fn state_machine(count: usize) -> String {
+    let state =
+        |i| format!("s{i}:\nc += *p++;\nif (c & 1)\n  goto s{};\nif (c == {i})\n  goto out;", scatter(i, count));
+    function(&format!("{}out:;\n", each(count, state)))
 }
 
 fn bytes(count: usize) -> String {
