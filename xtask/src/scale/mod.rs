@@ -11,6 +11,8 @@ use std::process::Command;
 
 /// What ten times the input may cost. It leaves room for caches and for a busy machine.
 const MOST_GROWTH: f64 = 15.0;
+/// Other work on the machine only ever adds time, so the quickest of several tries counts.
+const TRIES: usize = 3;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,5 +53,8 @@ fn generate(shape: &Shape, size: usize) -> Result<PathBuf> {
 fn compile(binaries: &Binaries, level: &str, ir: &Path, times: u32) -> Result<Cost> {
     let mut command = Command::new("sh");
     command.args(["-ec", &format!("for run in $(seq {times}); do \"$@\"; done"), "sh"]).arg(&binaries.candor);
-    measure(command.args(["compile", "-j1", "-g", level, "-o", "/dev/null"]).arg(ir))
+    command.args(["compile", "-j1", "-g", level, "-o", "/dev/null"]).arg(ir);
+    (1..TRIES).try_fold(measure(&command)?, |quickest, _| {
+        Ok(std::cmp::min_by(quickest, measure(&command)?, |a, b| a.seconds.total_cmp(&b.seconds)))
+    })
 }
