@@ -9,7 +9,7 @@ use shapes::{SHAPES, Shape};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// What ten times the input may cost. It leaves room for caches and for a busy machine.
+/// What ten times the input may cost. Caches alone can pass it, so count instructions before blaming a pass.
 const MOST_GROWTH: f64 = 15.0;
 /// Other work on the machine only ever adds time, so the quickest of several tries counts.
 const TRIES: usize = 3;
