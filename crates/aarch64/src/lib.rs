@@ -5,6 +5,7 @@ mod banks;
 mod encode;
 mod frame;
 mod immediate;
+mod intrinsics;
 mod legality;
 mod model;
 mod neon;

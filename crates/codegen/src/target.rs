@@ -11,7 +11,7 @@ pub trait Target:
     + crate::encode::Encoding
     + crate::Peephole
     + crate::schedule::Scheduling
-    + Sync
+    + ir::InstructionSet
 {
     fn machine(&self) -> &'static Machine;
 }

@@ -5,6 +5,7 @@ mod banks;
 mod encode;
 mod finish;
 mod frame;
+mod intrinsics;
 mod legality;
 mod model;
 mod opcode;

@@ -4,9 +4,11 @@
 //! integer, and an aggregate is its fields.
 
 mod anchor;
+mod build;
 pub mod debugify;
 mod editor;
 pub mod eval;
+mod features;
 pub mod form;
 mod function;
 mod ghosts;
@@ -20,11 +22,13 @@ pub mod verify;
 
 pub use body::source;
 pub use body::{Block, Edge, Loc, Slot, Symbol, Value};
+pub use build::Build;
 pub use editor::{BackEdges, Callee, Cloned, Editor, Notes};
+pub use features::Features;
 pub use function::{Args, Code, Detail, Function, Inst, SlotData};
 pub use ghosts::Ghosts;
 pub use module::*;
-pub use native::{Native, NativeName};
+pub use native::{InstructionSet, Intrinsic, Native, NativeName, Results};
 pub use op::*;
 pub use signature::*;
 pub use types::{Bits, Scalar, Type};

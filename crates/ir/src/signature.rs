@@ -1,6 +1,6 @@
 //! How functions and inline assembly take and give values.
 
-use crate::Type;
+use crate::{Features, Type};
 
 #[derive(Clone, PartialEq, Eq, Hash, Debug, Default)]
 pub struct Signature {
@@ -11,6 +11,8 @@ pub struct Signature {
     pub fixed: Option<u32>,
     /// At a call, those of the call together with those that the callee is declared with.
     pub attributes: Attributes,
+    /// Those that a function is compiled for. A call has none.
+    pub features: Features,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]

@@ -5,13 +5,14 @@
 use crate::cursor::{Cursor, Result, show};
 use crate::limits;
 use crate::types::{Ty, Types, too_wide};
-use ir::{Arch, Attributes, Group, Param, Passing, Signature};
+use ir::{Arch, Attributes, Features, Group, Param, Passing, Signature};
 use rustc_hash::FxHashMap;
 
 /// The attributes of a function or a call.
 #[derive(Clone, Copy, Default)]
 pub struct FunctionAttributes {
     pub flags: Attributes,
+    pub features: Features,
     /// The first one that cannot be kept, and the compiler option or source construct that brings it.
     unsupported: Option<(&'static str, &'static str)>,
 }
@@ -65,6 +66,9 @@ impl FunctionAttributes {
         if !is_off {
             self.flags |= flag(key, value);
             self.unsupported = self.unsupported.or(UNSUPPORTED.iter().copied().find(|row| row.0.as_bytes() == key));
+        }
+        if key == b"target-features" {
+            self.features = Features::listed(&String::from_utf8_lossy(value));
         }
         if key == b"target-features" && memchr::memmem::find(value, b"+retpoline").is_some() {
             self.unsupported = Some(("retpoline", "-mretpoline"));
@@ -136,6 +140,7 @@ impl AttributeGroups {
                     return cursor.fail(format!("the attribute group `#{number}` is not defined"));
                 };
                 attributes.flags |= group.flags;
+                attributes.features |= group.features;
                 attributes.unsupported = attributes.unsupported.or(group.unsupported);
                 continue;
             }

@@ -100,6 +100,7 @@ impl<'a> Header<'a> {
         }
         let attributes = groups.parse(&mut cursor)?;
         signature.attributes = attributes.flags | convention;
+        signature.features = attributes.features;
         check_convention(&signature, &cursor)?;
 
         let mut header = Header { name, data, signature, attributes, params, subprogram: None, end: cursor };

@@ -20,7 +20,7 @@ mod types;
 use aliasing::AliasTags;
 use attributes::AttributeGroups;
 use cursor::{Cursor, Fault, Result};
-use ir::{Arch, Attributes, Relocatable};
+use ir::{Arch, Attributes, InstructionSet, Relocatable};
 use metadata::Metadata;
 use outline::Outline;
 use rayon::prelude::*;
@@ -36,6 +36,8 @@ pub struct Options {
     /// Accept what cannot be compiled, such as C++ exception handling. The result has the input's shape, and is good
     /// only for verifying.
     pub verify_only: bool,
+    /// Who lowers an architecture's own intrinsics. Without it they are refused.
+    pub instruction_set: Option<fn(Arch) -> &'static dyn InstructionSet>,
 }
 
 /// What every function of a module refers to.

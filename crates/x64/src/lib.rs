@@ -5,6 +5,7 @@ mod allocation;
 mod banks;
 mod encode;
 mod frame;
+mod intrinsics;
 mod legality;
 mod opcode;
 mod peephole;

@@ -1,6 +1,6 @@
 //! A module in any of the forms that `candor opt` and `candor verify` read.
 
-use super::{Function, Program, target};
+use super::{Function, Program, read_llvm, target};
 use ir::debugify::{debugify, strip};
 use ir::text::Lines;
 use ir::verify::{Finding, Report};
@@ -31,7 +31,7 @@ impl Code {
     /// The file's extension tells its form.
     pub fn parse(path: &Path, text: &[u8], options: llvm::Options) -> Result<(Code, Lines), Error> {
         if is_llvm(path) {
-            return Ok((Code::Ir(llvm::read(text, options)?), Lines::default()));
+            return Ok((Code::Ir(read_llvm(text, options)?), Lines::default()));
         }
         let text = String::from_utf8_lossy(text);
         if path.extension().is_none_or(|extension| extension != "mir") {

@@ -9,7 +9,7 @@ mod write;
 
 pub use passes::{Step, pipeline};
 pub use runner::{Function, Program, Runner, Watcher};
-pub use targets::target;
+pub use targets::{instruction_set, read_llvm, target};
 pub use timings::Timings;
 pub use write::{Writer, write};
 
@@ -18,8 +18,7 @@ use crate::{Error, Options};
 pub fn compile(text: &[u8], options: &Options, timings: &Timings) -> Result<Vec<u8>, Error> {
     let compile = || {
         let skip_debug_info = !options.debug_info && !options.level.shows_everything();
-        let module =
-            timings.of("read", || llvm::read(text, llvm::Options { skip_debug_info, ..Default::default() }))?;
+        let module = timings.of("read", || read_llvm(text, llvm::Options { skip_debug_info, ..Default::default() }))?;
         let runner = Runner { options, timings, follows_level: true, watcher: &|_, _, _| Ok(()) };
         let program = Program::from(module);
         let writer = Writer::new(&program.functions, options, timings);

@@ -69,7 +69,7 @@ impl Legaliser<'_> {
             params: self.carry(&signature.params),
             results: self.carry(&signature.results),
             fixed: signature.fixed.map(|fixed| self.carry(&signature.params[..fixed as usize]).len() as u32),
-            attributes: signature.attributes,
+            ..*signature
         }
     }
 

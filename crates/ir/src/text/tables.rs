@@ -123,12 +123,13 @@ impl Text for Param {
 
 impl Text for Signature {
     fn print(&self, out: &mut Printer) {
-        let Signature { params, results, fixed, attributes } = self;
+        let Signature { params, results, fixed, attributes, features } = self;
         out.raw('(').list(params, |out, param| param.print(out)).raw(')');
         if !results.is_empty() {
             out.raw(" -> (").list(results, |out, result| result.print(out)).raw(')');
         }
         out.field("fixed", fixed, &None).field("attributes", attributes, &Attributes::empty());
+        out.field("features", features, &Features::empty());
     }
 
     fn parse(input: &mut Parser) -> Parsed<Self> {
@@ -136,7 +137,10 @@ impl Text for Signature {
         if input.eat("->") {
             signature.results = input.bracketed("(", ")")?;
         }
-        while input.field("fixed", &mut signature.fixed)? || input.field("attributes", &mut signature.attributes)? {}
+        while input.field("fixed", &mut signature.fixed)?
+            || input.field("attributes", &mut signature.attributes)?
+            || input.field("features", &mut signature.features)?
+        {}
         Ok(signature)
     }
 
@@ -188,7 +192,7 @@ variants!(Ordering "a memory ordering" { NotAtomic, Relaxed, Acquire, Release, A
 variants!(Detail "a signature, `asm`, `cases` or `lanes`" { Asm(asm), Cases(cases), Lanes(lanes) } flat Call(Signature));
 variants!(Passing "a way of passing" { Plain, SignExtended, ZeroExtended, ByValue { size, align }, StructReturn });
 variants!(Likelihood "a likelihood" { Rare, Less, Even });
-text_flags!(Flags, FloatCondition, Attributes);
+text_flags!(Flags, FloatCondition, Attributes, Features);
 text_fields!(Access { align_log2, is_volatile, ordering, tag });
 text_fields!(Group { count = 1, align = 1 });
 text_fields!(Asm { template, operands, clobbers, is_volatile });

@@ -3,7 +3,7 @@
 use super::calls::Arguments;
 use super::{Builder, Parts, one, shaped};
 use crate::cursor::{Result, show};
-use ir::{Access, Arch, Binary, Condition, Conversion, Flags, Inst, Op, Overflow, Signature, Type, Unary, Value};
+use ir::{Access, Binary, Condition, Conversion, Flags, Inst, Intrinsic, Op, Overflow, Signature, Type, Unary, Value};
 
 /// An intrinsic's name without `llvm.`, and without the types that follow it.
 pub fn stem(name: &[u8]) -> &str {
@@ -19,9 +19,7 @@ impl Builder<'_> {
         let parts = (self.memory_intrinsic(stem, arguments))
             .or_else(|| self.machine_intrinsic(stem, args))
             .or_else(|| self.hint(stem, args, ty))
-            .or_else(|| (self.module.arch == Arch::X64).then(|| self.sse_intrinsic(stem, args, ty))?)
-            .or_else(|| (self.module.arch == Arch::Aarch64).then(|| self.neon_intrinsic(stem, args, ty))?)
-            .or_else(|| self.processor_intrinsic(stem, args, ty))
+            .or_else(|| self.target_intrinsic(stem, args, &signature))
             .or_else(|| self.with_overflow(stem, args))
             .or_else(|| self.integer_intrinsic(stem, args, ty).map(one))
             .or_else(|| self.float_intrinsic(stem, args, ty).map(one))
@@ -36,6 +34,17 @@ impl Builder<'_> {
             }
             _ => self.cursor.fail(format!("the intrinsic `{}` is not supported: {}", show(name), advice(stem))),
         }
+    }
+
+    fn target_intrinsic(&mut self, name: &str, args: &[Value], signature: &Signature) -> Option<Parts> {
+        // The jump would leave a shadow stack behind, and land on no mark.
+        let is_set = |flag| self.module.metadata.module_flag(flag).is_some_and(|value| value != 0);
+        if name.starts_with("eh.sjlj") && (is_set("cf-protection-return") || is_set("cf-protection-branch")) {
+            return None;
+        }
+        let results: Vec<Type> = signature.results.iter().map(|result| result.ty).collect();
+        let call = Intrinsic { name, args, results: &results, features: self.function.signature.features };
+        self.module.options.instruction_set?(self.module.arch).intrinsic(self, &call)
     }
 
     pub(super) fn all_are(&self, args: &[Value], ty: Type) -> bool {
@@ -102,9 +111,6 @@ impl Builder<'_> {
             ("ptrmask", &[address, mask]) if self.all_are(args, pointer) => {
                 one(self.binary(Binary::And, address, mask))
             }
-            // x86 keeps its instruction cache coherent by itself.
-            ("clear_cache", _) if self.module.arch == Arch::X64 => Parts::new(),
-            ("x86.sse2.mfence", []) => self.effect(Op::Fence(ir::Ordering::Sequential), &[]),
             _ => return None,
         })
     }
@@ -189,9 +195,6 @@ impl Builder<'_> {
                 self.saturating_conversion(value, ty, stem == "fptosi.sat")
             }
             ("copysign", &[left, right]) => self.binary(Binary::CopySign, left, right),
-            ("fmuladd", [_, _, _]) if (self.module.arch, ty) == (ir::Arch::Hexagon, Type::F32) => {
-                self.emit(Op::MulAdd, ty, args)
-            }
             ("fmuladd", &[left, right, addend]) => {
                 let product = self.binary(Binary::FMul, left, right);
                 self.binary(Binary::FAdd, product, addend)

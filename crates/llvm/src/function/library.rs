@@ -76,8 +76,8 @@ impl Builder<'_> {
         let signature = Signature {
             params: args.iter().map(|&arg| Param::plain(self.ty(arg))).collect(),
             results: (result != Type::Void).then_some(Param::plain(result)).into_iter().collect(),
-            fixed: None,
             attributes: attributes | Attributes::WILL_RETURN,
+            ..Signature::default()
         };
         self.emit_call(callee, args, signature, Flags::empty())
     }

@@ -15,12 +15,9 @@ mod intrinsics;
 mod library;
 mod memory;
 mod names;
-mod neon;
 mod operands;
 mod positions;
-mod processor;
 mod slot_uses;
-mod sse;
 mod stops;
 mod varargs;
 mod wide;
@@ -265,6 +262,20 @@ impl<'a> Builder<'a> {
 
     fn require(&self, holds: bool, message: &str) -> Result<()> {
         if holds { Ok(()) } else { self.cursor.fail(message) }
+    }
+}
+
+impl ir::Build for Builder<'_> {
+    fn add(&mut self, inst: Inst) -> Value {
+        Builder::add(self, inst)
+    }
+
+    fn leaf(&mut self, op: Op, ty: Type) -> Value {
+        Builder::leaf(self, op, ty)
+    }
+
+    fn inst(&self, value: Value) -> &Inst {
+        Builder::inst(self, value)
     }
 }
 

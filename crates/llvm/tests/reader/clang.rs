@@ -7,7 +7,7 @@ use ir::{Arch, Module};
 
 const FRONT_END: &str =
     "clang-22 -O2 -gno-key-instructions -Xclang -disable-llvm-passes -Xclang -disable-lifetime-markers";
-const CODE_ONLY: Options = Options { skip_debug_info: true, verify_only: false };
+const CODE_ONLY: Options = Options { skip_debug_info: true, verify_only: false, instruction_set: None };
 
 /// Everything but the debug information, down to the numbers of values that are in no block.
 fn code(module: &Module) -> String {

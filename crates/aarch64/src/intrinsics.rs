@@ -1,7 +1,47 @@
 //! The intrinsics of AArch64. Nearly all are named after their one instruction.
 
-use super::{Builder, Parts, one};
-use ir::{Access, Binary, Conversion, Detail, Inst, Native, Op, Type, Value};
+use crate::Aarch64;
+use ir::{
+    Access, Binary, Build, Conversion, Detail, Inst, InstructionSet, Intrinsic, Native, Op, Results, Type, Value,
+};
+
+/// The intrinsic, its text, the constraints of its result and arguments, and what it overwrites.
+const ASSEMBLY: &[(&str, &str, &[&str], &str)] = &[
+    ("aarch64.hint", "hint #$0", &["i"], "memory"),
+    ("aarch64.dmb", "dmb #$0", &["i"], "memory"),
+    ("aarch64.dsb", "dsb #$0", &["i"], "memory"),
+    ("aarch64.isb", "isb #$0", &["i"], "memory"),
+    ("thread.pointer", "mrs $0, tpidr_el0", &["r"], "cc"),
+];
+
+impl InstructionSet for Aarch64 {
+    fn intrinsic(&self, build: &mut dyn Build, call: &Intrinsic) -> Option<Results> {
+        let Some(&(_, text, constraints, clobbers)) = ASSEMBLY.iter().find(|row| row.0 == call.name) else {
+            return Lowering(build).neon_intrinsic(call.name, call.args, call.ty());
+        };
+        call.as_assembly(build, text, constraints, clobbers)
+    }
+}
+
+fn one(value: Value) -> Results {
+    Results::from_slice(&[value])
+}
+
+struct Lowering<'a>(&'a mut dyn Build);
+
+impl Build for Lowering<'_> {
+    fn add(&mut self, inst: Inst) -> Value {
+        self.0.add(inst)
+    }
+
+    fn leaf(&mut self, op: Op, ty: Type) -> Value {
+        self.0.leaf(op, ty)
+    }
+
+    fn inst(&self, value: Value) -> &Inst {
+        self.0.inst(value)
+    }
+}
 
 /// Those that LLVM names otherwise, with their instructions.
 const RENAMED: [(&str, &str); 7] = [
@@ -28,8 +68,8 @@ const GENERAL: [(&str, &str); 10] = [
     ("umax", "umax"),
 ];
 
-impl Builder<'_> {
-    pub(super) fn neon_intrinsic(&mut self, stem: &str, args: &[Value], ty: Type) -> Option<Parts> {
+impl Lowering<'_> {
+    fn neon_intrinsic(&mut self, stem: &str, args: &[Value], ty: Type) -> Option<Results> {
         let from = self.ty(*args.first()?);
         let Some(name) = stem.strip_prefix("aarch64.neon.").or(stem.strip_prefix("aarch64.sisd.")) else {
             return self.general_intrinsic(stem, args, from).map(one);
@@ -140,8 +180,8 @@ impl Builder<'_> {
     }
 
     /// Loads and stores of structures want registers in a row. Plain accesses and shuffles do the same with any.
-    fn structures(&mut self, loads: bool, fields: usize, kind: &str, args: &[Value], ty: Type) -> Option<Parts> {
-        let (&address, args) = args.split_last().filter(|last| self.ty(*last.0) == self.pointer())?;
+    fn structures(&mut self, loads: bool, fields: usize, kind: &str, args: &[Value], ty: Type) -> Option<Results> {
+        let (&address, args) = args.split_last().filter(|last| self.ty(*last.0) == Type::I64)?;
         let count =
             kind.strip_prefix('x').map_or(Some(fields), |count| count.parse().ok().filter(|&count| count <= 4))?;
         let (vectors, index) = args.split_at(args.len().min(count));
@@ -152,11 +192,11 @@ impl Builder<'_> {
         let at = |number: usize, ty: Type| number as u64 * u64::from(ty.bytes());
         match (loads, kind, index) {
             _ if !is_sound || !self.all_are(vectors, ty) => None,
-            (true, "r", []) => Some(Parts::from_iter((0..count).map(|field| {
+            (true, "r", []) => Some(Results::from_iter((0..count).map(|field| {
                 let loaded = self.load_at(address, at(field, lane), lane, access);
                 self.splat(loaded, ty)
             }))),
-            (true, "lane", &[index]) if self.ty(index).is_int() => Some(Parts::from_iter((0..count).map(|field| {
+            (true, "lane", &[index]) if self.ty(index).is_int() => Some(Results::from_iter((0..count).map(|field| {
                 let loaded = self.load_at(address, at(field, lane), lane, access);
                 self.emit(Op::InsertLane, ty, &[vectors[field], loaded, index])
             }))),
@@ -165,24 +205,24 @@ impl Builder<'_> {
                     let value = self.emit(Op::ExtractLane, lane, &[vector, index]);
                     self.store_at(address, at(field, lane), value, access);
                 }
-                Some(Parts::new())
+                Some(Results::new())
             }
             (true, _, []) => {
-                let rows: Parts = (0..count).map(|row| self.load_at(address, at(row, ty), ty, access)).collect();
+                let rows: Results = (0..count).map(|row| self.load_at(address, at(row, ty), ty, access)).collect();
                 self.transposed(&rows, fields, false)
             }
             (false, _, []) => {
                 for (row, value) in self.transposed(vectors, fields, true)?.into_iter().enumerate() {
                     self.store_at(address, at(row, ty), value, access);
                 }
-                Some(Parts::new())
+                Some(Results::new())
             }
             _ => None,
         }
     }
 
     /// From structures of so many fields to one run for each field, or back if it `interleaves`.
-    fn transposed(&mut self, vectors: &[Value], fields: usize, interleaves: bool) -> Option<Parts> {
+    fn transposed(&mut self, vectors: &[Value], fields: usize, interleaves: bool) -> Option<Results> {
         if fields == 4 {
             let halfway = self.transposed(vectors, 2, interleaves)?;
             return self.transposed(&halfway, 2, interleaves);

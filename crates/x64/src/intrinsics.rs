@@ -1,7 +1,65 @@
 //! The vector intrinsics of SSE and SSE2. Nearly all are named after their one instruction.
 
-use super::{Builder, Parts, one};
-use ir::{Conversion, FloatCondition, Native, Op, Type, Value};
+use crate::X64;
+use ir::{Build, Conversion, FloatCondition, Inst, InstructionSet, Intrinsic, Native, Op, Results, Type, Value};
+
+/// The front end has put the frame pointer and the stack pointer in the buffer's first and third words.
+const SET_JUMP: &str = "lea 1f(%rip), %rcx; mov %rcx, 8($1); xor $0, $0; jmp 2f; 1: mov $$1, $0; 2:";
+const LOST_BY_JUMP: &str = "returns_twice memory rbx rcx rdx rsi rdi r8 r9 r10 r11 r12 r13 r14 r15 xmm0 xmm1 xmm2 xmm3 \
+                            xmm4 xmm5 xmm6 xmm7 xmm8 xmm9 xmm10 xmm11 xmm12 xmm13 xmm14 xmm15";
+
+/// The intrinsic, its text, the constraints of its result and arguments, and what it overwrites.
+const ASSEMBLY: &[(&str, &str, &[&str], &str)] = &[
+    ("x86.sse2.pause", "pause", &[], "memory"),
+    ("x86.sse2.lfence", "lfence", &[], "memory"),
+    ("x86.sse.sfence", "sfence", &[], "memory"),
+    ("x86.sse2.clflush", "clflush ($0)", &["r"], "memory"),
+    ("x86.sse.ldmxcsr", "ldmxcsr ($0)", &["r"], "memory"),
+    ("x86.sse.stmxcsr", "stmxcsr ($0)", &["r"], "memory"),
+    ("x86.sse2.maskmov.dqu", "maskmovdqu $1, $0", &["x", "x", "{di}"], "memory"),
+    ("x86.rdtsc", "rdtsc; shl $$32, %rdx; or %rdx, %rax", &["{ax}"], "rdx"),
+    ("eh.sjlj.setjmp", SET_JUMP, &["{ax}", "{ax}"], LOST_BY_JUMP),
+    ("eh.sjlj.longjmp", "mov ($0), %rbp; mov 16($0), %rsp; jmp *8($0)", &["{di}"], "memory"),
+    ("thread.pointer", "mov %fs:0, $0", &["r"], "cc"),
+];
+
+impl InstructionSet for X64 {
+    fn intrinsic(&self, build: &mut dyn Build, call: &Intrinsic) -> Option<Results> {
+        match (call.name, call.args) {
+            // x86 keeps its instruction cache coherent by itself.
+            ("clear_cache", _) => return Some(Results::new()),
+            ("x86.sse2.mfence", []) => {
+                build.emit(Op::Fence(ir::Ordering::Sequential), Type::Void, &[]);
+                return Some(Results::new());
+            }
+            _ => {}
+        }
+        let Some(&(_, text, constraints, clobbers)) = ASSEMBLY.iter().find(|row| row.0 == call.name) else {
+            return Lowering(build).sse_intrinsic(call.name, call.args, call.ty());
+        };
+        call.as_assembly(build, text, constraints, clobbers)
+    }
+}
+
+fn one(value: Value) -> Results {
+    Results::from_slice(&[value])
+}
+
+struct Lowering<'a>(&'a mut dyn Build);
+
+impl Build for Lowering<'_> {
+    fn add(&mut self, inst: Inst) -> Value {
+        self.0.add(inst)
+    }
+
+    fn leaf(&mut self, op: Op, ty: Type) -> Value {
+        self.0.leaf(op, ty)
+    }
+
+    fn inst(&self, value: Value) -> &Inst {
+        self.0.inst(value)
+    }
+}
 
 /// Operations of every target that are one instruction here on some lanes, but have no operation in the IR.
 const GENERAL: [(&str, Type, &str); 12] = [
@@ -19,8 +77,8 @@ const GENERAL: [(&str, Type, &str); 12] = [
     ("smax", Type::I16, "pmaxsw"),
 ];
 
-impl Builder<'_> {
-    pub(super) fn sse_intrinsic(&mut self, stem: &str, args: &[Value], ty: Type) -> Option<Parts> {
+impl Lowering<'_> {
+    fn sse_intrinsic(&mut self, stem: &str, args: &[Value], ty: Type) -> Option<Results> {
         if ty == Type::Void || !self.ty(*args.first()?).is_vector() {
             return None;
         }
