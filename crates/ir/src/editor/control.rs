@@ -111,9 +111,7 @@ impl Editor<'_> {
         let doubts = self.forget(sites.iter().copied());
         sites.into_iter().for_each(|site| _ = self.function.body.records.take(site));
         let branch = self.terminator(self.source(first));
-        while let Some(inst) = self.first(block).filter(|&inst| self.next(inst).is_some()) {
-            self.hoist(inst, branch);
-        }
+        self.speculate_block(block, branch);
         doubts.into_iter().for_each(|record| self.function.body.records.push(Site::Before(branch), record));
         self.fold_branch(onward);
         self.remove_forwarder(block);

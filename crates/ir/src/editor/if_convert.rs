@@ -27,11 +27,7 @@ impl Editor<'_> {
             let _ = self.function.body.records.take(site);
         }
         let blocks: Vec<Block> = arms.iter().filter_map(|arm| arm.block).collect();
-        for &block in &blocks {
-            while let Some(inst) = self.first(block).filter(|&inst| self.next(inst).is_some()) {
-                self.hoist(inst, branch);
-            }
-        }
+        blocks.iter().for_each(|&block| self.speculate_block(block, branch));
         let join = self.target(arms[0].last);
         let mut inputs = self.inputs(arms[0].last);
         for (phi, input) in &mut inputs {

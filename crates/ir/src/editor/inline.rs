@@ -197,7 +197,7 @@ impl Editor<'_> {
             self.replace_with_equal(result, value);
         }
         if !has_value {
-            self.erase(call);
+            self.erase_replaced(call);
         }
     }
 

@@ -8,6 +8,7 @@ mod control;
 mod dead_phis;
 mod if_convert;
 mod inline;
+mod motion;
 mod promote;
 mod ssa;
 mod uses;

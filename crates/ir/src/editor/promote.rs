@@ -123,7 +123,7 @@ impl Editor<'_> {
                 if self.function.is_anchored && is_seen {
                     self.rewrite(inst, Inst::new(Op::Keep(field.slot, field.offset), Type::Void, &[value]));
                 } else {
-                    self.erase(inst);
+                    self.erase_replaced(inst);
                 }
             }
         }

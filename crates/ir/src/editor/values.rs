@@ -65,39 +65,29 @@ impl Editor<'_> {
         self.function.body.code[inst].flags = flags;
     }
 
-    /// Deletes an instruction that nothing uses.
+    /// Deletes an instruction that has no effect, and that nothing uses.
     pub fn erase(&mut self, inst: Value) {
         self.erase_all(&[inst]);
     }
 
-    /// Deletes instructions that only each other use.
+    /// Deletes instructions that have no effect, and that only each other use.
     pub fn erase_all(&mut self, dead: &[Value]) {
+        assert!(dead.iter().all(|&inst| !self[inst].has_effect()), "an effect is erased");
+        self.delete(dead);
+    }
+
+    /// Deletes an effect whose work other instructions now do in its place. Nothing uses its result.
+    pub fn erase_replaced(&mut self, effect: Value) {
+        self.delete(&[effect]);
+    }
+
+    fn delete(&mut self, dead: &[Value]) {
         let phis: Vec<(Block, Value)> =
             dead.iter().filter(|&&inst| self[inst].op == Op::Phi).map(|&phi| (self.block(phi), phi)).collect();
         dead.iter().for_each(|&inst| self.take_out(inst));
         dead.iter().for_each(|&inst| self.describe_operands(inst));
-        debug_assert!(dead.iter().all(|&inst| self.use_count(inst) == 0));
+        assert!(dead.iter().all(|&inst| self.use_count(inst) == 0), "an instruction that is in use is erased");
         self.describe_dead_phis(phis);
-    }
-
-    /// Moves an instruction with no effect up to just before `next`, which dominates it.
-    pub fn hoist(&mut self, inst: Value, next: Value) {
-        // It may now run where the ghost that it stood in for has another value.
-        self.function.ghosts.twins.remove(&inst);
-        self.function.body.remove(inst);
-        self.function.body.place_before(inst, next);
-    }
-
-    /// Moves an instruction with no effect down to just before `next`, which dominates its uses. It gets a new
-    /// number, since what is learnt about it there need not hold where it was.
-    pub fn sink(&mut self, inst: Value, next: Value) -> Value {
-        let sunk = self.insert_before(next, self[inst].clone());
-        self.move_uses(inst, sunk);
-        self.erase(inst);
-        let twins = &mut self.function.ghosts.twins;
-        let original = twins.remove(&inst).unwrap_or(inst);
-        twins.insert(sunk, original);
-        sunk
     }
 
     pub(super) fn block(&self, inst: Value) -> Block {

@@ -7,7 +7,7 @@ use crate::Context;
 use crate::inspect::Inspect;
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use ir::{AliasTag, AliasTagData, AliasType, Aliasing, Attributes, Code, Editor, Op, Ordering, Passing};
+use ir::{Access, AliasTag, AliasTagData, AliasType, Aliasing, Attributes, Code, Editor, Op, Ordering, Passing};
 use ir::{Slot, Symbol, SymbolKind, Value};
 
 /// How many offsets, or levels of types, are looked through.
@@ -39,6 +39,7 @@ pub struct Place {
     pub offset: i64,
     /// In bytes, if it is known.
     pub size: Option<u64>,
+    align_log2: u8,
     tag: Option<AliasTag>,
     object: Object,
 }
@@ -63,6 +64,12 @@ impl Place {
     pub fn encloses(&self, inner: &Place) -> Option<u64> {
         let start = u64::try_from(inner.offset.checked_sub(self.offset)?).ok()?;
         (self.base == inner.base && start + inner.size? <= self.size?).then_some(start)
+    }
+
+    /// An access to this shows that `inner` is there, and is as aligned as it says.
+    fn vouches_for(&self, inner: &Place) -> bool {
+        let is_aligned = |start: u64| start.trailing_zeros().min(self.align_log2.into()) >= inner.align_log2.into();
+        self.encloses(inner).is_some_and(is_aligned)
     }
 }
 
@@ -119,10 +126,10 @@ impl<'a> Aliases<'a> {
     /// The place that a load reads, or that a store, copy or fill writes.
     pub fn place(&self, code: &Code, inst: Value) -> Place {
         let args = &code[inst].args;
-        let (size, tag) = match code[inst].op {
-            Op::Load(access) => (Some(code.ty(inst).bytes().into()), access.tag),
-            Op::Store(access) => (Some(code.ty(args[1]).bytes().into()), access.tag),
-            _ => (code.unsigned(args[2]).and_then(|size| u32::try_from(size).ok()).map(u64::from), None),
+        let (size, Access { align_log2, tag, .. }) = match code[inst].op {
+            Op::Load(access) => (Some(code.ty(inst).bytes().into()), access),
+            Op::Store(access) => (Some(code.ty(args[1]).bytes().into()), access),
+            _ => (code.unsigned(args[2]).and_then(|size| u32::try_from(size).ok()).map(u64::from), Access::default()),
         };
         let (mut base, mut offset) = (args[0], 0i64);
         for _ in 0..DEPTH {
@@ -134,7 +141,7 @@ impl<'a> Aliases<'a> {
             Op::Address(symbol, start) => (Base::Symbol(symbol), offset.wrapping_add(start)),
             _ => (Base::Value(base), offset),
         };
-        Place { base, offset, size, tag, object: self.object(code, args[0]) }
+        Place { base, offset, size, align_log2, tag, object: self.object(code, args[0]) }
     }
 
     fn object(&self, code: &Code, mut address: Value) -> Object {
@@ -208,17 +215,19 @@ impl<'a> Aliases<'a> {
 
     /// The place lies within a variable, so reading it cannot fault.
     pub fn is_in_variable(&self, editor: &Editor, place: &Place) -> bool {
-        let size = match place.base {
+        let (size, align) = match place.base {
             Base::Value(base) => match editor[base].op {
-                Op::Slot(slot) => editor.slots()[slot].size,
+                Op::Slot(slot) => (editor.slots()[slot].size, editor.slots()[slot].align),
                 _ => return false,
             },
             Base::Symbol(symbol) => match &self.context.unit.symbols[symbol] {
-                data @ &ir::SymbolData { kind: SymbolKind::Data { size, .. }, .. } if data.is_final() => size,
+                data @ &ir::SymbolData { kind: SymbolKind::Data { size, .. }, .. } if data.is_final() => {
+                    (size, data.align)
+                }
                 _ => return false,
             },
         };
-        Place { offset: 0, size: Some(size), ..*place }.encloses(place).is_some()
+        Place { offset: 0, size: Some(size), align_log2: align.trailing_zeros() as u8, ..*place }.vouches_for(place)
     }
 
     /// Reading the place just before `next` cannot fault: it is in a variable, or the code has just touched it or a
@@ -235,14 +244,14 @@ impl<'a> Aliases<'a> {
             let structs = [&other, place]
                 .map(|place| place.tag.map(|tag| (tags[tag].base, place.offset.wrapping_sub(tags[tag].offset as i64))));
             let is_later_member = structs[0].is_some() && structs[0] == structs[1] && other.offset > place.offset;
-            other.encloses(place).is_some() || (other.base == place.base && is_later_member)
+            other.vouches_for(place) || (other.base == place.base && is_later_member)
         };
         // A call may free the memory.
         let mut recent =
             earlier.skip(1).take(8 * DEPTH).take_while(|&inst| !matches!(self.writes(editor, inst), Writes::Anything));
-        self.is_in_variable(editor, place)
-            || recent
-                .any(|inst| matches!(editor[inst].op, Op::Load(_) | Op::Store(_)) && proves(self.place(editor, inst)))
+        // Reading a device's register once more is not harmless.
+        let is_plain = |inst: Value| matches!(editor[inst].op, Op::Load(it) | Op::Store(it) if !it.is_volatile);
+        self.is_in_variable(editor, place) || recent.any(|inst| is_plain(inst) && proves(self.place(editor, inst)))
     }
 }
 

@@ -41,7 +41,7 @@ impl Hoister<'_> {
                 && !is_free(editor, inst)
                 && self.can_move(editor, inst, is_certain)
             {
-                self.hoist(editor, inst);
+                self.hoist(editor, inst, is_certain);
             } else {
                 is_certain &= !editor.is_barrier(inst);
             }
@@ -54,10 +54,11 @@ impl Hoister<'_> {
         is_outside(&value) || (is_free(editor, value) && editor[value].args.iter().all(is_outside))
     }
 
-    fn hoist(&self, editor: &mut Editor, inst: Value) {
+    fn hoist(&self, editor: &mut Editor, inst: Value, is_certain: bool) {
+        let next = self.shape.threshold(editor);
         for value in editor[inst].args.clone().into_iter().chain([inst]) {
             if !self.shape.is_invariant(editor, value) {
-                editor.hoist(value, self.shape.threshold(editor));
+                if is_certain { editor.hoist(value, next) } else { editor.speculate(value, next) }
             }
         }
     }

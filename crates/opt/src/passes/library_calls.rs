@@ -89,7 +89,7 @@ fn differ(build: &mut Builder, context: &Context, first: Value, second: Value, s
     for test in build.editor.users(call) {
         build.editor.rewrite(test, Inst::new(build[test].op, Type::I1, &words));
     }
-    build.editor.erase(call);
+    build.editor.erase_replaced(call);
     None
 }
 

@@ -170,7 +170,7 @@ fn split(editor: &mut Editor, inst: Value, fields: impl Iterator<Item = Field>) 
     }
     match loaded.map(|bits| build.convert(Conversion::Bitcast, bits, ty)) {
         Some(value) => editor.replace_with_equal(inst, value),
-        None => editor.erase(inst),
+        None => editor.erase_replaced(inst),
     }
 }
 

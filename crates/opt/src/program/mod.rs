@@ -18,8 +18,8 @@ pub struct Program {
     references: SecondaryMap<Symbol, References>,
     /// The batches that are yet to be handed out, the next one last.
     batches: Vec<Vec<usize>>,
-    /// Of the finished functions that no other definition can replace.
-    summaries: SecondaryMap<Symbol, Option<Summary>>,
+    /// That of a function which is not finished says nothing.
+    summaries: SecondaryMap<Symbol, Summary>,
 }
 
 impl Program {
@@ -40,9 +40,14 @@ impl Program {
     pub fn finish(&mut self, unit: &Unit, batch: Vec<Function>) {
         for function in batch {
             let (symbol, attributes) = (function.symbol, function.signature.attributes);
-            if unit.symbols[symbol].is_final() || attributes.contains(Attributes::ALWAYS_INLINE) {
-                self.summaries[symbol] = Some(Summary::of(&function.body.code, self));
+            let (data, mut summary) = (&unit.symbols[symbol], Summary::of(&function.body.code, self));
+            summary.is_inlinable &= data.is_final() || attributes.contains(Attributes::ALWAYS_INLINE);
+            // A call that is not inlined may reach another body: the external one of a C inline function, or one that
+            // overrides this.
+            if !data.is_final() || data.linkage == Linkage::AvailableExternally {
+                summary.attributes = Attributes::empty();
             }
+            self.summaries[symbol] = summary;
             self.functions[self.positions[symbol].expect("it came from a batch")] = Some(function);
         }
     }
@@ -90,7 +95,7 @@ impl Program {
 
     /// A finished function that can be inlined.
     pub(crate) fn inlinable(&self, symbol: Symbol) -> Option<Callee<'_>> {
-        self.summaries[symbol].filter(|summary| summary.is_inlinable).and(self.function(symbol)).map(Callee::new)
+        self.function(symbol).filter(|_| self.summaries[symbol].is_inlinable).map(Callee::new)
     }
 
     /// How many calls the function had to begin with, if there is no other way to reach it.
@@ -115,6 +120,6 @@ impl Program {
     /// What is declared of a call, and what its callee's body shows.
     pub(crate) fn attributes(&self, code: &Code, call: Value) -> Attributes {
         let declared = code[call].signature().map_or(Attributes::empty(), |signature| signature.attributes);
-        declared | code.callee(call).and_then(|symbol| self.summaries[symbol]).unwrap_or_default().attributes
+        declared | code.callee(call).map_or(Attributes::empty(), |symbol| self.summaries[symbol].attributes)
     }
 }

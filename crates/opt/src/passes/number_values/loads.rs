@@ -154,7 +154,7 @@ impl<'a> Memory<'a> {
         };
         let mut definitions: Vec<(Block, Value)> = sources.iter().map(exact).collect::<Option<_>>()?;
         if let Some(from) = gap {
-            let (next, ir::Inst { op, loc, .. }) = (editor.terminator(from), editor[load].clone());
+            let next = editor.terminator(from);
             let (base, offset) = match place.base {
                 Base::Value(base) => (base, place.offset),
                 Base::Symbol(symbol) => {
@@ -162,7 +162,11 @@ impl<'a> Memory<'a> {
                 }
             };
             let address = Builder::before(editor, next).offset_by(base, offset);
-            definitions.push((from, editor.insert_before(next, ir::Inst { loc, ..ir::Inst::new(op, ty, &[address]) })));
+            let copy = match is_anticipated(editor, load) {
+                true => editor.hoist_copy(load, address, next),
+                false => editor.speculate_copy(load, address, next),
+            };
+            definitions.push((from, copy));
         }
         Some(editor.merge_definitions(ty, &definitions, &[block])[0]).filter(|&value| value != load)
     }
@@ -173,8 +177,7 @@ impl<'a> Memory<'a> {
         if !(2..=MAX_EDGES).contains(&edges.len()) || self.level == Level::Size {
             return None;
         }
-        let mut earlier = editor.insts(editor.home(load)).take(BUDGET);
-        let is_certain = earlier.find(|&inst| inst == load || editor.is_barrier(inst)) == Some(load);
+        let is_certain = is_anticipated(editor, load);
         let plain = edges.iter().filter(|&&edge| editor[editor.terminator(editor.source(edge))].op == Op::Jump);
         plain.copied().find_map(|gap| {
             let sources = self.search(editor, edges.iter().copied().filter(|&edge| edge != gap), place)?;
@@ -184,6 +187,11 @@ impl<'a> Memory<'a> {
             (is_new && is_safe).then_some((sources, from))
         })
     }
+}
+
+/// Whatever enters the load's block runs it.
+fn is_anticipated(editor: &Editor, load: Value) -> bool {
+    editor.insts(editor.home(load)).take(BUDGET).find(|&inst| inst == load || editor.is_barrier(inst)) == Some(load)
 }
 
 /// Before this block, the place's address means nothing, or something else.
