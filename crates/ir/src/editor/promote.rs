@@ -5,6 +5,9 @@ use crate::{Block, Inst, Op, Slot, Type, Value};
 use body::{Home, Piece, PieceData, Record, Site};
 use cranelift_entity::SecondaryMap;
 
+/// A slot with more fields stays in memory. Each change of a variable's location lists all its parts again.
+const MAX_FIELDS: usize = 128;
+
 /// A part of a slot that is only ever loaded and stored whole.
 struct Field {
     slot: Slot,
@@ -84,7 +87,8 @@ impl Editor<'_> {
         let is_apart = |pair: &[(u32, Type, Value)]| {
             (pair[0].0, pair[0].1) == (pair[1].0, pair[1].1) || pair[0].0 + pair[0].1.bytes() <= pair[1].0
         };
-        accesses.memory.windows(2).all(is_apart).then_some(accesses)
+        let fields = accesses.memory.chunk_by(|first, second| first.0 == second.0).count();
+        (fields <= MAX_FIELDS && accesses.memory.windows(2).all(is_apart)).then_some(accesses)
     }
 
     /// The part of a resident piece that lies in a field.

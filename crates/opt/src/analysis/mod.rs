@@ -4,5 +4,6 @@ pub mod alias;
 pub mod conditions;
 pub mod known_bits;
 pub mod loop_shape;
+pub mod promotion_cost;
 pub mod range;
 pub mod size;

@@ -4,6 +4,7 @@
 //! structs that are passed as integers break that rule, so such a slot is first cut wherever any access starts or ends.
 
 use crate::Context;
+use crate::analysis::promotion_cost;
 use crate::build::Builder;
 use crate::inspect::Inspect;
 use ir::{Access, Binary, Conversion, Editor, Inst, Op, Type, Value};
@@ -32,6 +33,7 @@ pub fn promote(editor: &mut Editor, context: &Context) {
     if addresses.is_empty() || editor.calls_setjmp() {
         return;
     }
+    promotion_cost::retain_affordable(editor, &mut addresses);
     for round in 0..ROUNDS {
         let promoted = editor.promote_slots(&addresses);
         addresses.retain(|&address| editor.use_count(address) > 0);
