@@ -20,11 +20,12 @@ pub fn place_nops(function: &mut Function, unit: &ir::Unit, machine: &Machine) {
                 Step::Record(Record::Stop(Stop { loc, .. })) | Step::Resume(loc) => {
                     let (node, rest) = (scopes.of_loc[loc], &steps[index + 1..]);
                     let enters_call = scopes.enters_call(std::mem::replace(&mut previous, node), node);
-                    let lead_in = enters_call && step != Step::Resume(loc);
-                    let count = usize::from(lead_in) + usize::from(!has_address(function, scopes, loc, rest));
-                    let next =
-                        rest.iter().find_map(|&step| if let Step::Inst(inst) = step { Some(inst) } else { None });
-                    wanted.extend(next.into_iter().flat_map(|next| std::iter::repeat_n((next, loc), count)));
+                    // At the first address of an inlined call, gdb would blame a fault on the caller.
+                    let is_fit = |&inst: &InstId| !(enters_call && keeps_its_line(&function.body.code[inst]));
+                    if address(function, scopes, loc, rest).filter(is_fit).is_none() {
+                        let next = |&step| if let Step::Inst(inst) = step { Some((inst, loc)) } else { None };
+                        wanted.extend(rest.iter().find_map(next));
+                    }
                 }
                 Step::Inst(inst) if keeps_its_line(&function.body.code[inst]) => {
                     previous = function.body.code[inst].loc.map_or(previous, |loc| scopes.of_loc[loc]);
@@ -43,23 +44,25 @@ pub fn place_nops(function: &mut Function, unit: &ir::Unit, machine: &Machine) {
     }
 }
 
-/// Whether the first instruction with code in `rest` can be the address of the stop before it.
-fn has_address(function: &Function, scopes: &Scopes, loc: Loc, rest: &[Step]) -> bool {
+/// The first instruction with code in `rest`, if it can be the address of the stop before it.
+fn address(function: &Function, scopes: &Scopes, loc: Loc, rest: &[Step]) -> Option<InstId> {
     let mut has_changed = false;
     for &step in rest {
         match step {
-            Step::Record(Record::Stop(_)) | Step::Resume(_) => return false,
+            Step::Record(Record::Stop(_)) | Step::Resume(_) => return None,
             Step::Record(Record::Bind(..)) => has_changed = true,
-            Step::Inst(inst) if has_code(function, inst) => {
+            Step::Inst(id) if has_code(function, id) => {
+                let inst = &function.body.code[id];
                 // A fault must show the state at the fault. A call's callee sees it one byte before the return address.
-                let can_fault =
-                    function.body.code[inst].traits & (Traits::CAN_FAULT | Traits::CALL) == Traits::CAN_FAULT;
-                return suits(function, scopes, loc, inst) && !(can_fault && has_changed);
+                let can_fault = inst.traits & (Traits::CAN_FAULT | Traits::CALL) == Traits::CAN_FAULT;
+                // Inline assembly has yet to be measured, and may have no bytes.
+                let is_assembly = matches!(inst.detail.as_deref(), Some(ir::Detail::Asm(_)));
+                return (suits(function, scopes, loc, id) && !(can_fault && has_changed) && !is_assembly).then_some(id);
             }
             _ => {}
         }
     }
-    false
+    None
 }
 
 fn has_code(function: &Function, inst: InstId) -> bool {

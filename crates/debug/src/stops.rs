@@ -146,7 +146,8 @@ impl Placer<'_> {
                 }
                 Step::Record(Record::Stop(stop)) if !census.hopeless.contains(&identity(stop)) => {
                     let node = scopes.of_loc[stop.loc];
-                    if scopes.enters_call(std::mem::replace(&mut self.previous, node), node) {
+                    // An anchored stop opens its call itself, so that a function's breakpoint is on a statement.
+                    if scopes.enters_call(std::mem::replace(&mut self.previous, node), node) && !function.is_anchored {
                         claim(Step::LeadIn(stop.loc), stop.loc, STEP / 2);
                     }
                     // A stop shows only if all its copies do, so each of their addresses earns a share.

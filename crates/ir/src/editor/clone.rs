@@ -23,6 +23,19 @@ pub struct Cloned {
 }
 
 impl Editor<'_> {
+    /// Whether [`Editor::clone_region`] would leave each inlined call of an anchored function in one piece, with one
+    /// entry. Debuggers take the start of any other piece for a new call. The copy goes after the source of `entry`.
+    pub fn can_clone(&self, blocks: &[Block], entry: Edge) -> bool {
+        if !self.function.is_anchored {
+            return true;
+        }
+        let instance = |inst: Value| Some(self.function.body.records.positions[self[inst].loc?].inlined_at);
+        let place = instance(self.terminator(self.source(entry)));
+        let insts = blocks.iter().flat_map(|&block| self.insts(block));
+        let mut seen = insts.filter(|&inst| !self[inst].op.is_pure() && !self[inst].op.is_terminator());
+        seen.all(|inst| self[inst].op == Op::Phi || instance(inst).is_none_or(|own| Some(own) == place))
+    }
+
     /// Copies `blocks`, none of which is labelled or ends in an indirect jump, and leads `entries`, which are edges
     /// into the first, to its copy. The instructions of `blocks` are renumbered.
     pub fn clone_region(&mut self, blocks: &[Block], entries: &[Edge], back_edges: BackEdges) -> Cloned {

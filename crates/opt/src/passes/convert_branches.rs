@@ -3,6 +3,7 @@
 use crate::Context;
 use crate::analysis::size;
 use crate::inspect::Inspect;
+use crate::passes::simplify_cfg::has_own_successor;
 use body::Likelihood;
 use ir::{Binary, Block, Edge, Editor, Function, Op, Value};
 
@@ -15,8 +16,7 @@ pub fn convert_branches(editor: &mut Editor, context: &Context) {
     for head in editor.reverse_postorder().into_iter().rev() {
         if editor.has_block(head) && pays(editor, context, head) == Some(true) {
             editor.if_convert(head);
-            let join = editor.target(editor.outgoing(head)[0]);
-            if join != head && editor.incoming(join).len() == 1 && editor.label(join).is_none() {
+            if has_own_successor(editor, head) {
                 editor.merge_successor(head);
             }
         }

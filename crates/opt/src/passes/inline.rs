@@ -114,6 +114,9 @@ impl Inliner<'_> {
         if attributes.contains(Attributes::ALWAYS_INLINE) {
             return true;
         }
+        if context.level == Level::Debug && has_loop(&callee) {
+            return false;
+        }
         let growth = match heat {
             _ if context.level == Level::Size || self.size > MAX_CALLER_SIZE => 0,
             _ if attributes.contains(Attributes::COLD) => 0,
@@ -136,6 +139,12 @@ impl Inliner<'_> {
         (self.size, self.frame_room) = (self.size + size, frame_room);
         true
     }
+}
+
+/// gdb's `next` goes through an inlined call one instruction at a time, so a loop there could take minutes.
+fn has_loop(code: &Code) -> bool {
+    let mut passed = EntitySet::new();
+    code.blocks().any(|block| passed.insert(block) && code.successors(block).any(|next| passed.contains(next)))
 }
 
 fn attributes_of(code: &Code, call: Value, callee: Callee) -> Attributes {

@@ -19,7 +19,10 @@ pub fn rotate_loops(editor: &mut Editor, _: &Context) {
         };
         let ends_in_test = editor.predecessors(header).any(|from| nest.loops.contains(id, from) && is_test(from));
         if is_test(header) && !ends_in_test && size::of_copy(editor, &[header], MAX_TEST_SIZE).is_some() {
-            editor.clone_region(&[header], &nest.entries(editor, id), BackEdges::ToOriginal);
+            let entries = nest.entries(editor, id);
+            if editor.can_clone(&[header], entries[0]) {
+                editor.clone_region(&[header], &entries, BackEdges::ToOriginal);
+            }
         }
     }
 }

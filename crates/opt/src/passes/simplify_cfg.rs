@@ -31,9 +31,14 @@ pub fn simplify_cfg(editor: &mut Editor, _: &Context) {
     }
 }
 
-fn has_own_successor(editor: &Editor, block: Block) -> bool {
+/// Whether a block may absorb the one that it jumps to. Anchors stay in the order of the source, on which `until` and
+/// the extent of an inlined call depend.
+pub(super) fn has_own_successor(editor: &Editor, block: Block) -> bool {
     let is_own = |next| next != block && editor.incoming(next).len() == 1 && editor.label(next).is_none();
-    editor[editor.terminator(block)].op == Op::Jump && editor.successors(block).all(is_own)
+    let may_move =
+        |next| editor.next_block(block) == Some(next) || editor.insts(next).all(|inst| editor[inst].op != Op::Anchor);
+    editor[editor.terminator(block)].op == Op::Jump
+        && editor.successors(block).all(|next| is_own(next) && may_move(next))
 }
 
 fn simplify_terminator(editor: &mut Editor, block: Block) -> Option<()> {

@@ -53,7 +53,9 @@ fn thread(editor: &mut Editor, context: &Context, blocks: &[Block], link: Option
         let taken = editor.edge_for(last, Path::new(editor, context, &edges).outcome()?);
         Some((editor.outgoing(last).iter().position(|&edge| edge == taken)?, entry))
     };
-    let mut decided: Vec<(usize, Edge)> = editor.incoming(blocks[0]).iter().filter_map(decide).collect();
+    let entries = editor.incoming(blocks[0]).iter();
+    let mut decided: Vec<(usize, Edge)> =
+        entries.filter_map(decide).filter(|&(_, entry)| editor.can_clone(blocks, entry)).collect();
     decided.sort_unstable();
     for group in decided.chunk_by(|first, second| first.0 == second.0) {
         let entries: Vec<Edge> = group.iter().map(|decision| decision.1).collect();

@@ -16,6 +16,9 @@ const DEPTH: u32 = 4;
 pub fn unroll(editor: &mut Editor, _: &Context) {
     let Some(nest) = Nest::with_preheaders(editor) else { return };
     for shape in nest.shapes(editor).iter().filter(|shape| shape.is_innermost()) {
+        if !editor.can_clone(shape.blocks, shape.entry) {
+            continue;
+        }
         let Some((back, size)) = shape.back.zip(size::of_copy(editor, shape.blocks, MAX_SIZE)) else { continue };
         let Some(trips) = trips(editor, shape, back).filter(|&trips| trips * size <= MAX_SIZE || trips == 1) else {
             continue;
