@@ -20,7 +20,7 @@ int main(void) {
         result = last + 1; //= last is 20
       }
     }
-    sink = result; //= result is 0, 21, 64; choice is 0, 10, 20; total is 0, 0, 21; step is 0, 1, 2
+    sink = result; //= result is 0, 21, 64; choice is 0, 10, 20; always total is 0, 0, 21; step is 0, 1, 2
     total += result;
   }
   return total != 85;

@@ -8,7 +8,7 @@ __attribute__((noinline)) void threaded(int number) {
     sink = 1;
     is_odd = 1;
   }
-  sink = number; //= number is 3, 4; is_odd is 1, 0
+  sink = number; //= always number is 3, 4; is_odd is 1, 0
   if (is_odd)
     sink = 2;
   sink = 3; //= is_odd is 1, 0
@@ -24,7 +24,7 @@ __attribute__((noinline)) void rotated(int count) {
 __attribute__((noinline)) void unrolled(void) {
   for (int i = 0; i < 3; i++) {
     int twice = 2 * cells[i];
-    sink = twice; //= i is 0, 1, 2; twice is 10, 12, 14
+    sink = twice; //= i is 0, 1, 2; always twice is 10, 12, 14
   }
 }
 

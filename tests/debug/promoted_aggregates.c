@@ -20,6 +20,6 @@ int main(void) {
   long double half = five / 2.0L;
   double quarter = five / 4.0;
   grow(&span, 2);
-  sink = span.kind; //= (long)span.length is 12; quarter is 1.25; (double)half is 2.5
+  sink = span.kind; //= (long)span.length is 12; always quarter is 1.25; (double)half is 2.5
   sink = by_value(span) + (wide >> 69) + half + quarter;
 }

@@ -7,7 +7,7 @@ static inline __attribute__((always_inline)) void fill(int length) {
   int cells[length];
   for (int i = 0; i < length; i++)
     cells[i] = 10 * length + i;
-  use(cells); //= cells[1] is 31, 41; length is 3, 4
+  use(cells); //= always cells[1] is 31, 41; length is 3, 4
 }
 
 int main(void) {

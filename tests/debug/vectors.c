@@ -1,5 +1,6 @@
 // Vectors in vector registers: whole, cast, halved, constant, carried round a loop and kept across a call.
 // targets: x86_64 aarch64
+// levels: O0 Og O2
 typedef int ints __attribute__((vector_size(16)));
 typedef short shorts __attribute__((vector_size(16)));
 typedef float floats __attribute__((vector_size(16)));

@@ -1,6 +1,7 @@
 // What does not fit an instruction's field: far branches, large frames and offsets. Also what only a library needs.
 // targets: aarch64
 // flags: -fPIC
+// without clang: its branches do not reach this far
 #include <assert.h>
 #include <string.h>
 

@@ -1,5 +1,6 @@
-// levels: Og O2
+// levels: Og O2 Os
 // What the optimiser can decide needs no definition to link against, and what it cannot decide stays right.
+// without clang: unoptimised, it does not link
 #include <limits.h>
 #include <stdlib.h>
 

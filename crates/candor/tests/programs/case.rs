@@ -13,6 +13,16 @@ pub enum Level {
     O0,
     Og,
     O2,
+    Os,
+}
+
+impl Level {
+    pub const ALL: [Level; 4] = [Level::O0, Level::Og, Level::O2, Level::Os];
+
+    /// Whether a stop may be missing and a value unavailable.
+    pub fn may_hide(self) -> bool {
+        matches!(self, Level::O2 | Level::Os)
+    }
 }
 
 pub struct Case {
@@ -34,10 +44,10 @@ impl Case {
         paths.sort();
         let read =
             move |path| Case { text: std::fs::read_to_string(&path).expect("a test is text"), path, target, level };
-        paths
-            .into_iter()
-            .map(read)
-            .filter(move |case| case.allows("targets", target.name()) && case.allows("levels", &format!("{level:?}")))
+        paths.into_iter().map(read).filter(move |case| {
+            case.allows("targets", target, &Target::ALL, |target| target.name().to_owned())
+                && case.allows("levels", level, &Level::ALL, |level| format!("{level:?}"))
+        })
     }
 
     pub fn name(&self) -> String {
@@ -56,8 +66,13 @@ impl Case {
         self.directives(name).flat_map(str::split_whitespace)
     }
 
-    fn allows(&self, name: &str, word: &str) -> bool {
-        self.words(name).next().is_none() || self.words(name).any(|listed| listed == word)
+    /// A misspelt choice is an error, since it would turn the test off.
+    fn allows<T: Copy>(&self, directive: &str, choice: T, all: &[T], name: fn(T) -> String) -> bool {
+        for word in self.words(directive) {
+            let is_known = all.iter().any(|&known| name(known) == word);
+            assert!(is_known, "{}: `{word}` is none of the {directive}", self.path.display());
+        }
+        self.words(directive).next().is_none() || self.words(directive).any(|listed| listed == name(choice))
     }
 
     pub fn clang(&self) -> Result<Command> {

@@ -1,10 +1,10 @@
 //! `tests/debug`: a real debugger judges each expectation. Below `-O2` every line must stop and every value show. At
-//! `-O2` a line may lose all its stops and a value may be unavailable, but nothing may be wrong.
+//! `-O2` and `-Os` a line may lose all its stops and a value may be unavailable, but nothing may be wrong.
 
 use crate::case::{CANDOR, CANDOR_CC, Case, Level, limited, succeed};
 use crate::expectation::Watch;
 use crate::target::Target;
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use std::io::Read;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -21,7 +21,7 @@ impl Debugger {
         match (target, level) {
             (Target::X64, Level::Og) => &[Debugger::Gdb, Debugger::Lldb],
             (Target::Hexagon, Level::Og) => &[Debugger::Lldb],
-            (Target::Hexagon, _) => &[],
+            (Target::Hexagon, _) | (Target::Aarch64, Level::Os) => &[],
             _ => &[Debugger::Gdb],
         }
     }
@@ -39,7 +39,7 @@ impl Debugger {
         let program = case.link(case.candor().args(["-g", "-fverify-each"]).arg(&case.path), folder.path())?;
         succeed(Command::new("llvm-dwarfdump-22").arg("--verify").arg(&program))?;
         case.execute(&program)?;
-        let watches = Watch::all(&case.text, self.name())?;
+        let watches = Watch::all(case, self.name())?;
         let mut faults = Vec::new();
         // An emulator runs the program once, and each watch needs a run of its own.
         for watches in watches.chunks(if case.target == Target::X64 { watches.len() } else { 1 }) {
@@ -92,10 +92,10 @@ impl Debugger {
                 stop.contains("Breakpoint ") && stop.lines().any(is_at_line),
                 stop.contains("stop reason = breakpoint"),
             );
-            is_hidden |= hit == 0 && !has_stopped && case.level == Level::O2;
+            is_hidden |= hit == 0 && !has_stopped && case.level.may_hide();
             for (expectation, value) in watch.at(hit) {
                 let (_, verdict, shown) = (reply(), reply(), reply());
-                let may_be_missing = case.level == Level::O2 && !expectation.is_always_shown;
+                let may_be_missing = case.level.may_hide() && !expectation.is_always_shown;
                 let expected = format!("{place}: `{}` should be {value}", expectation.expression);
                 if !has_stopped || is_hidden {
                     if !(is_hidden && may_be_missing) {
@@ -149,12 +149,20 @@ impl Debugger {
     }
 }
 
-/// Where there is no gdb, `candor check` judges `-O2`.
+/// Where there is no gdb, `candor check` judges `-O2`. Nothing may be wrong, and over a third must be right.
 pub fn check(case: &Case) -> Result<()> {
     let mut command = Command::new(CANDOR);
     command.args(["check", "--strict", "--json", "--cc", &shlex::try_join([CANDOR_CC, "-O2"])?]);
     let report: serde_json::Value = serde_json::from_str(&succeed(command.args(case.target.flags()).arg(&case.path))?)?;
-    ensure!(report["compilers"][0]["right"].as_u64() > Some(0), "no value shows");
+    let report = &report["compilers"][0];
+    let [right, unavailable, missed] = ["right", "unavailable", "missed"].map(|key| report[key].as_u64().unwrap_or(0));
+    ensure!(2 * right > unavailable + missed, "{right} values show, {unavailable} are unavailable, {missed} missed");
+    // Later lines may lie in a branch that only Hexagon turns into predicated code.
+    let is_promised = |watch: &Watch| watch.expectations.iter().any(|expectation| expectation.is_always_shown);
+    let first = Watch::all(case, "lldb")?.into_iter().find(is_promised).context("no line has `always`")?.line;
+    let line = report["lines"].as_array().into_iter().flatten().find(|line| line["line"] == first);
+    let stops = line.is_some_and(|line| line["missed_hits"] == 0 && line["right"].as_u64() > Some(0));
+    ensure!(stops, "line {first} must stop at every hit, and show values: {line:?}");
     Ok(())
 }
 

@@ -1,5 +1,6 @@
 //! Reads comments such as `//= i is 0, 1, 2; always caller n is 5`, which hold before their line runs.
 
+use crate::case::Case;
 use anyhow::{Context, Result, ensure};
 
 /// What must hold at the first hits of a line.
@@ -19,8 +20,8 @@ pub struct Expectation {
 }
 
 impl Watch {
-    pub fn all(source: &str, debugger: &str) -> Result<Vec<Watch>> {
-        let marked = (1..).zip(source.lines()).filter_map(|(line, text)| Some((line, text.split_once("//=")?.1)));
+    pub fn all(case: &Case, debugger: &str) -> Result<Vec<Watch>> {
+        let marked = (1..).zip(case.text.lines()).filter_map(|(line, text)| Some((line, text.split_once("//=")?.1)));
         let watch = |(line, text): (usize, &str)| {
             let own = text.split(';').filter_map(|it| match it.trim().split_once(": ") {
                 Some((name, rest)) => (name == debugger).then_some(rest),
@@ -30,7 +31,11 @@ impl Watch {
             Ok(Watch { line, expectations: expectations.with_context(|| format!("line {line}"))? })
         };
         let watches = marked.map(watch).collect::<Result<Vec<_>>>()?;
-        ensure!(!watches.is_empty(), "the test has no `//=` comment");
+        let mut expectations = watches.iter().flat_map(|watch| &watch.expectations);
+        ensure!(
+            expectations.any(|expectation| expectation.is_always_shown || !case.level.may_hide()),
+            "the test would pass with every stop lost: it needs a `//=` comment, and above -Og a `//= always`"
+        );
         Ok(watches)
     }
 

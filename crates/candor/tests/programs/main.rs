@@ -38,8 +38,8 @@ fn main() -> std::process::ExitCode {
         trials.extend(explained.map(|case| trial(case.name(), move || explain::test(&case))));
         let checked = Case::all("debug", target, Level::O2).filter(|_| target == Target::Hexagon);
         trials.extend(checked.map(|case| trial(format!("{}::check", case.name()), move || debugger::check(&case))));
-        for level in [Level::O0, Level::Og, Level::O2] {
-            if target != Target::Hexagon {
+        for level in Level::ALL {
+            if target != Target::Hexagon && level != Level::Os {
                 trials
                     .push(trial(format!("packed::{}::{level:?}", target.name()), move || packed::test(target, level)));
             }

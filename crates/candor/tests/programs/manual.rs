@@ -6,7 +6,7 @@
 use crate::case::{CANDOR, limited, repository, succeed};
 use crate::project::{Project, contains};
 use crate::trial;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use libtest_mimic::Trial;
 use std::path::Path;
 
@@ -39,6 +39,7 @@ fn test(page: &Path) -> Result<()> {
                 let printed = shell(&format!("{command} || test $? = 1"))?;
                 shown.split("…\n").try_for_each(|part| contains(&printed, part))?;
             }
+            ("console", None) => bail!("a `console` block does not start with `$ `:\n{block}"),
             _ => {}
         }
     }

@@ -1,4 +1,5 @@
-//! `tests/run`: a program must exit with 0, and print what it prints when clang builds it.
+//! `tests/run`: a program must exit with 0, and print what it prints when clang builds it. One that clang
+//! cannot build says why after `// without clang:`, checks itself, and prints nothing.
 
 use crate::case::{Case, Level, succeed};
 use anyhow::{Context, Result, ensure};
@@ -16,18 +17,18 @@ pub fn test(case: &Case) -> Result<()> {
     let program = case.link(case.candor().arg(&object), folder)?;
     let printed = case.execute(&program)?;
     succeed(Command::new("llvm-dwarfdump-22").arg("--verify").arg(&program))?;
-    if !printed.is_empty() {
-        let expected = case.execute(&case.link(case.clang()?.arg(&case.path), folder)?)?;
-        ensure!(printed == expected, "it prints\n{printed}\nand clang's build prints\n{expected}");
+    let expected = match case.directives("without clang").next() {
+        Some(_) => String::new(),
+        None => case.execute(&case.link(case.clang()?.arg(&case.path), folder)?).context("clang's build")?,
+    };
+    ensure!(printed == expected, "it prints\n{printed}\nand should print\n{expected}");
+    if case.level == Level::Og {
+        let assembly = compile("text.s", &["-S", "-g"])?;
+        let program = case.link(case.candor().arg(assembly), folder).context("through assembly")?;
+        ensure!(case.execute(&program).context("through assembly")? == printed, "assembly prints something else");
     }
-    match case.level {
-        Level::O0 => {}
-        Level::Og => {
-            let assembly = compile("text.s", &["-S", "-g"])?;
-            let program = case.link(case.candor().arg(assembly), folder).context("through assembly")?;
-            ensure!(case.execute(&program).context("through assembly")? == printed, "assembly prints something else");
-        }
-        Level::O2 => ensure!(code(&compile("plain.o", &["-c"])?)? == code(&object)?, "-g changes the code"),
+    if matches!(case.level, Level::Og | Level::O2) {
+        ensure!(code(&compile("plain.o", &["-c"])?)? == code(&object)?, "-g changes the code");
     }
     Ok(())
 }

@@ -67,6 +67,7 @@ fn frame(text: &str, file: &str) -> Option<String> {
 /// Runs the `// gdb:` commands, in which `FOLDER` is a temporary folder. Every `// shows:` text must appear, in order,
 /// with both builds.
 fn script(case: &Case) -> Result<()> {
+    ensure!(case.directives("shows").next().is_some(), "the test has no `// shows:` line");
     let commands = |folder: &str| case.directives("gdb").map(|command| command.replace("FOLDER", folder)).collect();
     for transcript in sessions(case, Debugger::Gdb, commands)? {
         let missing = case

@@ -15,7 +15,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 /// How many inputs each reader gets when no time is given.
-const QUICK: u64 = 300;
+const QUICK: u64 = 2000;
 /// An input that takes longer is a hang.
 const PATIENCE: Duration = Duration::from_secs(60);
 /// How many damaged inputs are kept, to be damaged further.

@@ -1,8 +1,8 @@
 //! Sound text to start from: the tests' own, and what clang and Candor's passes make of their C.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use candor::pipeline::code::Code;
-use candor::pipeline::{Runner, Step, Timings, pipeline};
+use candor::pipeline::{Runner, Step, Timings, pipeline, read_llvm};
 use candor::{Level, Options};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -21,6 +21,7 @@ const CLANGS: &[&str] = &[
 
 pub fn of_form(form: &str) -> Result<Vec<Vec<u8>>> {
     let mut samples: Vec<Vec<u8>> = files(form).map(std::fs::read).collect::<Result<_, _>>()?;
+    let written = samples.len();
     for (turn, source) in files("c").enumerate() {
         let mut words = CLANGS[turn % CLANGS.len()].split(' ');
         let mut clang = Command::new(words.next().unwrap_or_default());
@@ -30,6 +31,8 @@ pub fn of_form(form: &str) -> Result<Vec<Vec<u8>>> {
             samples.extend(if form == "ll" { Some(ir) } else { after_passes(&ir, form, turn).ok() });
         }
     }
+    let (made, sources) = (samples.len() - written, files("c").count());
+    ensure!(3 * made >= sources, "only {made} of {sources} C files gave a sample");
     samples.retain(|sample| sample.len() <= LARGEST);
     Ok(samples)
 }
@@ -50,7 +53,7 @@ fn after_passes(ir: &[u8], form: &str, turn: usize) -> Result<Vec<u8>> {
     options.level = [Level::Speed, Level::Debug][turn % 2];
     let runner =
         Runner { options: &options, timings: &Timings::default(), follows_level: true, watcher: &|_, _, _| Ok(()) };
-    let code = llvm::read(ir, llvm::Options::default())
+    let code = read_llvm(ir, llvm::Options::default())
         .and_then(|module| runner.run(module.into(), &steps[..stages.start + 7 * turn % stages.len()]))
         .and_then(Code::from_program);
     Ok(code.map_err(|error| anyhow!(error.message))?.print().into_bytes())

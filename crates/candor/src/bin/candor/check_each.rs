@@ -51,7 +51,7 @@ impl History {
                 self.apply(&mut before, changed);
             }
         }
-        Ok(summary(&format!("{} passes", agreements.len()), &agreements))
+        summary(&format!("{} passes", agreements.len()), &agreements)
     }
 
     /// Compares only the last versions with the input. It misses a fault that a later pass happens to cover.
@@ -59,7 +59,7 @@ impl History {
         let mut result = self.input.clone();
         self.apply(&mut result, self.positions.values().filter_map(|position| self.versions.get(position.1?)));
         let blame = |problem| Error::new(self.blame(steps, limits).unwrap_or(problem));
-        Ok(summary("the input and the result", &[compare(&self.input, &result, limits).map_err(blame)?]))
+        summary("the input and the result", &[compare(&self.input, &result, limits).map_err(blame)?])
     }
 
     /// Inlining brings in a callee that has been through later passes, so the first step to show a fault need not be
@@ -78,11 +78,15 @@ impl History {
     }
 }
 
-fn summary(subject: &str, agreements: &[Agreement]) -> String {
-    let Some(Agreement { ending, .. }) = agreements.first() else { return "no pass changed the IR".to_owned() };
+/// A comparison that observed nothing has checked nothing, and is an error.
+fn summary(subject: &str, agreements: &[Agreement]) -> Result<String, Error> {
+    let Some(Agreement { ending, .. }) = agreements.first() else { return Ok("no pass changed the IR".to_owned()) };
+    if let Some(Agreement { ending, .. }) = agreements.iter().find(|each| each.observations == 0) {
+        return Err(Error::new(format!("nothing was compared: before its first observation, the program {ending}")));
+    }
     let sum = |count: fn(&Agreement) -> u64| agreements.iter().map(count).sum::<u64>();
     let (observations, values) = (sum(|each| each.observations), sum(|each| each.values));
-    format!("{subject} agree at {observations} observations and {values} values, until the program {ending}")
+    Ok(format!("{subject} agree at {observations} observations and {values} values, until the program {ending}"))
 }
 
 fn is_unchanged(old: &Function, new: &Function) -> bool {
