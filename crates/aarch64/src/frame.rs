@@ -9,7 +9,7 @@ use codegen::encode::FrameState;
 use codegen::frame::{Framing, Locals, read, realignment, write};
 use ir::Attributes;
 use mir::Operand::Imm;
-use mir::{Function, Inst, Operand, Place, Register, SlotAddress, Traits};
+use mir::{Editor, Inst, Operand, Place, Register, SlotAddress, Traits};
 
 pub const STACK_ALIGNMENT: u32 = 16;
 /// Addresses the slots of a frame that is both aligned at run time and dynamic.
@@ -20,7 +20,7 @@ const PAIR_BYTES: i64 = 16;
 
 /// `has_frame_pointer` says that the frame is addressed through it. A frame record that merely joins the chain of
 /// callers leaves the stack pointer in charge, so the frame can still be set up late.
-pub fn plan(function: &mut Function) {
+pub fn plan(function: &mut Editor) {
     let is_realigned = realignment(function, STACK_ALIGNMENT).is_some();
     let frame = &mut function.frame;
     frame.has_frame_pointer |= frame.is_dynamic || is_realigned;
@@ -30,23 +30,23 @@ pub fn plan(function: &mut Function) {
 }
 
 /// The saved registers, lowest in memory first. A pair is saved if either of the two must be, at no extra cost.
-fn pairs(function: &Function) -> Vec<[Register; 2]> {
+fn pairs(function: &Editor) -> Vec<[Register; 2]> {
     let candidates = [FP].into_iter().chain((19..29).step_by(2).map(x)).chain((8..16).step_by(2).map(v));
     let is_saved = |first: &Register| function.frame.saved & (3 * unit(*first)) != 0;
     candidates.filter(is_saved).map(|first| [first, Register(first.0 + 1)]).collect()
 }
 
-fn saved_bytes(function: &Function) -> i64 {
+fn saved_bytes(function: &Editor) -> i64 {
     PAIR_BYTES * pairs(function).len() as i64
 }
 
 /// A callee may skip a part of a page before it touches the stack, so a frame must leave some for that.
-fn is_probed(function: &Function, bytes: i64) -> bool {
+fn is_probed(function: &Editor, bytes: i64) -> bool {
     function.signature.attributes.contains(Attributes::PROBE_STACK) && bytes > PROBE_INTERVAL / 4
 }
 
 /// The instruction that signs or authenticates the return address, if that is to be done.
-fn signing(function: &Function, mnemonic: Mnemonic) -> Option<Inst> {
+fn signing(function: &Editor, mnemonic: Mnemonic) -> Option<Inst> {
     let is_asked = function.signature.attributes.contains(Attributes::SIGN_RETURN_ADDRESS);
     (is_asked && function.frame.saved & unit(LR) != 0).then(|| mnemonic.inst(X, &[]))
 }
@@ -60,7 +60,7 @@ fn mark(insts: Vec<Inst>) -> Vec<Inst> {
 }
 
 impl Framing for Aarch64 {
-    fn lay_out(&self, function: &mut Function, locals: &Locals) {
+    fn lay_out(&self, function: &mut Editor, locals: &Locals) {
         let (_, end) = locals.upwards(function, function.frame.outgoing);
         // While the stack is probed, only a frame pointer can tell where the frame is.
         function.frame.has_frame_pointer |= is_probed(function, end as i64);
@@ -82,7 +82,7 @@ impl Framing for Aarch64 {
         }
     }
 
-    fn prologue(&self, function: &Function) -> Vec<Inst> {
+    fn prologue(&self, function: &Editor) -> Vec<Inst> {
         let save = |([first, second], offset): ([Register; 2], i64)| match offset {
             0 => Push.inst(X, &[write(SP), read(first), read(second), Imm(-saved_bytes(function))]),
             _ => StorePair.inst(X, &[read(first), read(second), read(SP), Imm(offset)]),
@@ -108,7 +108,7 @@ impl Framing for Aarch64 {
         mark(insts)
     }
 
-    fn epilogue(&self, function: &Function, _: &Inst) -> Vec<Inst> {
+    fn epilogue(&self, function: &Editor, _: &Inst) -> Vec<Inst> {
         let mut insts = match function.frame.size as i64 - saved_bytes(function) {
             _ if function.frame.has_frame_pointer => vec![add(SP, FP, 0)],
             0 => Vec::new(),
@@ -133,7 +133,7 @@ pub fn initial_state() -> FrameState {
 }
 
 /// Follows one instruction of a prologue or an epilogue.
-pub fn step(function: &Function, inst: &Inst, state: &mut FrameState) {
+pub fn step(function: &Editor, inst: &Inst, state: &mut FrameState) {
     let dwarf = |operand: &Operand| match operand.reg().map(|reg| reg.place) {
         Some(Place::Register(register)) => MACHINE.register(register).dwarf,
         _ => unreachable!("a frame is made of fixed registers"),

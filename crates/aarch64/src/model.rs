@@ -5,7 +5,7 @@ use crate::opcode::Field;
 use crate::opcode::Mnemonic::{self, *};
 use crate::registers::MACHINE;
 use codegen::schedule::{Model, Resources, Scheduling, Usage};
-use mir::{Function, Inst, Place, Traits, Units};
+use mir::{Editor, Inst, Place, Traits, Units};
 
 const FLAGS: Resources = 1 << Units::BITS;
 
@@ -33,7 +33,7 @@ fn only_computes(mnemonic: Mnemonic) -> bool {
 }
 
 impl Model for Aarch64 {
-    fn usage(&self, function: &Function, inst: &Inst) -> Usage {
+    fn usage(&self, function: &Editor, inst: &Inst) -> Usage {
         let row = mnemonic(inst).map(Mnemonic::row);
         let sets_flags =
             row.is_some_and(|row| matches!(row.text, "adds" | "subs" | "ands" | "ccmp" | "ccmn" | "fcmp" | "fccmp"));
@@ -59,7 +59,7 @@ impl Model for Aarch64 {
         }
     }
 
-    fn fits(&self, _: &Function, insts: &[&Inst]) -> bool {
+    fn fits(&self, _: &Editor, insts: &[&Inst]) -> bool {
         insts.len() <= 2 && !insts.iter().all(|inst| is_access(inst))
     }
 }

@@ -4,21 +4,17 @@ use crate::Aarch64;
 use crate::immediate::is_pair_offset;
 use crate::opcode::{Mnemonic, Size};
 use crate::registers::is_general;
-use mir::{Function, Inst, Operand, Place, Traits};
+use mir::{Editor, Inst, Operand, Place, Traits};
 
 impl codegen::Peephole for Aarch64 {
-    fn peephole(&self, function: &mut Function) {
-        for block in function.body.code.blocks().collect::<Vec<_>>() {
-            let mut cursor = function.body.code.first(block);
-            while let Some((first, second)) = cursor.and_then(|first| Some((first, function.body.code.next(first)?))) {
-                if let Some(pair) = pair(&function.body.code[first], &function.body.code[second]) {
-                    if pair.has_effect() {
-                        function.body.hide_stops_before(second);
-                    }
-                    function.body.code[first] = pair;
-                    function.body.remove(second);
+    fn peephole(&self, function: &mut Editor) {
+        for block in function.code().blocks().collect::<Vec<_>>() {
+            let mut cursor = function.code().first(block);
+            while let Some((first, second)) = cursor.and_then(|first| Some((first, function.code().next(first)?))) {
+                if let Some(pair) = pair(&function[first], &function[second]) {
+                    function.fuse_with_next(first, pair);
                 }
-                cursor = function.body.code.next(first);
+                cursor = function.code().next(first);
             }
         }
     }

@@ -41,8 +41,7 @@ impl<I: Instruction> Body<I> {
     /// hidden, since the source still reaches them.
     pub fn end_block_with(&mut self, last: I::Id) {
         while let Some(inst) = self.code.next(last) {
-            let list = self.records.take(Site::Before(inst));
-            for record in self.records.read(&list).collect::<Vec<_>>() {
+            for record in self.records.drain(Site::Before(inst)) {
                 if let Record::Stop(stop) = record {
                     self.records.hide(stop);
                 }
@@ -150,8 +149,7 @@ impl<I: Instruction> Body<I> {
 
     /// Hides the stops before an instruction that is about to run at once with the one before it.
     pub fn hide_stops_before(&mut self, inst: I::Id) {
-        let list = self.records.take(Site::Before(inst));
-        for record in self.records.read(&list).collect::<Vec<_>>() {
+        for record in self.records.drain(Site::Before(inst)) {
             match record {
                 Record::Stop(stop) => self.records.hide(stop),
                 _ => self.records.push(Site::Before(inst), record),

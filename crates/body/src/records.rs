@@ -165,6 +165,12 @@ impl<Id: EntityRef> Records<Id> {
         std::mem::take(self.list(site))
     }
 
+    /// Removes a site's records, for the caller to put back those that still hold.
+    pub fn drain(&mut self, site: Site<Id>) -> Vec<Record> {
+        let list = self.take(site);
+        self.read(&list).collect()
+    }
+
     pub fn append(&mut self, site: Site<Id>, list: RecordList) {
         if list.head.is_some() {
             let first = self.take(site);

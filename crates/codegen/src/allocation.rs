@@ -1,7 +1,7 @@
 //! What the passes from two-address form to block layout ask of a target.
 
 use crate::Context;
-use mir::{Code, Function, Inst, InstId, Machine};
+use mir::{Code, Editor, Inst, InstId, Machine};
 
 pub trait Allocation {
     /// Whether to keep the values of one register far apart, which leaves a scheduler more freedom.
@@ -21,7 +21,7 @@ pub trait Allocation {
 
     /// Whether this operand of a target instruction may be a [`mir::Place::Stack`] while all the others are
     /// registers. For a tied use, its definition is then in the same slot.
-    fn may_be_in_memory(&self, _function: &Function, _inst: &Inst, _operand: usize) -> bool {
+    fn may_be_in_memory(&self, _function: &Editor, _inst: &Inst, _operand: usize) -> bool {
         false
     }
 }

@@ -5,7 +5,7 @@
 
 use crate::Context;
 use ir::{Asm, Detail, Error};
-use mir::{Function, Inst, Operand};
+use mir::{Editor, Inst, Operand};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -69,13 +69,13 @@ pub(crate) fn expand(
 
 /// In allocated code, gives each statement its final text as its template, and its size as a last operand.
 pub fn finish(
-    function: &mut Function,
+    function: &mut Editor,
     context: &Context,
     size_of: impl Fn(&str) -> Result<u32, Error>,
 ) -> Result<(), Error> {
     let mut sizes = FxHashMap::default();
-    for id in function.body.code.all_insts().collect::<Vec<_>>() {
-        let inst = &function.body.code[id];
+    for id in function.code().all_insts().collect::<Vec<_>>() {
+        let inst = &function[id];
         let Some(asm) = statement(inst) else { continue };
         let spell = |escape: Escape| match escape {
             Escape::Dollar => Ok("$".to_owned()),
@@ -89,9 +89,9 @@ pub fn finish(
         };
         let measured = expand(&asm.template, spell)
             .and_then(|text| Ok((sizes.entry(text.clone()).or_insert_with(|| size_of(&text)).clone()?, text)));
-        let (size, template) = measured.map_err(|error| crate::select::locate(function, context, error, inst))?;
+        let (size, template) = measured.map_err(|error| function.locate(context.unit, inst, error))?;
         let detail = Some(Arc::new(Detail::Asm(Asm { template, ..asm.clone() })));
-        let inst = &mut function.body.code[id];
+        let inst = &mut function[id];
         inst.detail = detail;
         inst.operands.push(Operand::Imm(size.into()));
     }

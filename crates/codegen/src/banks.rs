@@ -8,7 +8,7 @@ use crate::Context;
 use body::Frequencies;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use ir::Type;
-use mir::{Bank, Block, Constraint, Function, Inst, InstId, Op, Operand, Place, Value, ValueData};
+use mir::{Bank, Block, Constraint, Editor, Inst, InstId, Op, Operand, Place, Value, ValueData};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -68,7 +68,7 @@ pub trait Banks {
     fn alternatives(&self, op: ir::Op, ty: Type, argument: Type) -> SmallVec<[Alternative; 2]>;
 }
 
-pub fn select_banks(function: &mut Function, context: &Context) {
+pub fn select_banks(function: &mut Editor, context: &Context) {
     let usual = context.target.default_bank(context.unit.arch.pointer());
     let is_usual = |data: &ValueData| {
         data.constraint == Constraint::Type && (data.ty == Type::Void || context.target.default_bank(data.ty) == usual)
@@ -77,9 +77,14 @@ pub fn select_banks(function: &mut Function, context: &Context) {
         let typed = function.values.values_mut().filter(|data| data.ty != Type::Void);
         return typed.for_each(|data| data.constraint = Constraint::Bank(usual));
     }
-    let mut selector =
-        Selector { function, context, weights: None, loop_headers: EntitySet::new(), demands: SecondaryMap::new() };
-    let code = &selector.function.body.code;
+    let mut selector = Selector {
+        function: function.reborrow(),
+        context,
+        weights: None,
+        loop_headers: EntitySet::new(),
+        demands: SecondaryMap::new(),
+    };
+    let code = selector.function.code();
     let order: Vec<(Block, InstId)> = code
         .reverse_postorder()
         .into_iter()
@@ -102,7 +107,7 @@ type Mapping = Option<Alternative>;
 const MOST_BANKS: usize = 4;
 
 struct Selector<'a> {
-    function: &'a mut Function,
+    function: Editor<'a>,
     context: &'a Context<'a>,
     /// Only in greedy mode.
     weights: Option<Arc<Frequencies>>,
@@ -114,7 +119,7 @@ struct Selector<'a> {
 impl Selector<'_> {
     /// Finds the demands, from the last use up.
     fn weigh(&mut self, order: &[(Block, InstId)]) {
-        let code = &self.function.body.code;
+        let code = self.function.code();
         let loops = code.loops();
         self.weights = Some(code.frequencies());
         self.loop_headers.extend(loops.iter().map(|this| loops.header(this)));
@@ -173,14 +178,14 @@ impl Selector<'_> {
 
     /// A phi's input is copied before the edge that brings it.
     fn copying_block(&self, block: Block, inst: &Inst, operand: usize) -> Block {
-        let code = &self.function.body.code;
+        let code = self.function.code();
         let is_input = inst.op == Op::Generic(ir::Op::Phi) && operand > 0;
         if is_input { code.source(code.incoming(block)[operand - 1]) } else { block }
     }
 
     /// Picks the instruction's mapping, and gives its results their banks.
     fn choose(&mut self, block: Block, id: InstId) -> Mapping {
-        let inst = &self.function.body.code[id];
+        let inst = &self.function[id];
         let cost = |mapping| {
             let copies = virtual_operands(inst, false).map(|(index, value)| {
                 let held = self.bank(value).unwrap_or(self.default_bank(value));
@@ -204,8 +209,8 @@ impl Selector<'_> {
     }
 
     fn repair(&mut self, block: Block, id: InstId, mapping: Mapping) {
-        for index in 0..self.function.body.code[id].operands.len() {
-            let inst = &self.function.body.code[id];
+        for index in 0..self.function[id].operands.len() {
+            let inst = &self.function[id];
             let Some(reg @ mir::Reg { place: Place::Virtual(value), .. }) = inst.operands[index].reg() else {
                 continue;
             };
@@ -215,13 +220,13 @@ impl Selector<'_> {
                 (self.copying_block(block, inst, index), inst.op == Op::Generic(ir::Op::Phi), inst.loc);
             let twin = self.function.add_value(self.function.values[value].ty, Constraint::Bank(wanted));
             let copy = |to, from| Inst { loc, ..Inst::new(Op::Copy, &[Operand::def(to), Operand::using(from)]) };
-            let body = &mut self.function.body;
-            body.code[id].operands[index] = Operand::virtual_reg(twin, reg.role);
+            let function = &mut self.function;
+            function[id].operands[index] = Operand::virtual_reg(twin, reg.role);
             match (reg.is_def(), is_phi) {
-                (true, true) => body.insert_before(body.code.first_after_phis(block), copy(value, twin)),
-                (true, false) => body.insert_after(id, copy(value, twin)),
-                (false, true) => body.insert_before(body.code.terminator(at), copy(twin, value)),
-                (false, false) => body.insert_before(id, copy(twin, value)),
+                (true, true) => function.insert_before(function.code().first_after_phis(block), copy(value, twin)),
+                (true, false) => function.insert_after(id, copy(value, twin)),
+                (false, true) => function.insert_before(function.code().terminator(at), copy(twin, value)),
+                (false, false) => function.insert_before(id, copy(twin, value)),
             };
         }
     }

@@ -4,16 +4,16 @@ use crate::Context;
 use crate::late::wrap::Wrapping;
 use cranelift_entity::SecondaryMap;
 use ir::Error;
-use mir::{Function, Inst, Op, Operand, Place, Slot, Traits};
+use mir::{Editor, Inst, Op, Operand, Place, Slot, Traits};
 
 /// Offsets within a frame must fit the 32 bits that [`Operand::Slot`] and addressing modes have.
 const LARGEST_FRAME: u64 = (1 << 31) - (1 << 24);
 
 pub trait Framing {
     /// Sets the frame's size and its slots' addresses. It may add to the registers that are saved.
-    fn lay_out(&self, function: &mut Function, locals: &Locals);
-    fn prologue(&self, function: &Function) -> Vec<Inst>;
-    fn epilogue(&self, function: &Function, exit: &Inst) -> Vec<Inst>;
+    fn lay_out(&self, function: &mut Editor, locals: &Locals);
+    fn prologue(&self, function: &Editor) -> Vec<Inst>;
+    fn epilogue(&self, function: &Editor, exit: &Inst) -> Vec<Inst>;
 
     /// The instruction that must be first wherever an indirect branch may land.
     fn landing(&self) -> Option<Inst> {
@@ -30,7 +30,7 @@ pub struct Locals {
 
 impl Locals {
     /// Offsets for the slots, rising from `start`, and the end of the last.
-    pub fn upwards(&self, function: &Function, start: u64) -> (Vec<(Slot, u64)>, u64) {
+    pub fn upwards(&self, function: &Editor, start: u64) -> (Vec<(Slot, u64)>, u64) {
         let mut end = start;
         let place = |&slot: &Slot| {
             let offset = end.next_multiple_of(function.slots[slot].align.into());
@@ -41,7 +41,7 @@ impl Locals {
     }
 
     /// Depths for the slots below an aligned address, past the `start` bytes that are taken; and the last depth.
-    pub fn downwards(&self, function: &Function, start: u64) -> (Vec<(Slot, u64)>, u64) {
+    pub fn downwards(&self, function: &Editor, start: u64) -> (Vec<(Slot, u64)>, u64) {
         let mut depth = start;
         let place = |&slot: &Slot| {
             depth = (depth + function.slots[slot].size.max(1)).next_multiple_of(function.slots[slot].align.into());
@@ -51,7 +51,7 @@ impl Locals {
     }
 
     /// With a guard, the arrays lie right below it: an overrun then meets the guard before any other variable.
-    fn in_order(&self, function: &Function, is_rising: bool) -> Vec<Slot> {
+    fn in_order(&self, function: &Editor, is_rising: bool) -> Vec<Slot> {
         let mut slots = self.slots.clone();
         if slots.iter().any(|&slot| function.slots[slot].is_guard) {
             let height =
@@ -72,13 +72,13 @@ pub fn write(register: mir::Register) -> Operand {
 }
 
 /// The alignment that the prologue must establish, if the one that the caller gives is not enough.
-pub fn realignment(function: &Function, given: u32) -> Option<u32> {
+pub fn realignment(function: &Editor, given: u32) -> Option<u32> {
     let is_local = |slot| !matches!(function.frame.addresses[slot], Some(mir::SlotAddress::Frame(_)));
     let locals = function.slots.iter().filter(|&(slot, data)| data.align > given && is_local(slot));
     locals.map(|(_, data)| data.align).max()
 }
 
-pub fn lay_out_frame(function: &mut Function, context: &Context) -> Result<(), Error> {
+pub fn lay_out_frame(function: &mut Editor, context: &Context) -> Result<(), Error> {
     let locals = survey(function, context);
     let room = |&slot: &Slot| function.slots[slot].size.saturating_add(function.slots[slot].align.into());
     if locals.slots.iter().map(room).fold(function.frame.outgoing, u64::saturating_add) > LARGEST_FRAME {
@@ -87,7 +87,7 @@ pub fn lay_out_frame(function: &mut Function, context: &Context) -> Result<(), E
     }
     context.target.lay_out(function, &locals);
     let shrunk = context.optimise.then(|| Wrapping::shrunk(function, context.target.machine())).flatten();
-    let wrapping = shrunk.unwrap_or_else(|| Wrapping::whole(&function.body.code));
+    let wrapping = shrunk.unwrap_or_else(|| Wrapping::whole(function.code()));
     insert(function, context, &wrapping);
     if function.signature.attributes.contains(ir::Attributes::MARK_BRANCH_TARGETS) {
         mark_landings(function, context);
@@ -105,8 +105,8 @@ pub(crate) fn slots_of(inst: &Inst) -> impl Iterator<Item = Slot> + '_ {
     named.chain(kept)
 }
 
-fn survey(function: &mut Function, context: &Context) -> Locals {
-    let (machine, code) = (context.target.machine(), &function.body.code);
+fn survey(function: &mut Editor, context: &Context) -> Locals {
+    let (machine, code) = (context.target.machine(), function.code());
     let mut uses = SecondaryMap::<Slot, u64>::with_capacity(function.slots.len());
     let (mut written, mut makes_calls) = (0, false);
     for inst in code.all_insts().map(|id| &code[id]) {
@@ -127,31 +127,30 @@ fn survey(function: &mut Function, context: &Context) -> Locals {
     Locals { slots, makes_calls }
 }
 
-fn mark_landings(function: &mut Function, context: &Context) {
-    let (Some(landing), body) = (context.target.landing(), &mut function.body) else { return };
-    for block in body.code.blocks().filter(|&block| body.code.label(block).is_some()).collect::<Vec<_>>() {
-        body.insert_first(block, landing.clone());
+fn mark_landings(function: &mut Editor, context: &Context) {
+    let Some(landing) = context.target.landing() else { return };
+    for block in function.code().blocks().filter(|&block| function.code().label(block).is_some()).collect::<Vec<_>>() {
+        function.insert_first(block, landing.clone());
     }
-    body.insert_after(body.code.first_after_phis(body.code.entry()), landing);
+    function.insert_after(function.code().first_after_phis(function.code().entry()), landing);
 }
 
-fn insert(function: &mut Function, context: &Context, wrapping: &Wrapping) {
+fn insert(function: &mut Editor, context: &Context, wrapping: &Wrapping) {
     let prologue = context.target.prologue(function);
-    let body = &mut function.body;
     for &start in &wrapping.starts {
-        let mut last = body.code.first(start).filter(|&first| body.code[first].op == Op::Entry);
+        let mut last = function.code().first(start).filter(|&first| function[first].op == Op::Entry);
         for inst in prologue.iter().cloned() {
             last = Some(match last {
-                Some(last) => body.insert_after(last, inst),
-                None => body.insert_first(start, inst),
+                Some(last) => function.insert_after(last, inst),
+                None => function.insert_first(start, inst),
             });
         }
     }
     for &block in &wrapping.exits {
-        let exit = function.body.code.terminator(block);
-        let loc = function.body.code[exit].loc;
-        for inst in context.target.epilogue(function, &function.body.code[exit]) {
-            function.body.insert_before(exit, Inst { loc, ..inst });
+        let exit = function.code().terminator(block);
+        let loc = function[exit].loc;
+        for inst in context.target.epilogue(function, &function[exit]) {
+            function.insert_before(exit, Inst { loc, ..inst });
         }
     }
 }

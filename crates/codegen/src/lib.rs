@@ -12,7 +12,6 @@ mod registers;
 pub mod schedule;
 pub mod select;
 mod target;
-mod translate;
 
 pub use allocation::Allocation;
 pub use banks::{Alternative, BankMode, Banks, Operands, select_banks};
@@ -21,8 +20,7 @@ pub use frame::lay_out_frame;
 pub use late::{duplicate_tails, hoist_constants, lay_out_blocks, skip_jumps, tidy_moves};
 pub use legalise::{Action, Legality, Packer, Query, Shuffle, Vectors, legalise};
 pub use peephole::{Peephole, finish, peephole};
-pub use registers::{allocate, check_allocation, coalesce, eliminate_phis, two_address};
+pub use registers::{allocate, coalesce, eliminate_phis, two_address};
 pub use schedule::{bundle, predicate, schedule};
 pub use select::select;
 pub use target::{Context, Target};
-pub use translate::translate;

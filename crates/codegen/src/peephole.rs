@@ -1,19 +1,19 @@
 //! A target's own last improvements, made once registers are allocated.
 
 use crate::Context;
-use mir::Function;
+use mir::Editor;
 
 pub trait Peephole {
-    fn peephole(&self, function: &mut Function);
+    fn peephole(&self, function: &mut Editor);
 
     /// Rewrites what depends on the layout of the frame and of the blocks. Only the order within blocks changes later.
-    fn finish(&self, _function: &mut Function, _context: &Context) {}
+    fn finish(&self, _function: &mut Editor, _context: &Context) {}
 }
 
-pub fn finish(function: &mut Function, context: &Context) {
+pub fn finish(function: &mut Editor, context: &Context) {
     context.target.finish(function, context);
 }
 
-pub fn peephole(function: &mut Function, context: &Context) {
+pub fn peephole(function: &mut Editor, context: &Context) {
     context.target.peephole(function);
 }

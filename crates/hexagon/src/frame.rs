@@ -9,7 +9,7 @@ use codegen::encode::FrameState;
 use codegen::frame::{Framing, Locals, read, realignment, write};
 use ir::SlotData;
 use mir::Operand::{self, Imm};
-use mir::{Function, Inst, Register, Slot, SlotAddress, Traits};
+use mir::{Editor, Inst, Register, Slot, SlotAddress, Traits};
 
 pub const STACK_ALIGNMENT: u32 = 8;
 /// Addresses the slots of a frame that is both aligned at run time and dynamic.
@@ -19,7 +19,7 @@ const RECORD_BYTES: i64 = 8;
 const LARGEST_ALLOCATION: i64 = 8 * 2047;
 
 /// Every frame has a frame pointer. `has_frame_pointer` says that slots are addressed through it.
-pub fn plan(function: &mut Function) {
+pub fn plan(function: &mut Editor) {
     let is_realigned = realignment(function, STACK_ALIGNMENT).is_some();
     let frame = &mut function.frame;
     frame.has_frame_pointer |= frame.is_dynamic || is_realigned;
@@ -29,18 +29,18 @@ pub fn plan(function: &mut Function) {
 }
 
 /// A pair is saved if either half must be, at no extra cost.
-fn saved_pairs(function: &Function) -> Vec<Register> {
+fn saved_pairs(function: &Editor) -> Vec<Register> {
     (16..28).step_by(2).map(pair).filter(|&pair| function.frame.saved & units(pair) != 0).collect()
 }
 
 /// Their slots are the function's last.
-fn saves(function: &Function) -> impl Iterator<Item = (Register, Operand)> {
+fn saves(function: &Editor) -> impl Iterator<Item = (Register, Operand)> {
     let slots = function.slots.keys().rev().map(|slot| Operand::Slot(slot, 0));
     saved_pairs(function).into_iter().zip(slots)
 }
 
 /// A register and an offset from it. In the packet that sets up the frame, the stack pointer is still the caller's.
-pub fn address(function: &Function, slot: Slot, is_set_up: bool) -> (Register, i64) {
+pub fn address(function: &Editor, slot: Slot, is_set_up: bool) -> (Register, i64) {
     match function.frame.addresses[slot].expect("a slot that is used has an address") {
         SlotAddress::Register(register, offset) => (register, offset),
         SlotAddress::Frame(offset) if !is_set_up => (SP, offset),
@@ -54,7 +54,7 @@ fn framing(mnemonic: Mnemonic, operands: &[Operand], traits: Traits) -> Inst {
 }
 
 impl Framing for Hexagon {
-    fn lay_out(&self, function: &mut Function, locals: &Locals) {
+    fn lay_out(&self, function: &mut Editor, locals: &Locals) {
         let frame = &mut function.frame;
         frame.saved |= frame.reserved;
         frame.outgoing = frame.outgoing.next_multiple_of(STACK_ALIGNMENT.into());
@@ -77,7 +77,7 @@ impl Framing for Hexagon {
         }
     }
 
-    fn prologue(&self, function: &Function) -> Vec<Inst> {
+    fn prologue(&self, function: &Editor) -> Vec<Inst> {
         let rest = function.frame.size as i64 - RECORD_BYTES;
         if rest < 0 {
             return Vec::new();
@@ -95,7 +95,7 @@ impl Framing for Hexagon {
         insts
     }
 
-    fn epilogue(&self, function: &Function, _: &Inst) -> Vec<Inst> {
+    fn epilogue(&self, function: &Editor, _: &Inst) -> Vec<Inst> {
         let restore =
             |(pair, slot)| framing(Load, &[write(pair), Width::Pair.operand(), slot, Imm(0)], Traits::READS_MEMORY);
         // A pointer into the frame must not be used once the frame has gone.
@@ -109,7 +109,7 @@ pub fn initial_state() -> FrameState {
 }
 
 /// Follows one instruction of a prologue or an epilogue.
-pub fn step(function: &Function, inst: &Inst, state: &mut FrameState) {
+pub fn step(function: &Editor, inst: &Inst, state: &mut FrameState) {
     let dwarf = |operand| register_of(operand).map_or(0, |register| u16::from(number(register)));
     match (Mnemonic::of(inst), &inst.operands[..]) {
         (Some(Allocate), _) => {

@@ -7,7 +7,7 @@ use crate::opcode::{Kind, Unit, Width};
 use crate::registers::{FP, LR, MACHINE, SP, is_pair, is_predicate, register_of, units};
 use codegen::schedule::{Access, Guard, Model, Resources, Scheduling, Usage};
 use mir::Operand::{self, Imm};
-use mir::{Function, Inst, Op, Place, Traits, Units};
+use mir::{Editor, Inst, Op, Place, Traits, Units};
 
 const STACK: Units = units(SP) | units(FP);
 
@@ -18,7 +18,7 @@ impl Scheduling for Hexagon {
 }
 
 impl Model for Hexagon {
-    fn usage(&self, function: &Function, inst: &Inst) -> Usage {
+    fn usage(&self, function: &Editor, inst: &Inst) -> Usage {
         let mnemonic = Mnemonic::of(inst);
         let is_keep = matches!(inst.op, Op::Generic(ir::Op::Keep(..)));
         let (reads, writes) = match mnemonic {
@@ -46,7 +46,7 @@ impl Model for Hexagon {
         }
     }
 
-    fn fits(&self, function: &Function, insts: &[&Inst]) -> bool {
+    fn fits(&self, function: &Editor, insts: &[&Inst]) -> bool {
         Packet::new(function, insts).is_some()
     }
 
@@ -59,7 +59,7 @@ impl Model for Hexagon {
         Some(Guard { predicate: register_of(predicate)?, holds: holds == Imm(1) })
     }
 
-    fn predicated(&self, function: &Function, inst: &Inst, guard: Guard) -> Option<Inst> {
+    fn predicated(&self, function: &Editor, inst: &Inst, guard: Guard) -> Option<Inst> {
         let mut inst = match (inst.as_copy(), Mnemonic::of(inst)) {
             (Some((to, _)), _) if matches!(to.place, Place::Register(_)) => as_instruction(function, inst),
             (_, Some(mnemonic)) if mnemonic.row().is_some() && !inst.traits.contains(Traits::PREDICATED) => {

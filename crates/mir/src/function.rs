@@ -51,6 +51,7 @@ pub struct Frame {
     pub size: u64,
 }
 
+/// A pass gets an [`Editor`](crate::Editor) of it, and never the function itself.
 #[derive(Clone)]
 pub struct Function {
     pub symbol: Symbol,
@@ -67,62 +68,41 @@ pub struct Function {
     pub ghosts: Ghosts,
     pub scope: Option<Scope>,
     pub is_anchored: bool,
+    /// Values in allocated code that have lost the instruction which named them on some path, each with the value that
+    /// it was a copy of there, if that is known. Only [`check_allocation`](crate::check_allocation) reads this.
+    pub lost_names: Vec<(Value, Option<Value>)>,
 }
 
 impl Function {
+    /// A function with no blocks.
+    pub fn new(symbol: Symbol, signature: Signature) -> Function {
+        Function {
+            symbol,
+            signature,
+            body: Body::default(),
+            values: PrimaryMap::new(),
+            slots: PrimaryMap::new(),
+            frame: Frame::default(),
+            routines: Vec::new(),
+            alignments: SecondaryMap::new(),
+            ghosts: Ghosts::default(),
+            scope: None,
+            is_anchored: false,
+            lost_names: Vec::new(),
+        }
+    }
+
     pub fn add_value(&mut self, ty: Type, constraint: Constraint) -> Value {
         self.values.push(ValueData { ty, constraint })
     }
 
     /// How many bytes a copy moves: those of the narrower value. A copy that names none moves a whole register.
     pub fn copy_bytes(&self, to: Reg, from: Reg) -> u32 {
-        let bytes = [to.value, from.value].into_iter().flatten().map(|value| self.values[value].ty.bytes());
-        bytes.min().unwrap_or(u32::MAX)
+        copy_bytes(&self.values, to, from)
     }
+}
 
-    pub fn routine(&mut self, name: &str) -> u32 {
-        let index = self.routines.iter().position(|known| known == name).unwrap_or(self.routines.len());
-        if index == self.routines.len() {
-            self.routines.push(name.to_owned());
-        }
-        index as u32
-    }
-
-    /// Declares that the code no longer computes `value`, but its `parts`, lowest first: each a value, and the type
-    /// of the bits that it gives. With one part, that is just an equal value.
-    ///
-    /// Deleting a definition or widening its register needs no declaration.
-    pub fn split_value(&mut self, value: Value, parts: &[(Value, Type)]) {
-        let Some(ty) = self.ghosts.get(value).map(|definition| definition.ty) else { return };
-        let describe = |&(part, given): &(Value, Type)| {
-            let held = self.ghosts.get(part).map(|definition| definition.ty).unwrap_or_else(|| {
-                self.ghosts.define(part, ir::Inst::new(ir::Op::Unknown, self.values[part].ty, &[]));
-                self.values[part].ty
-            });
-            let truncation = ir::Inst::new(ir::Op::Convert(ir::Conversion::Truncate), given, &[part]);
-            if held.bits() > given.bits() { self.ghosts.add(truncation) } else { part }
-        };
-        let parts: ir::Args = parts.iter().filter(|part| part.1 != Type::Void).map(describe).collect();
-        let op = if parts.len() == 1 { ir::Op::Copy } else { ir::Op::Concat };
-        self.ghosts.define(value, ir::Inst::new(op, ty, &parts));
-    }
-
-    /// Declares that `value` is a constant.
-    pub fn equate_with_constant(&mut self, value: Value, bits: u128) {
-        self.ghosts.define(value, ir::Inst::constant(self.values[value].ty, bits));
-    }
-
-    /// Declares that a new value is a constant or an address, so that a call's argument can be described.
-    pub fn equate_with_leaf(&mut self, value: Value, leaf: ir::Op) {
-        if self.scope.is_some() {
-            self.ghosts.define(value, ir::Inst::new(leaf, self.values[value].ty, &[]));
-        }
-    }
-
-    /// Declares that `value` is the address of a slot.
-    pub fn equate_with_slot(&mut self, value: Value, slot: Slot) {
-        if self.ghosts.get(value).is_some() {
-            self.ghosts.define(value, ir::Inst::new(ir::Op::Slot(slot), self.values[value].ty, &[]));
-        }
-    }
+pub(crate) fn copy_bytes(values: &PrimaryMap<Value, ValueData>, to: Reg, from: Reg) -> u32 {
+    let bytes = [to.value, from.value].into_iter().flatten().map(|value| values[value].ty.bytes());
+    bytes.min().unwrap_or(u32::MAX)
 }

@@ -99,7 +99,8 @@ bitflags::bitflags! {
         const PREDICATED = 1 << 8;
         /// It is a member of the bundle whose header comes before it.
         const BUNDLED = 1 << 9;
-        /// Another instruction defines the same values. Only a record's side of it tells which instance is meant.
+        /// Tail duplication made another instruction that defines the same values. A record before it means their
+        /// previous run and one after it this run, so no record may cross it.
         const DUPLICATED = 1 << 10;
     }
 }
@@ -223,6 +224,14 @@ impl Inst {
             _ => matches!(operand, Operand::Slot(..)),
         };
         matches!(self.op, Op::Generic(ir::Op::Keep(..))) || self.operands.iter().any(is_slot)
+    }
+
+    pub fn is_undef(&self) -> bool {
+        self.op == Op::Generic(ir::Op::Undef)
+    }
+
+    pub fn is_rematerialisable(&self) -> bool {
+        self.traits.contains(Traits::REMATERIALISABLE) || self.is_undef()
     }
 
     pub fn is_bundled(&self) -> bool {

@@ -4,17 +4,22 @@
 //! value, so the allocator can be checked and variables can be found in the final code.
 
 pub mod bundle;
+mod editor;
 mod encoded;
+pub mod flow;
 mod form;
 mod function;
 mod inst;
 mod machine;
 pub mod text;
+mod translate;
 mod verify;
 
 pub use body::{Block, Edge, Loc, Slot, Symbol, Value};
+pub use editor::{Arm, Editor};
 pub use encoded::*;
 pub use function::*;
 pub use inst::*;
 pub use machine::*;
-pub use verify::verify;
+pub use translate::translate;
+pub use verify::{check_allocation, verify};

@@ -3,7 +3,7 @@
 use crate::X64;
 use crate::opcode::Mnemonic::*;
 use crate::opcode::{FlagUse, Form, Width};
-use mir::{Code, Function, Inst, InstId, Role};
+use mir::{Code, Editor, Inst, InstId, Role};
 
 impl codegen::Allocation for X64 {
     fn commuting(&self, inst: &Inst) -> Option<(usize, usize)> {
@@ -28,7 +28,7 @@ impl codegen::Allocation for X64 {
         }
     }
 
-    fn may_be_in_memory(&self, function: &Function, inst: &Inst, operand: usize) -> bool {
+    fn may_be_in_memory(&self, function: &Editor, inst: &Inst, operand: usize) -> bool {
         let Some(form) = Form::of(inst).filter(|form| !form.has_memory) else { return false };
         let Some(reg) = inst.operands[operand].reg() else { return false };
         let is_last = operand + 1 == inst.operands.len();

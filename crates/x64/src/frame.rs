@@ -9,7 +9,7 @@ use codegen::encode::FrameState;
 use codegen::frame::{Framing, Locals, realignment};
 pub use codegen::frame::{read, write};
 use ir::Attributes;
-use mir::{Function, Inst, Operand, Place, Register, SlotAddress, Traits};
+use mir::{Editor, Inst, Operand, Place, Register, SlotAddress, Traits};
 
 pub const STACK_ALIGNMENT: u32 = 16;
 pub const PAGE_SIZE: u64 = 4096;
@@ -22,17 +22,18 @@ const UNROLLED_PROBES: u64 = 4;
 /// Addresses the slots of a frame that is both aligned at run time and dynamic.
 const BASE_POINTER: Register = RBX;
 
-pub fn plan(function: &mut Function) {
-    let (code, attributes) = (&function.body.code, function.signature.attributes);
+pub fn plan(function: &mut Editor) {
+    let (code, attributes) = (function.code(), function.signature.attributes);
     let makes_calls = || code.all_insts().any(|id| code[id].traits.contains(Traits::CALL) && !code[id].is_terminator());
     let is_realigned = realignment(function, STACK_ALIGNMENT).is_some();
     let locals = function.slots.values().map(|data| data.size).fold(function.frame.outgoing, u64::saturating_add);
-    let frame = &mut function.frame;
-    frame.has_frame_pointer |= frame.is_dynamic
+    let needs_pointer = function.frame.is_dynamic
         || (attributes.contains(Attributes::PROBE_STACK) && locals > UNROLLED_PROBES * PAGE_SIZE)
         || is_realigned
         || attributes.contains(Attributes::FRAME_POINTER)
         || (attributes.contains(Attributes::FRAME_POINTER_IF_CALLS) && makes_calls());
+    let frame = &mut function.frame;
+    frame.has_frame_pointer |= needs_pointer;
     if frame.has_frame_pointer {
         frame.reserved |= unit(RBP);
     }
@@ -42,13 +43,13 @@ pub fn plan(function: &mut Function) {
 }
 
 /// The saved registers other than a frame pointer, in the order in which they are pushed.
-fn pushed(function: &Function) -> impl DoubleEndedIterator<Item = Register> {
+fn pushed(function: &Editor) -> impl DoubleEndedIterator<Item = Register> {
     let units = function.frame.saved & if function.frame.has_frame_pointer { !unit(RBP) } else { !0 };
     (0..16).rev().map(Register).filter(move |&register| units & unit(register) != 0)
 }
 
 /// The bytes taken by the return address and the saved registers.
-fn pushed_bytes(function: &Function) -> u64 {
+fn pushed_bytes(function: &Editor) -> u64 {
     8 + 8 * u64::from(function.frame.saved.count_ones())
 }
 
@@ -61,7 +62,7 @@ fn push(operand: Operand) -> Inst {
 }
 
 /// Makes room for the slots and the outgoing arguments.
-fn allocation(function: &Function) -> Vec<Inst> {
+fn allocation(function: &Editor) -> Vec<Inst> {
     let mut bytes = function.frame.size - pushed_bytes(function);
     let align = realignment(function, STACK_ALIGNMENT).map(|alignment| -i64::from(alignment));
     // Aligning can skip as much again, and a call touches the stack just below the frame.
@@ -91,7 +92,7 @@ fn mark(insts: Vec<Inst>) -> Vec<Inst> {
 }
 
 impl Framing for X64 {
-    fn lay_out(&self, function: &mut Function, locals: &Locals) {
+    fn lay_out(&self, function: &mut Editor, locals: &Locals) {
         let alignment = u64::from(STACK_ALIGNMENT);
         function.frame.saved |= function.frame.reserved;
         function.frame.outgoing =
@@ -123,7 +124,7 @@ impl Framing for X64 {
         }
     }
 
-    fn prologue(&self, function: &Function) -> Vec<Inst> {
+    fn prologue(&self, function: &Editor) -> Vec<Inst> {
         let mut insts = Vec::new();
         if function.frame.has_frame_pointer {
             insts.extend([push(read(RBP)), Mnemonic::Mov.inst(Quad, &[write(RBP), read(RSP)])]);
@@ -140,7 +141,7 @@ impl Framing for X64 {
         Some(Mnemonic::Landing.inst(Quad, &[]).with_traits(Traits::FRAME))
     }
 
-    fn epilogue(&self, function: &Function, exit: &Inst) -> Vec<Inst> {
+    fn epilogue(&self, function: &Editor, exit: &Inst) -> Vec<Inst> {
         let pop = |register| Mnemonic::Pop.inst(Quad, &[write(register), write(RSP)]);
         let is_free = |register| {
             exit.traits.contains(Traits::RETURN) && exit.uses().all(|reg| reg.place != Place::Register(register))

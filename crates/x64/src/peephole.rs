@@ -5,7 +5,7 @@ use crate::opcode::Mnemonic::*;
 use crate::opcode::{Cond, FlagUse, Form, Memory, Width};
 use crate::registers::xmm;
 use mir::Operand::{self, Imm};
-use mir::{Code, Function, Inst, InstId, Place, Reg, Register, Role};
+use mir::{Code, Editor, Inst, InstId, Place, Reg, Register, Role};
 
 /// How many instructions may lie between a test and the operation that makes it needless.
 const REACH: usize = 8;
@@ -19,16 +19,16 @@ enum Demand {
 }
 
 impl codegen::Peephole for X64 {
-    fn peephole(&self, function: &mut Function) {
-        for block in function.body.code.blocks().collect::<Vec<_>>() {
-            let (mut cursor, mut demand) = (function.body.code.last(block), Demand::Nothing);
+    fn peephole(&self, function: &mut Editor) {
+        for block in function.code().blocks().collect::<Vec<_>>() {
+            let (mut cursor, mut demand) = (function.code().last(block), Demand::Nothing);
             while let Some(id) = cursor {
-                if is_needless_test(&function.body.code, id, demand) || is_needless_compare(&function.body.code, id) {
-                    cursor = function.body.code.previous(id);
-                    function.body.remove(id);
+                if is_needless_test(function.code(), id, demand) || is_needless_compare(function.code(), id) {
+                    cursor = function.code().previous(id);
+                    function.erase(id);
                     continue;
                 }
-                let previous = function.body.code.previous(id);
+                let previous = function.code().previous(id);
                 if demand != Demand::Nothing && lift_zero(function, id).is_some() {
                     cursor = previous;
                     continue;
@@ -37,7 +37,7 @@ impl codegen::Peephole for X64 {
                 if demand == Demand::Nothing {
                     absorb_copy(function, id);
                 }
-                let inst = &mut function.body.code[id];
+                let inst = &mut function[id];
                 shorten(inst, demand);
                 demand = match (flag_use(inst), Cond::of(inst)) {
                     (FlagUse::Writes, _) => Demand::Nothing,
@@ -46,7 +46,7 @@ impl codegen::Peephole for X64 {
                     (_, Some(_)) => Demand::Any,
                     (_, None) => demand,
                 };
-                cursor = function.body.code.previous(id);
+                cursor = function.code().previous(id);
             }
         }
     }
@@ -94,39 +94,38 @@ fn is_needless_compare(code: &Code, id: InstId) -> bool {
 }
 
 /// Where a register could be cleared instead: before the flags that reach `id` are written.
-fn before_flags(function: &Function, id: InstId, register: Register) -> Option<InstId> {
-    let code = &function.body.code;
+fn before_flags(function: &Editor, id: InstId, register: Register) -> Option<InstId> {
+    let code = function.code();
     // The debugger may be counting on the register's old contents at a fault.
-    let is_observed = |inst: &Inst| function.is_anchored && inst.traits.contains(mir::Traits::CAN_FAULT);
+    let is_observed = |inst: &Inst| function.is_observed(inst);
     let mentions = |inst: &Inst| inst.regs().any(|reg| reg.place == Place::Register(register));
     let is_test = |inst: &Inst| Form::of(inst).is_some_and(|form| matches!(form.mnemonic, Cmp | Test | Bt | FCmp));
-    flag_writer(code, id, |inst| mentions(inst) || inst.has_effect() || is_observed(inst))
+    flag_writer(code, id, |inst| mentions(inst) || is_observed(inst))
         .filter(|&it| is_test(&code[it]) && !mentions(&code[it]) && !is_observed(&code[it]))
 }
 
 /// Moves a zero from between a test and its consumer, where the short way to make it would spoil the flags.
-fn lift_zero(function: &mut Function, id: InstId) -> Option<()> {
-    let inst = &function.body.code[id];
+fn lift_zero(function: &mut Editor, id: InstId) -> Option<()> {
+    let inst = &function[id];
     let [Operand::Reg(result), Imm(0)] = inst.operands[..] else { return None };
     Form::of(inst).filter(|form| form.mnemonic == Mov && !form.has_memory)?;
     let test = before_flags(function, id, general(result)?)?;
-    function.body.remove(id);
-    function.body.code[id].loc = function.body.code[test].loc;
-    function.body.place_before(id, test);
+    function[id].loc = function[test].loc;
+    function.move_before(id, test);
     Some(())
 }
 
 /// `cmp; set r; movzx r, r` becomes `xor r, r; cmp; set r`, which does not wait for the register's old value.
-fn clear_before_set(function: &mut Function, id: InstId) -> Option<()> {
-    let code = &function.body.code;
+fn clear_before_set(function: &mut Editor, id: InstId) -> Option<()> {
+    let code = function.code();
     Form::of(&code[id]).filter(|form| *form == Form { mnemonic: Movzx, width: Width::Byte, has_memory: false })?;
     let [Operand::Reg(to), Operand::Reg(from)] = code[id].operands[..] else { return None };
     let set = code.previous(id).filter(|&set| Form::of(&code[set]).is_some_and(|form| form.mnemonic == Set))?;
     let register = general(to).filter(|_| from.place == to.place && code[set].defs().all(|it| it.place == to.place))?;
     let test = before_flags(function, set, register)?;
     let zero = Inst { loc: code[test].loc, ..Zero.inst(Width::Long, &[Operand::fixed(None, register, Role::Def)]) };
-    function.body.insert_before(test, zero);
-    function.body.code[id].op = mir::Op::Copy;
+    function.insert_before(test, zero);
+    function[id].op = mir::Op::Copy;
     Some(())
 }
 
@@ -148,8 +147,8 @@ fn is_needless_test(code: &Code, id: InstId, demand: Demand) -> bool {
 }
 
 /// `mov a, d; add x, d` becomes `lea (a, x), d`.
-fn absorb_copy(function: &mut Function, id: InstId) -> Option<()> {
-    let code = &mut function.body.code;
+fn absorb_copy(function: &mut Editor, id: InstId) -> Option<()> {
+    let code = function.code();
     let form = Form::of(&code[id]).filter(|form| !form.has_memory && form.width >= Width::Long)?;
     let [Operand::Reg(result), Operand::Reg(tied @ Reg { role: Role::Tied(_), .. }), addend] = code[id].operands[..]
     else {
@@ -167,9 +166,9 @@ fn absorb_copy(function: &mut Function, id: InstId) -> Option<()> {
         }
         _ => return None,
     };
-    code[id] = Inst { loc: code[id].loc, ..Lea.with_memory(form.width, &[Operand::Reg(result)], memory) };
+    function[id] = Inst { loc: code[id].loc, ..Lea.with_memory(form.width, &[Operand::Reg(result)], memory) };
     // The copy stays, with no code, since it may name a value.
-    code[copy].operands[0] = Operand::Reg(Reg { place: from.place, ..to });
+    function[copy].operands[0] = Operand::Reg(Reg { place: from.place, ..to });
     Some(())
 }
 

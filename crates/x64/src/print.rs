@@ -3,7 +3,7 @@
 use crate::encode::operands::sized;
 use crate::opcode::Width;
 use iced_x86::{Formatter, GasFormatter, Instruction, SymbolResolver, SymbolResult};
-use mir::{Function, Operand, Place, Referent, Reg, Register};
+use mir::{Editor, Operand, Place, Referent, Reg, Register};
 
 /// Stands for the one operand that has a relocation.
 struct Named {
@@ -78,7 +78,7 @@ fn asm_register(register: Register, about: &ir::AsmOperand, modifier: &str) -> O
 }
 
 /// `name@modifier+addend`.
-pub fn reference(unit: &ir::Unit, function: &Function, target: &Referent, modifier: &str, addend: i64) -> String {
+pub fn reference(unit: &ir::Unit, function: &Editor, target: &Referent, modifier: &str, addend: i64) -> String {
     let name = codegen::encode::name(unit, function, target);
     if addend == 0 { format!("{name}{modifier}") } else { format!("{name}{modifier}{addend:+}") }
 }

@@ -11,7 +11,7 @@ use crate::{Aarch64, frame, print};
 use codegen::Context;
 use codegen::encode::{Assembler, Draft, Encoding, FrameState, Piece, assemble};
 use mir::Operand::Imm;
-use mir::{Block, Encoded, Function, Inst};
+use mir::{Block, Editor, Encoded, Inst};
 use smallvec::{SmallVec, smallvec};
 use special::{Writer, field};
 use words::Words;
@@ -19,7 +19,7 @@ use words::Words;
 const WORD: u32 = 4;
 
 impl Encoding for Aarch64 {
-    fn encode(&self, function: &Function, context: &Context, listing: bool) -> Encoded {
+    fn encode(&self, function: &Editor, context: &Context, listing: bool) -> Encoded {
         assemble(&mut Encoder { function, context, listing }, function, listing)
     }
 
@@ -29,7 +29,7 @@ impl Encoding for Aarch64 {
 }
 
 struct Encoder<'a> {
-    function: &'a Function,
+    function: &'a Editor<'a>,
     context: &'a Context<'a>,
     listing: bool,
 }

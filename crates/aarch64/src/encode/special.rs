@@ -12,7 +12,7 @@ use crate::opcode::{Cond, Memory, ROWS};
 use crate::registers::{FP, MACHINE, SCRATCH, SECOND_SCRATCH, SP, is_general, number};
 use codegen::encode::FrameState;
 use mir::Operand::{self, Imm};
-use mir::{Block, Function, Inst, Op, Place, Referent, Register, Slot, SlotAddress};
+use mir::{Block, Editor, Inst, Op, Place, Referent, Register, Slot, SlotAddress};
 use object::elf::{self, RelocationType};
 use smallvec::SmallVec;
 
@@ -40,7 +40,7 @@ const DESCRIPTOR: [Kind; 2] =
 
 pub struct Writer<'a> {
     pub words: Words<'a>,
-    pub function: &'a Function,
+    pub function: &'a Editor<'a>,
     pub block: Block,
     pub frame: &'a FrameState,
 }

@@ -8,7 +8,7 @@ use crate::{Aarch64, abi, frame};
 use codegen::frame::read;
 use codegen::select::{self, Assignment, Base, Convention, Selector};
 use ir::{Attributes, Error, Op, Param, Passing, Signature, Type};
-use mir::{Function, Operand, Register, Traits, Value};
+use mir::{Editor, Operand, Register, Traits, Value};
 
 impl Convention for Aarch64 {
     fn assign(&self, signature: &Signature) -> Assignment {
@@ -66,7 +66,7 @@ impl Convention for Aarch64 {
         selector.variadic_area.map(|area| Builder(selector).save_variadic(area)).unwrap_or_default()
     }
 
-    fn plan_frame(&self, function: &mut Function) {
+    fn plan_frame(&self, function: &mut Editor) {
         frame::plan(function);
     }
 }

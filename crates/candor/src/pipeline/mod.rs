@@ -7,7 +7,7 @@ mod targets;
 mod timings;
 mod write;
 
-pub use passes::{Step, pipeline};
+pub use passes::{ORDER, Step, pipeline};
 pub use runner::{Function, Program, Runner, Watcher};
 pub use targets::{instruction_set, read_llvm, target};
 pub use timings::Timings;

@@ -2,7 +2,7 @@
 
 use codegen::Context;
 use ir::Error;
-use mir::Function;
+use mir::{Editor, Function};
 use opt::Stage;
 
 #[derive(Clone, Copy)]
@@ -18,9 +18,17 @@ pub enum Step {
 
 pub struct MachinePass {
     pub name: &'static str,
-    pub run: fn(&mut Function, &Context) -> Result<(), Error>,
+    pub run: Run,
     /// Whether it runs without optimisation too.
     pub is_required: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Run {
+    /// A pass of the back end, which sees only the code.
+    OnCode(fn(&mut Editor, &Context) -> Result<(), Error>),
+    /// A pass of the `debug` crate, whose job is the records.
+    OnRecords(fn(&mut Function, &ir::Unit, &mir::Machine)),
 }
 
 /// Lets a pass that cannot fail stand in the table with those that can.
@@ -44,41 +52,64 @@ const REQUIRED: bool = true;
 const OPTIONAL: bool = false;
 
 macro_rules! passes {
-    ($($is_required:ident $name:literal $run:path;)*) => {
-        &[$(MachinePass { name: $name, run: |function, context| $run(function, context).into_result(), is_required: $is_required }),*]
+    ($($is_required:ident $home:ident::$name:ident;)*) => {
+        &[$(MachinePass { name: stringify!($name), run: passes!(@ $home $name), is_required: $is_required }),*]
     };
+    (@ codegen $name:ident) => { Run::OnCode(|function, context| codegen::$name(function, context).into_result()) };
+    (@ debug $name:ident) => { Run::OnRecords(debug::$name) };
 }
 
+/// [`ORDER`] says why each is where it is.
 const MACHINE_PASSES: &[MachinePass] = passes! {
-    REQUIRED "legalise"        codegen::legalise;
-    REQUIRED "select_banks"    codegen::select_banks;
-    REQUIRED "select"          codegen::select;
-    OPTIONAL "hoist_constants" codegen::hoist_constants;
-    REQUIRED "eliminate_phis"  codegen::eliminate_phis;
-    REQUIRED "two_address"     codegen::two_address;
-    OPTIONAL "coalesce"        codegen::coalesce;
-    REQUIRED "allocate"        codegen::allocate;
-    OPTIONAL "tidy_moves"      codegen::tidy_moves;
-    OPTIONAL "skip_jumps"      codegen::skip_jumps;
-    OPTIONAL "peephole"        codegen::peephole;
-    OPTIONAL "drop_keeps"      drop_keeps;
-    REQUIRED "lay_out_frame"   codegen::lay_out_frame;
-    OPTIONAL "duplicate_tails" codegen::duplicate_tails;
-    OPTIONAL "predicate"       codegen::predicate;
-    REQUIRED "lay_out_blocks"  codegen::lay_out_blocks;
-    REQUIRED "finish"          codegen::finish;
-    OPTIONAL "schedule"        codegen::schedule;
-    OPTIONAL "bundle"          codegen::bundle;
-    REQUIRED "place_nops"      place_nops;
+    REQUIRED codegen::legalise;
+    REQUIRED codegen::select_banks;
+    REQUIRED codegen::select;
+    OPTIONAL codegen::hoist_constants;
+    REQUIRED codegen::eliminate_phis;
+    REQUIRED codegen::two_address;
+    OPTIONAL codegen::coalesce;
+    REQUIRED codegen::allocate;
+    OPTIONAL codegen::tidy_moves;
+    OPTIONAL codegen::skip_jumps;
+    OPTIONAL codegen::peephole;
+    OPTIONAL debug::drop_keeps;
+    REQUIRED codegen::lay_out_frame;
+    OPTIONAL codegen::duplicate_tails;
+    OPTIONAL codegen::predicate;
+    REQUIRED codegen::lay_out_blocks;
+    REQUIRED codegen::finish;
+    OPTIONAL codegen::schedule;
+    OPTIONAL codegen::bundle;
+    REQUIRED debug::place_nops;
 };
 
-fn drop_keeps(function: &mut Function, context: &Context) {
-    debug::drop_keeps(function, context.unit, context.target.machine());
-}
-
-fn place_nops(function: &mut Function, context: &Context) {
-    debug::place_nops(function, context.unit, context.target.machine());
-}
+/// Each row is a pass, one that must come after it, and the reason.
+#[rustfmt::skip]
+pub const ORDER: &[(&str, &str, &str)] = &[
+    ("translate",       "legalise",        "it works on machine IR"),
+    ("legalise",        "select_banks",    "only a legal type has a bank"),
+    ("select_banks",    "select",          "a value's bank decides its register class, and so its instructions"),
+    ("select",          "hoist_constants", "selection makes a constant anew beside each use"),
+    ("hoist_constants", "eliminate_phis",  "merging equal constants needs SSA form"),
+    ("eliminate_phis",  "two_address",     "it follows the copies of phis to choose the operand to overwrite"),
+    ("two_address",     "coalesce",        "most of the copies that it adds can go"),
+    ("coalesce",        "allocate",        "it decides the live ranges that get registers"),
+    ("allocate",        "tidy_moves",      "the moves to tidy are the allocator's"),
+    ("tidy_moves",      "skip_jumps",      "lifting an edge's moves leaves a block that only jumps"),
+    ("allocate",        "peephole",        "its rewrites depend on the registers, and it may move code next to flags"),
+    ("tidy_moves",      "drop_keeps",      "a keep may go only if a register holds the value, which no later pass may change"),
+    ("peephole",        "drop_keeps",      "it overwrites registers earlier than the allocator did"),
+    ("drop_keeps",      "lay_out_frame",   "a slot that loses all its keeps takes no room"),
+    ("lay_out_frame",   "duplicate_tails", "a return is copied with its epilogue, and counts for its size"),
+    ("lay_out_frame",   "predicate",       "an arm with a prologue or an epilogue cannot be predicated"),
+    ("skip_jumps",      "lay_out_blocks",  "blocks are ordered once no pass removes any"),
+    ("duplicate_tails", "lay_out_blocks",  "blocks are ordered once no pass removes any"),
+    ("predicate",       "lay_out_blocks",  "blocks are ordered once no pass removes any"),
+    ("lay_out_blocks",  "finish",          "a branch's form depends on its distance, and on which edge falls through"),
+    ("finish",          "schedule",        "it adds and fuses instructions, which need slots too"),
+    ("schedule",        "bundle",          "it packs only neighbours, and nothing may reorder a bundle"),
+    ("bundle",          "place_nops",      "whether a stop has an address is known only in the final code"),
+];
 
 pub fn pipeline() -> Vec<Step> {
     let stage = |stage| opt::PASSES.iter().filter(move |pass| pass.stage == stage).map(Step::Optimise);

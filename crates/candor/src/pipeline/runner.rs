@@ -1,6 +1,7 @@
 //! Runs any list of steps over a module, function by function and in parallel. Every pass gets timing, verification
 //! and watching from here.
 
+use super::passes::Run;
 use super::{Step, Timings, target};
 use crate::{Level, Options};
 use ir::{Attributes, Editor, Error, Notes, Symbol, Unit};
@@ -99,6 +100,10 @@ impl Runner<'_> {
         indices: std::ops::Range<usize>,
     ) -> Result<Function, Error> {
         let (symbol, mut notes) = (function.symbol(), None);
+        // Text that is allocated already may have lost names that the check needs.
+        let mut is_allocated = self.options.verify_each
+            && matches!(function, Function::Machine(_))
+            && verify(unit, &function, true).is_ok();
         for (index, step) in indices.map(|index| (index, steps[index])) {
             if self.follows_level && !self.is_wanted(unit, program, &function, step) {
                 continue;
@@ -107,7 +112,9 @@ impl Runner<'_> {
                 self.timings.of(step.name(), || self.apply(unit, program, &mut function, &mut notes, step))
             })?;
             if self.options.verify_each {
-                verify(unit, &function, step).map_err(|problem| internal(unit, symbol, step.name(), &problem))?;
+                is_allocated |= step.name() == "allocate";
+                verify(unit, &function, is_allocated)
+                    .map_err(|problem| internal(unit, symbol, step.name(), &problem))?;
             }
             (self.watcher)(unit, index, &function)?;
         }
@@ -161,10 +168,14 @@ impl Runner<'_> {
             (Step::Prune, _) => {}
             (Step::Translate, Function::Ir(old)) => {
                 let empty = ir::Function::new(old.symbol, ir::Signature::default());
-                *function = Function::Machine(codegen::translate(std::mem::replace(old, empty)));
+                *function = Function::Machine(mir::translate(std::mem::replace(old, empty)));
             }
             (Step::Machine(pass), Function::Machine(function)) => {
-                (pass.run)(function, &context(unit, self.options, function)?)?
+                let context = context(unit, self.options, function)?;
+                match pass.run {
+                    Run::OnCode(run) => run(&mut mir::Editor::new(function), &context)?,
+                    Run::OnRecords(run) => run(function, unit, context.target.machine()),
+                }
             }
             (Step::Machine(pass), _) => {
                 return Err(Error::new(format!("`{}` needs machine IR: run `translate` first", pass.name)));
@@ -235,13 +246,13 @@ fn internal(unit: &Unit, symbol: Symbol, pass: &str, problem: &str) -> Error {
     ))
 }
 
-fn verify(unit: &Unit, function: &Function, step: Step) -> Result<(), String> {
+fn verify(unit: &Unit, function: &Function, is_allocated: bool) -> Result<(), String> {
     let report = match function {
         Function::Ir(function) => ir::verify::function(unit, function),
         Function::Machine(function) => {
             let machine = target(unit.arch).map_err(|error| error.message)?.machine();
-            if step.name() == "allocate" {
-                codegen::check_allocation(function, machine)?;
+            if is_allocated {
+                mir::check_allocation(function, machine)?;
             }
             mir::verify(unit, function, machine)
         }

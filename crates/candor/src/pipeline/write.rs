@@ -57,11 +57,12 @@ impl<'a> Writer<'a> {
         let (symbol, machine) = (function.symbol, target(unit.arch)?.machine());
         let (encoded, placement) = guarded(unit, symbol, "encode", || {
             let context = context(unit, self.options, &function)?;
+            let mut editor = mir::Editor::new(&mut function);
             if self.has_assembly {
-                codegen::assembly::finish(&mut function, &context, |text| emit::assembled_size(unit, text))?;
+                codegen::assembly::finish(&mut editor, &context, |text| emit::assembled_size(unit, text))?;
             }
             let wants_listing = self.options.output == Output::Assembly || !unit.asm.is_empty() || self.has_assembly;
-            let encoded = self.timings.of("encode", || codegen::encode(&function, &context, wants_listing));
+            let encoded = self.timings.of("encode", || codegen::encode(&editor, &context, wants_listing));
             let place = || Placement::new(Subject { unit, machine, function: &function }, &encoded, &Census::default());
             let placement = self.options.debug_info.then(|| self.timings.of("place_stops", place)).flatten();
             Ok((encoded, placement))

@@ -2,7 +2,7 @@
 
 use super::relax::Layout;
 use ir::Detail;
-use mir::{Block, Encoded, Function, Referent, Relocation};
+use mir::{Block, Editor, Encoded, Referent, Relocation};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -79,7 +79,7 @@ impl Draft {
     }
 
     /// Leaves room for inline assembly. The assembler encodes its text, and pads it to the size that was measured.
-    pub fn inline_assembly(&mut self, function: &Function, inst: &mir::Inst, nop: &[u8]) {
+    pub fn inline_assembly(&mut self, function: &Editor, inst: &mir::Inst, nop: &[u8]) {
         let (Some(asm), Some(&mir::Operand::Imm(size))) = (crate::assembly::statement(inst), inst.operands.last())
         else {
             return;
@@ -117,8 +117,8 @@ impl Draft {
 
     /// The offset in the pool of the table for the jump that ends `block`. Each entry is 32 bits, and tells how far
     /// its case is from the table's start.
-    pub fn jump_table(&mut self, function: &Function, block: Block) -> u32 {
-        let code = &function.body.code;
+    pub fn jump_table(&mut self, function: &Editor, block: Block) -> u32 {
+        let code = function.code();
         let Some(Detail::Cases(cases)) = code[code.terminator(block)].detail.as_deref() else {
             unreachable!("the block ends in a jump through a table")
         };

@@ -12,12 +12,12 @@ pub use unwind::FrameState;
 use crate::Context;
 use cranelift_entity::SecondaryMap;
 use draft::{Gap, Mark};
-use mir::{Block, Encoded, Function, Inst, Op};
+use mir::{Block, Editor, Encoded, Inst, Op};
 use smallvec::SmallVec;
 
 pub trait Encoding {
     /// The function's bytes, and with `listing` its assembly text too. Targets implement it with [`assemble`].
-    fn encode(&self, function: &Function, context: &Context, listing: bool) -> Encoded;
+    fn encode(&self, function: &Editor, context: &Context, listing: bool) -> Encoded;
 
     /// The text for an allocated operand of inline assembly, if it suits the modifier.
     fn spell(&self, _: &ir::Unit, _: mir::Operand, _: &ir::AsmOperand, _modifier: &str) -> Option<String> {
@@ -25,7 +25,7 @@ pub trait Encoding {
     }
 }
 
-pub fn encode(function: &Function, context: &Context, listing: bool) -> Encoded {
+pub fn encode(function: &Editor, context: &Context, listing: bool) -> Encoded {
     context.target.encode(function, context, listing)
 }
 
@@ -71,8 +71,8 @@ pub trait Assembler {
     fn trap(&mut self) -> Piece;
 }
 
-pub fn assemble<A: Assembler>(assembler: &mut A, function: &Function, listing: bool) -> Encoded {
-    let code = &function.body.code;
+pub fn assemble<A: Assembler>(assembler: &mut A, function: &Editor, listing: bool) -> Encoded {
+    let code = function.code();
     let frames = unwind::states(assembler, function);
     let mut draft = Draft::new(listing);
     let mut gaps = Vec::new();
@@ -137,7 +137,7 @@ pub fn assemble<A: Assembler>(assembler: &mut A, function: &Function, listing: b
 }
 
 /// What a listing calls the target of a relocation.
-pub fn name(unit: &ir::Unit, function: &Function, target: &mir::Referent) -> String {
+pub fn name(unit: &ir::Unit, function: &Editor, target: &mir::Referent) -> String {
     match target {
         mir::Referent::Symbol(symbol) => unit.symbols[*symbol].assembly_name(),
         mir::Referent::Routine(name) => name.clone(),
@@ -147,21 +147,21 @@ pub fn name(unit: &ir::Unit, function: &Function, target: &mir::Referent) -> Str
 }
 
 /// What a listing calls a block.
-pub fn label(function: &Function, block: Block) -> String {
+pub fn label(function: &Editor, block: Block) -> String {
     format!(".Lblock{}_{}", function.symbol.as_u32(), block.as_u32())
 }
 
 /// The jumps that a terminator comes to, given the block that follows it.
 fn jumps<A: Assembler>(
     assembler: &A,
-    function: &Function,
+    function: &Editor,
     block: Block,
     inst: &Inst,
 ) -> Option<SmallVec<[Gap<A::Test>; 3]>> {
     if !inst.is_terminator() {
         return None;
     }
-    let code = &function.body.code;
+    let code = function.code();
     let next = code.next_block(block);
     let successor = |index: usize| code.target(code.outgoing(block)[index]);
     let (mut jumps, otherwise) = if inst.op == Op::Generic(ir::Op::Jump) {

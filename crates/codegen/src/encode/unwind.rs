@@ -2,7 +2,7 @@
 
 use super::Assembler;
 use cranelift_entity::SecondaryMap;
-use mir::{Block, Function, Traits, Unwind};
+use mir::{Block, Editor, Traits, Unwind};
 use smallvec::SmallVec;
 
 /// How far the frame has been set up. Registers are DWARF's numbers.
@@ -41,8 +41,8 @@ impl FrameState {
 }
 
 /// The state on entry to each block that can be reached.
-pub(super) fn states(assembler: &impl Assembler, function: &Function) -> SecondaryMap<Block, Option<FrameState>> {
-    let code = &function.body.code;
+pub(super) fn states(assembler: &impl Assembler, function: &Editor) -> SecondaryMap<Block, Option<FrameState>> {
+    let code = function.code();
     let mut states = SecondaryMap::with_capacity(code.block_limit());
     states[code.entry()] = Some(assembler.initial_frame());
     let mut pending = vec![(code.entry(), assembler.initial_frame())];

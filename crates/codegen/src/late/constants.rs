@@ -2,18 +2,17 @@
 //!
 //! This takes no account of pressure: the allocator computes a constant again wherever it has no register to spare.
 
-use super::may_loop;
 use cranelift_entity::SecondaryMap;
 use indexmap::IndexMap;
-use mir::{Block, Function, InstId, Op, Operand, Place, Traits, Value};
+use mir::{Block, Code, Editor, InstId, Op, Operand, Place, Traits, Value};
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 /// How many times more often a constant must be needed in a loop than the loop is entered.
 const PROFIT: f32 = 2.0;
 
-pub fn hoist(function: &mut Function) {
-    let code = &function.body.code;
+pub fn hoist(function: &mut Editor) {
+    let code = function.code();
     if !may_loop(code) {
         return;
     }
@@ -51,15 +50,15 @@ pub fn hoist(function: &mut Function) {
             continue;
         }
         let (first, kept) = members[0];
-        let hoisted = mir::Inst { loc: None, ..function.body.code[first].clone() };
-        function.body.insert_before(function.body.code.terminator(target), hoisted);
+        let hoisted = mir::Inst { loc: None, ..function[first].clone() };
+        function.insert_before(function.code().terminator(target), hoisted);
         for (inst, value) in members {
-            function.body.remove(inst);
+            function.erase(inst);
             replacements[value] = Some(kept);
         }
     }
-    for inst in function.body.code.all_insts().collect::<Vec<_>>() {
-        for reg in function.body.code[inst].regs_mut() {
+    for inst in function.code().all_insts().collect::<Vec<_>>() {
+        for reg in function[inst].regs_mut() {
             let Some(kept) = reg.value.and_then(|value| replacements[value]) else { continue };
             reg.value = Some(kept);
             if let Place::Virtual(register) = &mut reg.place {
@@ -67,4 +66,13 @@ pub fn hoist(function: &mut Function) {
             }
         }
     }
+}
+
+/// Whether some edge leads back in the layout, as one edge of every loop must.
+fn may_loop(code: &Code) -> bool {
+    let mut is_passed = vec![false; code.block_limit()];
+    code.blocks().any(|block| {
+        is_passed[block.as_u32() as usize] = true;
+        code.successors(block).any(|next| is_passed[next.as_u32() as usize])
+    })
 }

@@ -1,19 +1,18 @@
 //! Removes blocks that have no code but a jump. Their records move to the edges that led to them.
 
-use super::ends_in_jump;
 use cranelift_entity::SecondaryMap;
-use mir::{Function, InstId, Op, Value};
+use mir::flow::ends_in_jump;
+use mir::{Editor, InstId, Op, Value};
 
-pub fn skip(function: &mut Function) {
-    let body = &mut function.body;
-    let dominators = body.code.dominators();
+pub fn skip(function: &mut Editor) {
+    let dominators = function.code().dominators();
     let mut namings = SecondaryMap::<Value, u32>::new();
-    for (to, from) in body.code.all_insts().filter_map(|inst| body.code[inst].as_copy()) {
+    for (to, from) in function.code().all_insts().filter_map(|inst| function[inst].as_copy()) {
         to.value.filter(|_| to.value != from.value).into_iter().for_each(|value| namings[value] += 1);
     }
     // Successors go first, so that an edge is led past a chain of such blocks in one step.
     for &block in dominators.reverse_postorder()[1..].iter().rev() {
-        let code = &body.code;
+        let code = function.code();
         let Some(target) = code.successors(block).next().filter(|&target| target != block) else { continue };
         // A name matters if code beyond the block can use it. A phi's temporary, named on each edge, never does.
         let is_expendable = |inst: &InstId| match code[*inst].as_copy() {
@@ -28,10 +27,7 @@ pub fn skip(function: &mut Function) {
         if !is_bare || !ends_in_jump(code, block) || code.label(block).is_some() {
             continue;
         }
-        names.into_iter().for_each(|inst| body.remove(inst));
-        while let Some(&edge) = body.code.incoming(block).last() {
-            body.bypass_target(edge);
-        }
-        body.remove_blocks(&[block]);
+        names.into_iter().for_each(|inst| function.erase(inst));
+        function.bypass_block(block);
     }
 }

@@ -3,11 +3,11 @@
 //! Edges join blocks into chains, those that save most first. A loop that tests at its top thereby comes to test at
 //! its bottom. The chains keep the order of the source, except that cold ones go last.
 
-use super::{ends_in_jump, is_dispatch};
 use body::Likelihood;
 use body::{Dominators, Frequencies, Loops};
 use cranelift_entity::SecondaryMap;
-use mir::{Block, Code, Edge, Function, Op};
+use mir::flow::{ends_in_indirect_jump, ends_in_jump};
+use mir::{Block, Code, Edge, Editor};
 use std::sync::Arc;
 
 /// Falling through in place of a jump saves the instruction too; in place of a branch, only the taking of it.
@@ -23,18 +23,18 @@ struct Shape {
     frequencies: Arc<Frequencies>,
 }
 
-pub fn lay_out(function: &mut Function, aligns: bool) {
-    let code = &mut function.body.code;
+pub fn lay_out(function: &mut Editor, aligns: bool) {
+    let code = function.code();
     if code.next_block(code.entry()).is_none() {
         return;
     }
     let shape = Shape { dominators: code.dominators(), loops: code.loops(), frequencies: code.frequencies() };
-    if function.is_anchored {
-        place_edge_blocks(code, &shape);
-    } else {
+    if function.may_reorder_blocks() {
         for pair in chained_order(code, &shape).windows(2) {
-            code.move_block_after(pair[1], pair[0]);
+            function.move_block_after(pair[1], pair[0]);
         }
+    } else {
+        place_edge_blocks(function, &shape);
     }
     if aligns {
         align_loops(function, &shape);
@@ -60,7 +60,7 @@ fn cold_blocks(code: &Code) -> SecondaryMap<Block, bool> {
 fn chained_order(code: &Code, shape: &Shape) -> Vec<Block> {
     let is_cold = cold_blocks(code);
     let mut edges = Vec::new();
-    for block in code.blocks().filter(|&block| !is_dispatch(code, block)) {
+    for block in code.blocks().filter(|&block| !ends_in_indirect_jump(code, block)) {
         for &edge in code.outgoing(block) {
             let (target, is_jump) = (code.target(edge), ends_in_jump(code, block));
             // A branch back to the top of a loop is as it should be.
@@ -99,26 +99,25 @@ fn chained_order(code: &Code, shape: &Shape) -> Vec<Block> {
 }
 
 /// Leaves the source's blocks in order, and moves those that only hold an edge's moves out of the way of other edges.
-fn place_edge_blocks(code: &mut Code, shape: &Shape) {
-    let is_loose = |&block: &Block| {
-        code.incoming(block).len() == 1
-            && ends_in_jump(code, block)
-            && !code.insts(block).any(|inst| code[inst].op == Op::Generic(ir::Op::Anchor))
-    };
+fn place_edge_blocks(function: &mut Editor, shape: &Shape) {
+    let code = function.code();
+    let is_loose =
+        |&block: &Block| code.incoming(block).len() == 1 && ends_in_jump(code, block) && function.may_move_block(block);
     let mut loose: Vec<_> = code.blocks().filter(is_loose).collect();
     let mut last = code.blocks().last().expect("a function has a block");
     for &block in &loose {
         if block != last {
-            code.move_block_after(block, last);
+            function.move_block_after(block, last);
             last = block;
         }
     }
     loose.sort_by(|&a, &b| shape.frequencies.block(b).total_cmp(&shape.frequencies.block(a)));
     for block in loose {
+        let code = function.code();
         let (source, target) = (code.source(code.incoming(block)[0]), code.target(code.outgoing(block)[0]));
         let broken = |after: Block| fall_through(code, shape, after);
         let own = shape.frequencies.block(block);
-        let follows = (!is_dispatch(code, source)).then(|| {
+        let follows = (!ends_in_indirect_jump(code, source)).then(|| {
             let precedes = code.next_block(source) == Some(target);
             (source, own * if precedes { 1.0 + JUMP_BONUS } else { 1.0 } - broken(source))
         });
@@ -126,23 +125,23 @@ fn place_edge_blocks(code: &mut Code, shape: &Shape) {
         let best =
             follows.into_iter().chain(precedes).filter(|choice| choice.1 >= 0.0).max_by(|a, b| a.1.total_cmp(&b.1));
         if let Some((after, _)) = best.filter(|choice| choice.0 != block) {
-            code.move_block_after(block, after);
+            function.move_block_after(block, after);
         }
     }
 }
 
 /// How often control falls from a block to the next.
 fn fall_through(code: &Code, shape: &Shape, block: Block) -> f32 {
-    if is_dispatch(code, block) {
+    if ends_in_indirect_jump(code, block) {
         return 0.0;
     }
     let falls = code.outgoing(block).iter().filter(|&&edge| Some(code.target(edge)) == code.next_block(block));
     falls.map(|&edge| shape.frequencies.edge(edge)).sum()
 }
 
-fn align_loops(function: &mut Function, shape: &Shape) {
-    let code = &function.body.code;
-    let mut is_behind = SecondaryMap::<Block, bool>::new();
+fn align_loops(function: &mut Editor, shape: &Shape) {
+    let code = function.code();
+    let (mut is_behind, mut aligned) = (SecondaryMap::<Block, bool>::new(), Vec::new());
     for block in code.blocks() {
         let is_repeat = |&&edge: &&Edge| {
             !is_behind[code.source(edge)]
@@ -154,8 +153,9 @@ fn align_loops(function: &mut Function, shape: &Shape) {
         let header = shape.loops.innermost(block).map_or(0.0, |it| shape.frequencies.block(shape.loops.header(it)));
         let is_top = shape.loops.headed_by(block).is_some() || falls == 0.0;
         if is_top && repeats >= ALIGNED_REPEATS * falls.max(0.25) && repeats >= header / 4.0 {
-            function.alignments[block] = LOOP_ALIGNMENT_LOG2;
+            aligned.push(block);
         }
         is_behind[block] = true;
     }
+    aligned.into_iter().for_each(|block| function.alignments[block] = LOOP_ALIGNMENT_LOG2);
 }

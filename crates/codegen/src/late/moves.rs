@@ -2,17 +2,17 @@
 
 use super::live_units::{LiveUnits, live_before, units, written};
 use super::wrap::framed_blocks;
-use super::{ends_in_jump, is_dispatch};
-use mir::{Block, Code, Function, Inst, InstId, Machine, Operand, Place, Reg, Traits};
+use mir::flow::{ends_in_indirect_jump, ends_in_jump};
+use mir::{Block, Code, Editor, Inst, InstId, Machine, Operand, Place, Reg, Traits};
 
 /// How many of the latest moves are remembered.
 const MEMORY: usize = 12;
 /// What a jump costs, in moves.
 const JUMP_COST: f32 = 2.5;
 
-pub fn tidy(function: &mut Function, machine: &Machine) {
+pub fn tidy(function: &mut Editor, machine: &Machine) {
     remove_repeats(function, machine);
-    let mut live = LiveUnits::new(&function.body.code, machine);
+    let mut live = LiveUnits::new(function.code(), machine);
     remove_dead(function, machine, &live);
     lift_from_edges(function, machine, &mut live);
 }
@@ -26,19 +26,19 @@ struct Equality {
 }
 
 /// Finds copies to places that hold the value already, and reloads of what a register still holds.
-fn remove_repeats(function: &mut Function, machine: &Machine) {
+fn remove_repeats(function: &mut Editor, machine: &Machine) {
     let (mut known, mut previous) = (Vec::<Equality>::new(), None);
-    for block in function.body.code.blocks().collect::<Vec<_>>() {
-        if function.body.code.predecessors(block).any(|predecessor| Some(predecessor) != previous) {
+    for block in function.code().blocks().collect::<Vec<_>>() {
+        if function.code().predecessors(block).any(|predecessor| Some(predecessor) != previous) {
             known.clear();
         }
         previous = Some(block);
-        let mut cursor = function.body.code.first(block);
+        let mut cursor = function.code().first(block);
         while let Some(id) = cursor {
-            cursor = function.body.code.next(id);
-            let copy = function.body.code[id].as_copy().filter(|(to, from)| to.place != from.place);
+            cursor = function.code().next(id);
+            let copy = function[id].as_copy().filter(|(to, from)| to.place != from.place);
             let Some((to, mut from)) = copy else {
-                forget(&mut known, machine, &function.body.code[id]);
+                forget(&mut known, machine, &function[id]);
                 continue;
             };
             // A copy that widens may be relied on to clear the rest of its register.
@@ -62,13 +62,13 @@ fn remove_repeats(function: &mut Function, machine: &Machine) {
             } else if let Some(register) = known.iter().rev().find_map(twin) {
                 from.place = register;
             }
-            function.body.code[id].operands[1] = Operand::Reg(from);
+            function[id].operands[1] = Operand::Reg(from);
             if from.place != to.place {
-                forget(&mut known, machine, &function.body.code[id]);
+                forget(&mut known, machine, &function[id]);
                 known.drain(..known.len().saturating_sub(MEMORY));
                 known.push(Equality { to: to.place, from: from.place, bytes });
             } else if from.value == to.value {
-                function.body.remove(id);
+                function.erase(id);
             }
         }
     }
@@ -96,8 +96,8 @@ fn is_move(inst: &Inst) -> bool {
         && inst.defs().all(|reg| matches!(reg.place, Place::Register(_)) && reg.value.is_some())
 }
 
-fn remove_dead(function: &mut Function, machine: &Machine, live: &LiveUnits) {
-    let code = &function.body.code;
+fn remove_dead(function: &mut Editor, machine: &Machine, live: &LiveUnits) {
+    let code = function.code();
     let always = function.frame.reserved | machine.register(machine.stack_pointer).units;
     let mut dead = Vec::new();
     for block in code.blocks() {
@@ -110,12 +110,12 @@ fn remove_dead(function: &mut Function, machine: &Machine, live: &LiveUnits) {
             }
         }
     }
-    dead.into_iter().for_each(|inst| function.body.remove(inst));
+    dead.into_iter().for_each(|inst| function.erase(inst));
 }
 
 /// A block that holds only an edge's moves costs a jump. They can run before the branch if the other way does not mind.
-fn lift_from_edges(function: &mut Function, machine: &Machine, live: &mut LiveUnits) {
-    let code = &function.body.code;
+fn lift_from_edges(function: &mut Editor, machine: &Machine, live: &mut LiveUnits) {
+    let code = function.code();
     if code
         .blocks()
         .all(|block| edge_moves(code, block).is_none_or(|moves| moves.iter().all(|&inst| code[inst].is_empty())))
@@ -124,13 +124,13 @@ fn lift_from_edges(function: &mut Function, machine: &Machine, live: &mut LiveUn
     }
     let (loops, frequencies) = (code.loops(), code.frequencies());
     let is_framed = framed_blocks(function, |block| loops.innermost(block).is_some());
-    for block in function.body.code.blocks().collect::<Vec<_>>() {
-        let code = &function.body.code;
+    for block in function.code().blocks().collect::<Vec<_>>() {
+        let code = function.code();
         let &[first, second] = code.outgoing(block) else { continue };
         let branch = code.terminator(block);
         let mut ways = [(first, second), (second, first)];
         ways.sort_by(|a, b| frequencies.edge(b.0).total_cmp(&frequencies.edge(a.0)));
-        let liftable = ways.into_iter().filter(|_| !is_dispatch(code, block)).find_map(|(edge, other)| {
+        let liftable = ways.into_iter().filter(|_| !ends_in_indirect_jump(code, block)).find_map(|(edge, other)| {
             let moves = edge_moves(code, code.target(edge))?;
             let changed = moves.iter().fold(0, |changed, &inst| changed | written(machine, &code[inst]));
             let count = moves.iter().filter(|&&inst| !code[inst].is_empty()).count();
@@ -146,9 +146,8 @@ fn lift_from_edges(function: &mut Function, machine: &Machine, live: &mut LiveUn
         let Some((emptied, moves)) = liftable else { continue };
         live.on_entry[emptied] = live.on_exit(code, emptied);
         for inst in moves {
-            function.body.remove(inst);
-            function.body.code[inst].loc = None;
-            function.body.place_before(inst, branch);
+            function[inst].loc = None;
+            function.move_before(inst, branch);
         }
     }
 }

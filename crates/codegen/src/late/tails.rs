@@ -3,9 +3,8 @@
 //! An interpreter's computed goto gains most: each handler ends in a jump of its own, which is predicted on its own.
 //! A copy of a return lets a path that needs no frame leave without meeting those that do.
 
-use super::{ends_in_jump, is_dispatch};
-use body::Site;
-use mir::{Block, Function, Traits};
+use mir::flow::{ends_in_computed_goto, ends_in_jump, ends_in_jump_table};
+use mir::{Editor, Traits};
 
 /// In instructions with code, the terminator included.
 const DISPATCH_LIMIT: usize = 12;
@@ -15,18 +14,19 @@ const EDGE_LIMIT: usize = 100_000;
 /// A jump that runs less often than this, for each call of the function, is not worth any code.
 const RARE: f32 = 0.05;
 
-pub fn duplicate(function: &mut Function) {
-    let code = &function.body.code;
-    if function.is_anchored && code.blocks().all(|block| code.label(block).is_none()) {
+pub fn duplicate(function: &mut Editor) {
+    let code = function.code();
+    if !code.blocks().any(|block| function.may_duplicate(block)) {
         return;
     }
-    let (dominators, frequencies) = (function.body.code.dominators(), function.body.code.frequencies());
+    let (dominators, frequencies) = (function.code().dominators(), function.code().frequencies());
     for &block in dominators.reverse_postorder()[1..].iter().rev() {
-        let code = &function.body.code;
-        let is_goto = is_dispatch(code, block) && !super::ends_in_table(code, block);
+        let code = function.code();
+        let is_goto = ends_in_computed_goto(code, block);
         let limit = match code.outgoing(block).len() {
+            _ if !function.may_duplicate(block) => continue,
             count if is_goto && count * code.incoming(block).len() <= EDGE_LIMIT => DISPATCH_LIMIT,
-            0..=2 if !function.is_anchored && !is_dispatch(code, block) => BRANCH_LIMIT,
+            0..=2 if !is_goto && !ends_in_jump_table(code, block) => BRANCH_LIMIT,
             _ => continue,
         };
         let insts = || code.insts(block).map(|inst| &code[inst]).filter(|inst| !inst.is_empty());
@@ -44,36 +44,6 @@ pub fn duplicate(function: &mut Function) {
         // The most frequent jump will fall through instead.
         edges.sort_by(|&a, &b| frequencies.edge(b).total_cmp(&frequencies.edge(a)));
         let sources: Vec<_> = edges.into_iter().skip(usize::from(!is_goto)).map(|edge| code.source(edge)).collect();
-        sources.into_iter().for_each(|source| append_copy(function, source));
-        if function.body.code.incoming(block).is_empty() {
-            function.body.remove_blocks(&[block]);
-        }
-    }
-}
-
-/// Replaces the jump that ends a block with a copy of its target.
-fn append_copy(function: &mut Function, source: Block) {
-    let body = &mut function.body;
-    let (jump, edge) = (body.code.terminator(source), body.code.outgoing(source)[0]);
-    let tail = body.code.target(edge);
-    body.records.copy(Site::On(edge), Site::Before(jump));
-    body.remove_edge(edge);
-    for inst in body.code.insts(tail).collect::<Vec<_>>() {
-        body.records.copy(Site::Before(inst), Site::Before(jump));
-        if body.code.next(inst).is_some() {
-            let original = &mut body.code[inst];
-            if !original.traits.contains(Traits::REMATERIALISABLE) && original.defs().any(|def| def.value.is_some()) {
-                original.traits |= Traits::DUPLICATED;
-            }
-            body.insert_before(jump, body.code[inst].clone());
-        } else {
-            body.code[jump] = body.code[inst].clone();
-        }
-    }
-    for onward in body.code.outgoing(tail).to_vec() {
-        let (target, likelihood) = (body.code.target(onward), body.code.likelihood(onward));
-        let copy = body.code.add_edge(source, target);
-        body.code.set_likelihood(copy, likelihood);
-        body.records.copy(Site::On(onward), Site::On(copy));
+        sources.into_iter().for_each(|source| function.duplicate_successor(source));
     }
 }

@@ -3,11 +3,11 @@
 //! A block has the frame if it lies between two that need it. The frame is set up on the edges into those blocks, and
 //! taken down where they meet a path that never had it.
 
-use super::is_dispatch;
 use super::live_units::units;
-use body::Instruction;
+use body::{Instruction, Likelihood};
 use cranelift_entity::SecondaryMap;
-use mir::{Block, Code, Edge, Function, Inst, Machine, Operand, Place, Traits};
+use mir::flow::ends_in_indirect_jump;
+use mir::{Block, Code, Edge, Editor, Inst, Machine, Operand, Place, Traits};
 
 /// The share of calls that must go without the frame.
 const LEAST_SAVING: f32 = 0.1;
@@ -28,16 +28,16 @@ impl Wrapping {
     }
 
     /// For allocated code whose frame has its size. It adds blocks on edges.
-    pub fn shrunk(function: &mut Function, machine: &Machine) -> Option<Self> {
+    pub fn shrunk(function: &mut Editor, machine: &Machine) -> Option<Self> {
         let saved = machine.callee_saved | machine.register(machine.stack_pointer).units;
         let needs = |inst: &Inst| (units(machine, inst.regs()) | inst.clobbers) & saved != 0;
-        let code = &function.body.code;
+        let code = function.code();
         let is_simple = function.frame.size <= SIZE_LIMIT && !function.frame.has_frame_pointer;
         let is_framed =
             is_simple.then(|| framed_blocks(function, |block| code.insts(block).any(|inst| needs(&code[inst]))))??;
         let mut this = Wrapping { starts: Vec::new(), exits: Vec::new() };
         for block in code.blocks().collect::<Vec<_>>() {
-            let code = &function.body.code;
+            let code = function.code();
             this.exits.extend((is_framed[block] && returns(code, block)).then_some(block));
             let crossing: Vec<_> = crossings(code, &is_framed, block).collect();
             if crossing.is_empty() {
@@ -47,12 +47,10 @@ impl Wrapping {
                 this.starts.push(block);
                 continue;
             }
-            let body = &mut function.body;
-            let previous = body.code.previous_block(block).expect("no edge leads to the entry");
-            let middle = body.code.add_block_after(previous);
-            body.code.append(middle, Inst::jump());
-            body.code.add_edge(middle, block);
-            crossing.into_iter().for_each(|edge| body.retarget_edge(edge, middle));
+            let previous = function.code().previous_block(block).expect("no edge leads to the entry");
+            let middle = function.add_block_after(previous, Inst::jump());
+            function.add_edge(middle, block, Likelihood::Even);
+            crossing.into_iter().for_each(|edge| function.retarget_edge(edge, middle));
             if is_framed[block] { &mut this.starts } else { &mut this.exits }.push(middle);
         }
         Some(this)
@@ -69,8 +67,8 @@ fn crossings(code: &Code, is_framed: &SecondaryMap<Block, bool>, block: Block) -
 }
 
 /// The blocks that have the frame, if enough paths avoid them. Calls and slots need it, and whatever else `needs` says.
-pub fn framed_blocks(function: &Function, needs: impl Fn(Block) -> bool) -> Option<SecondaryMap<Block, bool>> {
-    let code = &function.body.code;
+pub fn framed_blocks(function: &Editor, needs: impl Fn(Block) -> bool) -> Option<SecondaryMap<Block, bool>> {
+    let code = function.code();
     let takes_address = |inst: &Inst| inst.operands.iter().any(|operand| matches!(operand, Operand::Slot(..)));
     let uses_frame = |inst: &Inst| {
         inst.traits.contains(Traits::CALL) && !inst.is_terminator()
@@ -78,7 +76,11 @@ pub fn framed_blocks(function: &Function, needs: impl Fn(Block) -> bool) -> Opti
             || inst.regs().any(|reg| matches!(reg.place, Place::Stack(_)))
     };
     let is_needy = |&block: &Block| code.insts(block).any(|inst| uses_frame(&code[inst])) || needs(block);
-    if function.is_anchored || function.frame.is_dynamic || function.frame.reserved != 0 || is_needy(&code.entry()) {
+    if !function.may_shrink_wrap()
+        || function.frame.is_dynamic
+        || function.frame.reserved != 0
+        || is_needy(&code.entry())
+    {
         return None;
     }
     let needy: Vec<_> = code.blocks().filter(is_needy).collect();
@@ -99,7 +101,7 @@ pub fn framed_blocks(function: &Function, needs: impl Fn(Block) -> bool) -> Opti
     for block in code.blocks() {
         if !dominators.is_reachable(block)
             || crossings(code, &is_framed, block)
-                .any(|edge| is_dispatch(code, code.source(edge)) && code.label(block).is_some())
+                .any(|edge| ends_in_indirect_jump(code, code.source(edge)) && code.label(block).is_some())
         {
             return None;
         }

@@ -1,6 +1,7 @@
 //! Atomic operations that the target lacks: loops around a compare-exchange, or calls to libatomic.
 
 use super::{Action, Legaliser, Query};
+use body::Likelihood;
 use ir::{Access, Args, Binary, Condition, Conversion, Op, Ordering, Type, Update};
 use mir::{Inst, Operand, Value};
 
@@ -17,16 +18,16 @@ impl Legaliser<'_> {
         // A torn guess does no harm: the exchange fails, and tells the true value.
         let guess = self.load(integer, address, Access { ordering: Ordering::NotAtomic, ..access });
         let resume = self.cursor;
-        let before = self.function.body.code.block_of(resume).expect("the cursor is in a block");
-        let after = self.function.body.split_block(resume);
-        let retry = self.function.body.split_edge(self.function.body.code.outgoing(before)[0]);
-        self.cursor = self.function.body.code.terminator(retry);
-        self.function.body.code.add_edge(retry, retry);
+        let before = self.function.code().block_of(resume).expect("the cursor is in a block");
+        let after = self.function.split_block(resume);
+        let retry = self.function.split_edge(self.function.code().outgoing(before)[0]);
+        self.cursor = self.function.code().terminator(retry);
+        self.function.add_edge(retry, retry, Likelihood::Even);
         let mut phis = Vec::new();
         let expected = self.assemble(integer, &mut |this, ty| {
             let part = this.fresh(ty);
             let phi = Inst::new(mir::Op::Generic(Op::Phi), &[Operand::def(part)]);
-            phis.push(this.function.body.insert_first(retry, phi));
+            phis.push(this.function.insert_first(retry, phi));
             part
         });
         let old = self.reinterpret(&[expected], ty);
@@ -35,12 +36,12 @@ impl Legaliser<'_> {
         let found = self.compare_exchange(access, address, expected, new);
         for input in [guess, found] {
             for (&phi, (part, _)) in phis.iter().zip(self.registers(input)) {
-                self.function.body.code[phi].operands.push(Operand::using(part));
+                self.function[phi].operands.push(Operand::using(part));
             }
         }
         let done = self.compare(Condition::Eq, found, expected);
         self.terminate(mir::Op::Generic(Op::Branch), &[done]);
-        self.cursor = self.function.body.code.first_after_phis(after);
+        self.cursor = self.function.code().first_after_phis(after);
         old
     }
 

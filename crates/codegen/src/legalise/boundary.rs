@@ -75,7 +75,7 @@ impl Legaliser<'_> {
 
     /// Renumbers the parameters. The results stay as they are until every `Return` is rewritten.
     pub(super) fn parameters(&mut self) {
-        let code = &self.function.body.code;
+        let code = self.function.code();
         let params: Vec<_> = code
             .insts(code.entry())
             .filter_map(|inst| match code[inst].op {
@@ -84,7 +84,7 @@ impl Legaliser<'_> {
             })
             .collect();
         // Before the first records, so that the first stop finds the parameters whole.
-        self.cursor = self.function.body.insert_after(self.leaves_end, placeholder());
+        self.cursor = self.function.insert_after(self.leaves_end, placeholder());
         let counts = self.function.signature.params.iter().map(|param| self.carriers(param.ty).len() as u32);
         let firsts: Vec<u32> = counts.scan(0, |next, count| Some(std::mem::replace(next, *next + count))).collect();
         for (index, inst, old) in params {
@@ -99,9 +99,9 @@ impl Legaliser<'_> {
             };
             for (index, &carrier) in (firsts[index as usize]..).zip(&carriers) {
                 let param = Inst::new(mir::Op::Generic(Op::Param(index)), &[Operand::def(carrier)]);
-                self.function.body.insert_before(inst, param);
+                self.function.insert_before(inst, param);
             }
-            self.function.body.remove(inst);
+            self.function.erase(inst);
             let new = self.reinterpret(&carriers, ty);
             if carriers[0] == old {
                 self.replaced[old] = new.into();
@@ -109,11 +109,11 @@ impl Legaliser<'_> {
                 self.replace(old, new);
             }
         }
-        self.function.body.remove(self.cursor);
+        self.function.erase_expanded(self.cursor);
     }
 
     pub(super) fn finish_signature(&mut self) {
-        self.function.signature = self.carry_signature(&self.function.signature);
+        *self.function.signature = self.carry_signature(&self.function.signature);
     }
 
     pub(super) fn give_results(&mut self, results: &[Value]) {
@@ -154,7 +154,7 @@ impl Legaliser<'_> {
         let results: Vec<Args> = types.iter().map(|&ty| self.fresh_carriers(ty)).collect();
         let definitions = results.concat();
         let inst = self.write(op, &definitions, args);
-        complete(&mut self.function.body.code[inst], definitions.len());
+        complete(&mut self.function[inst], definitions.len());
         results.iter().zip(types).map(|(carriers, &ty)| self.reinterpret(carriers, ty)).collect()
     }
 

@@ -100,7 +100,7 @@ impl Legaliser<'_> {
             (Shape::Register, _) => {
                 let value = self.fresh(ty);
                 let inst = Inst::new(mir::Op::Generic(op), &[Operand::def(value)]);
-                self.added.push(self.function.body.insert_before(self.leaves_end, inst));
+                self.added.push(self.function.insert_before(self.leaves_end, inst));
                 value
             }
             (Shape::Halves(half), Op::Const(bits)) => {
@@ -165,7 +165,7 @@ impl Legaliser<'_> {
     pub(super) fn write(&mut self, op: Op, results: &[Value], args: &[Value]) -> InstId {
         let mut inst = Inst { loc: self.loc, ..Inst::new(mir::Op::Generic(op), &[]) };
         inst.operands.extend(results.iter().copied().map(Operand::def).chain(args.iter().copied().map(Operand::using)));
-        let inst = self.function.body.insert_before(self.cursor, inst);
+        let inst = self.function.insert_before(self.cursor, inst);
         self.added.push(inst);
         inst
     }
@@ -173,7 +173,7 @@ impl Legaliser<'_> {
     /// Makes the instruction at the cursor, which ends its block, this one.
     pub(super) fn terminate(&mut self, op: mir::Op, args: &[Value]) {
         let operands = args.iter().copied().map(Operand::using).collect();
-        self.function.body.code[self.cursor] = Inst { operands, loc: self.loc, ..Inst::new(op, &[]) };
+        self.function[self.cursor] = Inst { operands, loc: self.loc, ..Inst::new(op, &[]) };
     }
 
     pub(super) fn fresh(&mut self, ty: Type) -> Value {

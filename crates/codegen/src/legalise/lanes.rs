@@ -20,7 +20,7 @@ impl Legaliser<'_> {
             }
             Op::Shuffle => {
                 let both: Args = args.iter().flat_map(|&arg| self.lanes(arg)).collect();
-                let detail = self.function.body.code[self.cursor].detail.clone();
+                let detail = self.function[self.cursor].detail.clone();
                 let Some(Detail::Lanes(chosen)) = detail.as_deref() else { return self.refuse(op, ty) };
                 let undefined = self.compute(Op::Undef, ty.lane(), &[]);
                 chosen.iter().map(|lane| lane.map_or(undefined, |lane| both[usize::from(lane)])).collect()

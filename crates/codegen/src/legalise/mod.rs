@@ -25,19 +25,19 @@ use crate::Context;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use ir::{Args, Error, Op, Type};
-use mir::{Function, Inst, InstId, Loc, Operand, Slot, Value};
+use mir::{Editor, Inst, InstId, Loc, Operand, Slot, Value};
 use rustc_hash::FxHashMap;
 
-pub fn legalise(function: &mut Function, context: &Context) -> Result<(), Error> {
+pub fn legalise(function: &mut Editor, context: &Context) -> Result<(), Error> {
     let rules =
         Rules { target: context.target, word: context.target.widest_integer(), vectors: context.target.vectors() };
-    let code = &function.body.code;
+    let code = function.code();
     if code.all_insts().all(|inst| rules.accepts(function, &code[inst])) {
         return Ok(());
     }
     // Reverse postorder meets each definition before its uses, but for those in phis.
     let order: Vec<InstId> = code.reverse_postorder().into_iter().flat_map(|block| code.insts(block)).collect();
-    let mut legaliser = Legaliser::new(function, context, rules);
+    let mut legaliser = Legaliser::new(function.reborrow(), context, rules);
     legaliser.parameters();
     for inst in order {
         legaliser.visit(inst);
@@ -80,7 +80,7 @@ impl Rules<'_> {
         }
     }
 
-    fn accepts(self, function: &Function, inst: &Inst) -> bool {
+    fn accepts(self, function: &Editor, inst: &Inst) -> bool {
         let mir::Op::Generic(op) = inst.op else { return true };
         let type_of = |operand: &Operand| operand.value().map_or(Type::Void, |value| function.values[value].ty);
         let mut types = inst.operands.iter().map(type_of);
@@ -108,7 +108,7 @@ impl Rules<'_> {
 }
 
 struct Legaliser<'a> {
-    function: &'a mut Function,
+    function: Editor<'a>,
     context: &'a Context<'a>,
     rules: Rules<'a>,
     /// New instructions go before this one, with this position.
@@ -133,9 +133,9 @@ struct Legaliser<'a> {
 }
 
 impl<'a> Legaliser<'a> {
-    fn new(function: &'a mut Function, context: &'a Context<'a>, rules: Rules<'a>) -> Self {
+    fn new(mut function: Editor<'a>, context: &'a Context<'a>, rules: Rules<'a>) -> Self {
         let (mut constants, mut leaves, mut last_leaf) = (FxHashMap::default(), FxHashMap::default(), None);
-        let code = &function.body.code;
+        let code = function.code();
         let entry = code.entry();
         for inst in code.insts(entry) {
             let (mir::Op::Generic(op), Some(value)) = (code[inst].op, definitions(&code[inst]).next()) else { break };
@@ -152,8 +152,8 @@ impl<'a> Legaliser<'a> {
             last_leaf = Some(inst);
         }
         let leaves_end = match last_leaf {
-            Some(leaf) => function.body.insert_after(leaf, placeholder()),
-            None => function.body.insert_first(entry, placeholder()),
+            Some(leaf) => function.insert_after(leaf, placeholder()),
+            None => function.insert_first(entry, placeholder()),
         };
         Legaliser {
             function,
@@ -176,14 +176,14 @@ impl<'a> Legaliser<'a> {
     }
 
     fn visit(&mut self, id: InstId) {
-        let inst = &mut self.function.body.code[id];
+        let inst = &mut self.function[id];
         match inst.op {
             mir::Op::Generic(Op::Phi) => return self.phi(id),
             mir::Op::Generic(Op::Param(_)) => return,
             _ => substitute(inst, &self.replaced),
         }
-        let inst = &self.function.body.code[id];
-        let (mir::Op::Generic(op), false) = (inst.op, self.rules.accepts(self.function, inst)) else { return };
+        let inst = &self.function[id];
+        let (mir::Op::Generic(op), false) = (inst.op, self.rules.accepts(&self.function, inst)) else { return };
         let inst = inst.clone();
         let (results, args): (Args, Args) = (definitions(&inst).collect(), arguments(&inst).collect());
         (self.cursor, self.loc) = (id, inst.loc);
@@ -201,12 +201,12 @@ impl<'a> Legaliser<'a> {
                 self.replace(results[0], value);
             }
         }
-        self.function.body.remove(id);
+        self.function.erase_expanded(id);
     }
 
     /// Makes phis for the parts. Their inputs wait until every value is known.
     fn phi(&mut self, id: InstId) {
-        let inst = self.function.body.code[id].clone();
+        let inst = self.function[id].clone();
         let old = definitions(&inst).next().expect("a phi defines a value");
         let mut phis = Vec::new();
         if !self.rules.has(self.ty(old)) {
@@ -214,7 +214,7 @@ impl<'a> Legaliser<'a> {
                 let part = this.fresh(ty);
                 let mut phi = inst.clone();
                 phi.operands[0] = Operand::def(part);
-                phis.push(this.function.body.insert_before(id, phi));
+                phis.push(this.function.insert_before(id, phi));
                 part
             });
             self.replace(old, value);
@@ -224,22 +224,22 @@ impl<'a> Legaliser<'a> {
 
     fn finish(mut self) -> Result<(), Error> {
         for (phi, parts) in std::mem::take(&mut self.phis) {
-            substitute(&mut self.function.body.code[phi], &self.replaced);
+            substitute(&mut self.function[phi], &self.replaced);
             if !parts.is_empty() {
-                let inputs: Vec<Value> = arguments(&self.function.body.code[phi]).collect();
+                let inputs: Vec<Value> = arguments(&self.function[phi]).collect();
                 for (index, input) in inputs.into_iter().enumerate() {
                     let input = self.with_parts(input, phi, index);
                     for (&part, (value, _)) in parts.iter().zip(self.registers(input)) {
-                        self.function.body.code[part].operands[index + 1] = Operand::using(value);
+                        self.function[part].operands[index + 1] = Operand::using(value);
                     }
                 }
-                self.function.body.remove(phi);
+                self.function.erase(phi);
             }
         }
         self.finish_signature();
-        self.function.body.remove(self.leaves_end);
+        self.function.erase_expanded(self.leaves_end);
         if self.lost_edges {
-            self.function.body.remove_unreachable(Inst::new(mir::Op::Generic(Op::Unreachable), &[]));
+            self.function.remove_unreachable();
         }
         self.remove_unused();
         self.error.map_or(Ok(()), Err)
@@ -250,7 +250,7 @@ impl<'a> Legaliser<'a> {
         if !self.carriers.masks.contains_key(&input) {
             return input;
         }
-        let code = &self.function.body.code;
+        let code = self.function.code();
         let block = code.block_of(phi).expect("the phi is in a block");
         (self.cursor, self.loc) = (code.terminator(code.source(code.incoming(block)[index])), None);
         let lanes = self.lanes(input);
@@ -259,19 +259,19 @@ impl<'a> Legaliser<'a> {
 
     /// Expansions compute every part, whether or not it is wanted.
     fn remove_unused(&mut self) {
-        let body = &mut self.function.body;
+        let function = &mut self.function;
         let mut added = EntitySet::new();
         added.extend(self.added.iter().copied());
-        let mut used = EntitySet::with_capacity(self.function.values.len());
-        for inst in body.code.all_insts().filter(|&inst| !added.contains(inst)) {
-            used.extend(arguments(&body.code[inst]));
+        let mut used = EntitySet::with_capacity(function.values.len());
+        for inst in function.code().all_insts().filter(|&inst| !added.contains(inst)) {
+            used.extend(arguments(&function[inst]));
         }
         for &id in self.added.iter().rev() {
-            let inst = &body.code[id];
+            let inst = &function[id];
             if inst.has_effect() || definitions(inst).any(|value| used.contains(value)) {
                 used.extend(arguments(inst));
-            } else if body.code.block_of(id).is_some() {
-                body.remove(id);
+            } else if function.code().block_of(id).is_some() {
+                function.erase(id);
             }
         }
     }

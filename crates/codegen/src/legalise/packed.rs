@@ -161,7 +161,7 @@ impl<'a> Legaliser<'a> {
     }
 
     fn shuffle(&mut self, from: Type, sources: [Value; 2]) -> Option<Value> {
-        let detail = self.function.body.code[self.cursor].detail.clone();
+        let detail = self.function[self.cursor].detail.clone();
         let Some(Detail::Lanes(chosen)) = detail.as_deref() else { return None };
         let source = |&lane: &u16| sources[usize::from(lane) / from.lanes() as usize];
         if chosen.iter().flatten().all(|lane| self.is_loose(from, source(lane))) {

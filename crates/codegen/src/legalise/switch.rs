@@ -62,9 +62,9 @@ impl Legaliser<'_> {
     pub(super) fn switch(&mut self, inst: &Inst, value: Value) {
         let Some(Detail::Cases(cases)) = inst.detail.as_deref() else { unreachable!("a switch has cases") };
         let ty = self.ty(value);
-        let code = &mut self.function.body.code;
-        let block = code.block_of(self.cursor).expect("the cursor is in a block");
-        let exits = code.take_outgoing(block);
+        let block = self.function.code().block_of(self.cursor).expect("the cursor is in a block");
+        let exits = self.function.take_outgoing(block);
+        let code = self.function.code();
         let default = code.first_after_phis(code.target(exits[DEFAULT]));
         let default_is_unreachable = self.context.optimise && code[default].op == mir::Op::Generic(Op::Unreachable);
         let mut ranges: Vec<Range> = cases
@@ -193,7 +193,7 @@ impl Legaliser<'_> {
                 let position = |exit: &usize| exits.partition_point(|other| other < exit) as u32;
                 let cases = (0..).zip(table.iter().map(position)).collect();
                 self.terminate(mir::Op::JumpTable, &[index]);
-                self.function.body.code[self.cursor].detail = Some(Arc::new(Detail::Cases(cases)));
+                self.function[self.cursor].detail = Some(Arc::new(Detail::Cases(cases)));
                 search.edges.extend(exits.into_iter().map(|exit| (block, Next::Exit(exit))));
             }
         }
@@ -217,7 +217,7 @@ impl Legaliser<'_> {
     }
 
     fn enter(&mut self, block: Block) {
-        self.cursor = self.function.body.code.terminator(block);
+        self.cursor = self.function.code().terminator(block);
     }
 
     fn new_test(&mut self, search: &mut Search) -> Block {
@@ -226,9 +226,7 @@ impl Legaliser<'_> {
     }
 
     fn new_block(&mut self, after: Block) -> Block {
-        let block = self.function.body.code.add_block_after(after);
-        self.function.body.code.append(block, Inst::jump());
-        block
+        self.function.add_block_after(after, Inst::jump())
     }
 
     /// An exit that one test takes leaves that test. Any other leaves a block of its own, where its tests meet.
@@ -242,22 +240,22 @@ impl Legaliser<'_> {
         self.lost_edges |= takers.contains(&0);
         let mut meet = |(&edge, takers): (&Edge, usize)| {
             let block = (takers != 1).then(|| self.new_block(search.last))?;
-            self.function.body.code.attach_source(edge, block);
+            self.function.attach_source(edge, block);
             Some(block)
         };
         let meetings: Vec<Option<Block>> = exits.iter().zip(takers).map(&mut meet).collect();
-        let code = &mut self.function.body.code;
         for &(block, next) in &search.edges {
             let (to, likelihood) = match next {
                 Next::Test(test) => (test, Likelihood::Even),
-                Next::Exit(exit) if let Some(meeting) = meetings[exit] => (meeting, code.likelihood(exits[exit])),
+                Next::Exit(exit) if let Some(meeting) = meetings[exit] => {
+                    (meeting, self.function.code().likelihood(exits[exit]))
+                }
                 Next::Exit(exit) => {
-                    code.attach_source(exits[exit], block);
+                    self.function.attach_source(exits[exit], block);
                     continue;
                 }
             };
-            let edge = code.add_edge(block, to);
-            code.set_likelihood(edge, likelihood);
+            self.function.add_edge(block, to, likelihood);
         }
     }
 }

@@ -4,15 +4,15 @@
 //! A copy of a constant is not joined but replaced by the constant, which keeps both ranges short.
 
 use super::liveness::{Liveness, Point, Segment, index_at, is_gap};
-use super::{is_rematerialisable, rematerialised, remove_idle_copies, virtual_of};
+use super::{rematerialised, remove_idle_copies, virtual_of};
 use cranelift_entity::EntityRef;
-use mir::{Class, Code, Constraint, Function, Machine, Operand, Place, Reg, Value};
+use mir::{Class, Code, Constraint, Editor, Machine, Operand, Place, Reg, Value};
 use std::collections::BTreeMap;
 
-pub fn run(function: &mut Function, machine: &Machine) {
+pub fn run(function: &mut Editor, machine: &Machine) {
     rematerialise_copies(function, machine);
     let mut groups = Groups::new(function, machine);
-    let code = &function.body.code;
+    let code = function.code();
     let frequencies = code.frequencies();
     let mut copies = Vec::new();
     for block in code.reverse_postorder() {
@@ -34,20 +34,22 @@ pub fn run(function: &mut Function, machine: &Machine) {
     }
 
     let Groups { mut leaders, classes, .. } = groups;
-    for inst in function.body.code.all_insts().collect::<Vec<_>>() {
-        for reg in function.body.code[inst].regs_mut() {
+    for inst in function.code().all_insts().collect::<Vec<_>>() {
+        for reg in function[inst].regs_mut() {
             let Some(register) = virtual_of(*reg) else { continue };
             let leader = find(&mut leaders, register);
             reg.place = Place::Virtual(leader);
-            function.values[leader].constraint = classes[leader.index()];
         }
+    }
+    for (register, data) in function.values.iter_mut().filter(|(register, _)| leaders[register.index()] == *register) {
+        data.constraint = classes[register.index()];
     }
     remove_idle_copies(function);
 }
 
 /// Computes a constant straight into the place that it was copied to, and deletes those that nothing reads any more.
-fn rematerialise_copies(function: &mut Function, machine: &Machine) {
-    let code = &function.body.code;
+fn rematerialise_copies(function: &mut Editor, machine: &Machine) {
+    let code = function.code();
     let mut constants = vec![None; function.values.len()];
     let mut writes = vec![0u32; function.values.len()];
     let insts: Vec<_> = code.all_insts().collect();
@@ -55,12 +57,12 @@ fn rematerialise_copies(function: &mut Function, machine: &Machine) {
         for register in code[inst].defs().filter_map(virtual_of) {
             writes[register.index()] += 1;
             constants[register.index()] =
-                (writes[register.index()] == 1 && is_rematerialisable(&code[inst])).then_some(inst);
+                (writes[register.index()] == 1 && code[inst].is_rematerialisable()).then_some(inst);
         }
     }
     let mut is_read = vec![false; function.values.len()];
     for inst in insts {
-        let constant = function.body.code[inst].as_copy().and_then(|(to, from)| {
+        let constant = function[inst].as_copy().and_then(|(to, from)| {
             let source = virtual_of(from)?;
             let constant = constants[source.index()]?;
             let allowed = machine.class(class_of(function.values[source].constraint)?).registers;
@@ -75,14 +77,14 @@ fn rematerialise_copies(function: &mut Function, machine: &Machine) {
             fits.then_some((constant, to, from))
         });
         if let Some((constant, to, from)) = constant {
-            let again = rematerialised(&function.body.code[constant], to.place);
-            function.body.insert_before(inst, again);
-            function.body.code[inst].operands[1] = Operand::Reg(Reg { place: to.place, ..from });
+            let again = rematerialised(&function[constant], to.place);
+            function.insert_before(inst, again);
+            function[inst].operands[1] = Operand::Reg(Reg { place: to.place, ..from });
         }
-        function.body.code[inst].uses().filter_map(virtual_of).for_each(|register| is_read[register.index()] = true);
+        function[inst].uses().filter_map(virtual_of).for_each(|register| is_read[register.index()] = true);
     }
     for (constant, _) in constants.into_iter().zip(is_read).filter(|pair| !pair.1) {
-        constant.into_iter().for_each(|constant| function.body.remove(constant));
+        constant.into_iter().for_each(|constant| function.erase(constant));
     }
 }
 
@@ -107,7 +109,7 @@ enum Contents {
 type Range = BTreeMap<Point, (Point, Contents)>;
 
 struct Groups<'a> {
-    function: &'a Function,
+    function: &'a Editor<'a>,
     machine: &'a Machine,
     liveness: Liveness,
     leaders: Vec<Value>,
@@ -123,7 +125,7 @@ struct Groups<'a> {
 }
 
 impl<'a> Groups<'a> {
-    fn new(function: &'a Function, machine: &'a Machine) -> Self {
+    fn new(function: &'a Editor<'a>, machine: &'a Machine) -> Self {
         let (values, liveness) = (&function.values, Liveness::new(function));
         Groups {
             function,
@@ -191,7 +193,7 @@ impl<'a> Groups<'a> {
         if let Some(range) = self.ranges[leader.index()].take() {
             return range;
         }
-        let (code, mut range, mut segments) = (&self.function.body.code, Range::new(), Vec::new());
+        let (code, mut range, mut segments) = (self.function.code(), Range::new(), Vec::new());
         let mut next = Some(leader);
         while let Some(register) = next {
             self.liveness.segments(code, register, &mut segments);

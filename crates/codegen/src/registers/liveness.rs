@@ -6,7 +6,7 @@
 use super::virtual_of;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
-use mir::{Block, Code, Function, InstId, Role, Value};
+use mir::{Block, Code, Editor, InstId, Role, Value};
 use std::ops::Range;
 
 pub type Point = u32;
@@ -121,8 +121,8 @@ pub struct Liveness {
 }
 
 impl Liveness {
-    pub fn new(function: &Function) -> Self {
-        let code = &function.body.code;
+    pub fn new(function: &Editor) -> Self {
+        let code = function.code();
         let entries = Vec::with_capacity(code.inst_limit() + code.block_limit());
         let mut numbering = Numbering { entries, spans: SecondaryMap::with_capacity(code.block_limit()) };
         let mut found = Vec::with_capacity(2 * code.inst_limit());

@@ -5,7 +5,6 @@
 //! there.
 
 mod allocate;
-mod check;
 mod coalesce;
 mod liveness;
 mod phis;
@@ -13,25 +12,23 @@ mod phis;
 mod tests;
 mod two_address;
 
-pub use check::check_allocation;
-
 use crate::Context;
-use mir::{Function, Inst, InstId, Op, Operand, Place, Reg, Role, Traits, Value};
+use mir::{Editor, Inst, InstId, Op, Operand, Place, Reg, Role, Value};
 
-pub fn eliminate_phis(function: &mut Function, _: &Context) {
+pub fn eliminate_phis(function: &mut Editor, _: &Context) {
     phis::run(function);
 }
 
-pub fn two_address(function: &mut Function, context: &Context) {
+pub fn two_address(function: &mut Editor, context: &Context) {
     two_address::run(function, context.into());
 }
 
-pub fn coalesce(function: &mut Function, context: &Context) {
+pub fn coalesce(function: &mut Editor, context: &Context) {
     coalesce::run(function, context.target.machine());
 }
 
 /// Fails if one instruction, such as inline assembly, needs more registers than there are.
-pub fn allocate(function: &mut Function, context: &Context) -> Result<(), ir::Error> {
+pub fn allocate(function: &mut Editor, context: &Context) -> Result<(), ir::Error> {
     allocate::run(function, context.into())
 }
 
@@ -48,14 +45,6 @@ fn virtual_of(reg: Reg) -> Option<Value> {
     }
 }
 
-fn is_undef(inst: &Inst) -> bool {
-    inst.op == Op::Generic(ir::Op::Undef)
-}
-
-fn is_rematerialisable(inst: &Inst) -> bool {
-    inst.traits.contains(Traits::REMATERIALISABLE) || is_undef(inst)
-}
-
 /// The same definition again, somewhere else.
 fn rematerialised(original: &Inst, place: Place) -> Inst {
     let mut inst = Inst { loc: None, ..original.clone() };
@@ -64,12 +53,12 @@ fn rematerialised(original: &Inst, place: Place) -> Inst {
 }
 
 /// Removes the copies that neither move nor name anything.
-fn remove_idle_copies(function: &mut Function) {
-    let code = &function.body.code;
+fn remove_idle_copies(function: &mut Editor) {
+    let code = function.code();
     let is_idle = |inst: &InstId| {
         code[*inst].as_copy().is_some_and(|(to, from)| to.place == from.place && to.value == from.value)
     };
     for inst in code.all_insts().filter(is_idle).collect::<Vec<_>>() {
-        function.body.remove(inst);
+        function.erase(inst);
     }
 }

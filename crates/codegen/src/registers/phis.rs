@@ -4,19 +4,19 @@
 //! phi's value. The temporaries make the order of the copies irrelevant, and coalescing removes most of them.
 
 use super::copy;
-use mir::{Block, Function, Inst, InstId, Op, Operand, Place, Reg};
+use mir::{Block, Editor, Inst, InstId, Op, Operand, Place, Reg};
 
-pub fn run(function: &mut Function) {
-    for block in function.body.code.blocks().collect::<Vec<_>>() {
-        let phis: Vec<_> = function.body.code.phis(block).collect();
+pub fn run(function: &mut Editor) {
+    for block in function.code().blocks().collect::<Vec<_>>() {
+        let phis: Vec<_> = function.code().phis(block).collect();
         if phis.is_empty() {
             continue;
         }
-        let ends = if function.body.code.incoming(block).len() > 1 { edge_ends(function, block) } else { Vec::new() };
+        let ends = if function.code().incoming(block).len() > 1 { edge_ends(function, block) } else { Vec::new() };
         for phi in phis {
-            let regs: Vec<Reg> = function.body.code[phi].regs().collect();
+            let regs: Vec<Reg> = function[phi].regs().collect();
             let named = |reg: Reg| (reg.value, reg.place);
-            function.body.code[phi] = match regs[..] {
+            function[phi] = match regs[..] {
                 [result] => Inst::new(Op::Generic(ir::Op::Undef), &[Operand::Reg(result)]),
                 [result, input] => copy(named(result), named(input)),
                 _ => {
@@ -24,7 +24,7 @@ pub fn run(function: &mut Function) {
                     let temporary = function.values.push(data);
                     let temporary = (Some(temporary), Place::Virtual(temporary));
                     for (&end, &input) in ends.iter().zip(&regs[1..]) {
-                        function.body.insert_before(end, copy(temporary, named(input)));
+                        function.insert_before(end, copy(temporary, named(input)));
                     }
                     copy(named(regs[0]), temporary)
                 }
@@ -34,13 +34,12 @@ pub fn run(function: &mut Function) {
 }
 
 /// For each edge into the block, a terminator that runs only on the way along it.
-fn edge_ends(function: &mut Function, block: Block) -> Vec<InstId> {
-    let body = &mut function.body;
-    let edges = body.code.incoming(block).to_vec();
+fn edge_ends(function: &mut Editor, block: Block) -> Vec<InstId> {
+    let edges = function.code().incoming(block).to_vec();
     let end = |edge| {
-        let source = body.code.source(edge);
-        let last = if body.code.outgoing(source).len() > 1 { body.split_edge(edge) } else { source };
-        body.code.terminator(last)
+        let source = function.code().source(edge);
+        let last = if function.code().outgoing(source).len() > 1 { function.split_edge(edge) } else { source };
+        function.code().terminator(last)
     };
     edges.into_iter().map(end).collect()
 }

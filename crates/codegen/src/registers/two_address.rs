@@ -6,7 +6,7 @@
 use super::liveness::{Liveness, Point, Segment, gap, index_at, is_gap, middle};
 use super::{copy, virtual_of};
 use crate::allocation::Setting;
-use mir::{Code, Function, Inst, InstId, Op, Operand, Reg, Role, Traits, Value};
+use mir::{Code, Editor, Inst, InstId, Op, Operand, Reg, Role, Traits, Value};
 use rustc_hash::FxHashMap;
 
 /// How many copies and tied instructions are followed to see where a result ends up.
@@ -32,30 +32,28 @@ impl Ranges {
     }
 }
 
-pub fn run(function: &mut Function, setting: Setting) {
+pub fn run(function: &mut Editor, setting: Setting) {
     if setting.optimise {
         let mut liveness = Liveness::new(function);
         let mut ranges = Ranges::default();
         for index in 0..liveness.numbering.len() {
             let Some(inst) = liveness.numbering.inst(index) else { continue };
-            commute(&mut function.body.code, setting, &mut liveness, &mut ranges, (index, inst));
-            if let Some(after) = delay(&function.body.code, setting, &mut liveness, &mut ranges, (index, inst)) {
-                let next = function.body.code.next(after).expect("a terminator is never passed");
-                function.body.remove(inst);
-                function.body.place_before(inst, next);
+            commute(function, setting, &mut liveness, &mut ranges, (index, inst));
+            if let Some(after) = delay(function.code(), setting, &mut liveness, &mut ranges, (index, inst)) {
+                let next = function.code().next(after).expect("a terminator is never passed");
+                function.move_before(inst, next);
             }
         }
     }
-    let body = &mut function.body;
-    for id in body.code.all_insts().collect::<Vec<_>>() {
-        for operand in 0..body.code[id].operands.len() {
-            let inst = &mut body.code[id];
+    for id in function.code().all_insts().collect::<Vec<_>>() {
+        for operand in 0..function[id].operands.len() {
+            let inst = &mut function[id];
             let Some((result, used)) = tied_pair(inst, operand).filter(|pair| pair.0.place != pair.1.place) else {
                 continue;
             };
             inst.operands[operand] = Operand::Reg(Reg { place: result.place, ..used });
             let copy = Inst { loc: inst.loc, ..copy((used.value, result.place), (used.value, used.place)) };
-            body.insert_before(id, copy);
+            function.insert_before(id, copy);
         }
     }
 }
@@ -68,13 +66,13 @@ fn tied_pair(inst: &Inst, operand: usize) -> Option<(Reg, Reg)> {
 }
 
 fn commute(
-    code: &mut Code,
+    function: &mut Editor,
     setting: Setting,
     liveness: &mut Liveness,
     ranges: &mut Ranges,
     (index, id): (u32, InstId),
 ) -> Option<()> {
-    let inst = &code[id];
+    let (code, inst) = (function.code(), &function[id]);
     let (first, second) = setting.target.commuting(inst)?;
     let (tied, other) = if tied_pair(inst, first).is_some() { (first, second) } else { (second, first) };
     let ((result, overwritten), kept) = tied_pair(inst, tied).zip(inst.operands[other].reg())?;
@@ -84,8 +82,8 @@ fn commute(
         (dies, dies && flows_back(code, liveness, result, register))
     };
     if merit(new) > merit(old) {
-        code[id].operands[tied] = Operand::Reg(Reg { role: overwritten.role, ..kept });
-        code[id].operands[other] = Operand::Reg(Reg { role: kept.role, ..overwritten });
+        function[id].operands[tied] = Operand::Reg(Reg { role: overwritten.role, ..kept });
+        function[id].operands[other] = Operand::Reg(Reg { role: kept.role, ..overwritten });
     }
     Some(())
 }

@@ -3,7 +3,7 @@
 use super::{Access, Model, Resources};
 use crate::late::live_units::{units, written};
 use cranelift_entity::EntitySet;
-use mir::{Function, Inst, InstId, Machine, Op, Operand, Place, Slot, Traits};
+use mir::{Editor, Inst, InstId, Machine, Op, Operand, Place, Slot, Traits};
 
 /// What an instruction's dependences follow from.
 pub(super) struct Node<'a> {
@@ -26,7 +26,7 @@ impl Node<'_> {
 }
 
 pub(super) struct Dependences<'a> {
-    function: &'a Function,
+    function: &'a Editor<'a>,
     machine: &'a Machine,
     model: &'a dyn Model,
     /// The slots that a pointer may lead to.
@@ -34,8 +34,8 @@ pub(super) struct Dependences<'a> {
 }
 
 impl<'a> Dependences<'a> {
-    pub fn new(function: &'a Function, machine: &'a Machine, model: &'a dyn Model) -> Self {
-        let (code, mut exposed) = (&function.body.code, EntitySet::new());
+    pub fn new(function: &'a Editor<'a>, machine: &'a Machine, model: &'a dyn Model) -> Self {
+        let (code, mut exposed) = (function.code(), EntitySet::new());
         for inst in code.all_insts().map(|id| &code[id]) {
             for operand in &inst.operands {
                 if let Operand::Slot(slot, _) = *operand
@@ -49,7 +49,7 @@ impl<'a> Dependences<'a> {
     }
 
     pub fn node(&self, id: InstId) -> Node<'a> {
-        let (code, inst) = (&self.function.body.code, &self.function.body.code[id]);
+        let (code, inst) = (self.function.code(), &self.function[id]);
         let usage = self.model.usage(self.function, inst);
         let in_slot = |slot, offset: u32, bytes| Access { base: Operand::Slot(slot, 0), offset: offset.into(), bytes };
         let spilled = inst.regs().find_map(|reg| match reg.place {
@@ -57,11 +57,10 @@ impl<'a> Dependences<'a> {
             _ => None,
         });
         let is_spill = !inst.is_empty() && inst.defs().any(|reg| matches!(reg.place, Place::Stack(_)));
-        let is_jump = inst.op == Op::Generic(ir::Op::Jump);
         Node {
             id,
             inst,
-            has_code: !(inst.is_empty() || is_jump && code.falls_through(id)),
+            has_code: mir::flow::has_code(code, id),
             is_barrier: usage.is_barrier || matches!(inst.op, Op::Entry | Op::Nop | Op::Generic(ir::Op::Anchor)),
             reads: Resources::from(units(self.machine, inst.uses())) | usage.reads,
             writes: Resources::from(written(self.machine, inst)) | usage.writes,

@@ -2,14 +2,13 @@
 
 use super::Model;
 use super::graph::{Dependences, Node};
-use body::{Body, Site};
-use mir::{Function, Inst, InstId, Machine};
+use mir::{Editor, Machine};
 
 /// The graph of a region is quadratic in its length.
 const LONGEST_REGION: usize = 96;
 
-pub(super) fn schedule(function: &mut Function, machine: &Machine, model: &dyn Model) {
-    let (code, dependences) = (&function.body.code, Dependences::new(function, machine, model));
+pub(super) fn schedule(function: &mut Editor, machine: &Machine, model: &dyn Model) {
+    let (code, dependences) = (function.code(), Dependences::new(function, machine, model));
     let mut regions = Vec::new();
     for block in code.blocks() {
         let nodes: Vec<Node> = code.insts(block).map(|id| dependences.node(id)).collect();
@@ -21,7 +20,7 @@ pub(super) fn schedule(function: &mut Function, machine: &Machine, model: &dyn M
             }
         }
     }
-    regions.into_iter().for_each(|(insts, order)| reorder(&mut function.body, &insts, &order));
+    regions.into_iter().for_each(|(insts, order)| function.reorder(&insts, &order));
 }
 
 /// The indices of a region's instructions, in their new order. The last one stays last.
@@ -67,26 +66,4 @@ fn order(dependences: &Dependences, nodes: &[Node]) -> Vec<usize> {
         }
     }
     order
-}
-
-/// Records keep their order among themselves and the effects. Within that, they wait for all that came before them.
-fn reorder(body: &mut Body<Inst>, insts: &[InstId], order: &[usize]) {
-    let lists: Vec<_> = insts.iter().map(|&inst| body.records.take(Site::Before(inst))).collect();
-    let (last, mut positions) = (insts.len() - 1, vec![0; insts.len()]);
-    for (position, &index) in order.iter().enumerate() {
-        positions[index] = position;
-        if index != last {
-            body.remove(insts[index]);
-            body.place_before(insts[index], insts[last]);
-        }
-    }
-    let mut limits = positions.clone();
-    for index in (0..last).rev().filter(|&index| !body.code[insts[index]].is_ordered()) {
-        limits[index] = limits[index + 1];
-    }
-    let mut after_all = 0;
-    for (index, list) in lists.into_iter().enumerate() {
-        body.records.append(Site::Before(insts[order[limits[index].min(after_all)]]), list);
-        after_all = after_all.max(positions[index] + 1);
-    }
 }

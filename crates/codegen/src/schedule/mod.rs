@@ -1,6 +1,4 @@
 //! Orders and packs allocated code for a processor that issues several instructions at once.
-//!
-//! No decision here looks at a record. Each pass puts the records back once it has settled the code.
 
 mod bundle;
 mod graph;
@@ -8,7 +6,7 @@ mod list;
 mod predicate;
 
 use crate::Context;
-use mir::{Function, Inst, Operand, Units};
+use mir::{Editor, Inst, Operand, Units};
 
 pub trait Scheduling {
     /// `None` if the order of instructions is left to the processor.
@@ -40,14 +38,14 @@ pub struct Access {
 }
 
 pub trait Model {
-    fn usage(&self, function: &Function, inst: &Inst) -> Usage;
+    fn usage(&self, function: &Editor, inst: &Inst) -> Usage;
 
     /// How many cycles after `producer` an instruction can read what it writes to `passed`. With 0, they can share a
     /// packet.
     fn latency(&self, producer: &Inst, consumer: &Inst, passed: Resources) -> u32;
 
     /// Whether the processor has slots for all of these in one cycle. Each has code, and none must wait for another.
-    fn fits(&self, function: &Function, insts: &[&Inst]) -> bool;
+    fn fits(&self, function: &Editor, insts: &[&Inst]) -> bool;
 
     /// Whether the code itself says which instructions issue together.
     fn has_packets(&self) -> bool {
@@ -60,7 +58,7 @@ pub trait Model {
     }
 
     /// The same as an instruction that runs only under the guard.
-    fn predicated(&self, _function: &Function, _inst: &Inst, _guard: Guard) -> Option<Inst> {
+    fn predicated(&self, _function: &Editor, _inst: &Inst, _guard: Guard) -> Option<Inst> {
         None
     }
 }
@@ -82,28 +80,27 @@ fn packet_model<'a>(context: &Context<'a>) -> Option<&'a dyn Model> {
     context.target.model().filter(|model| model.has_packets())
 }
 
-/// At `-Og` the order stays, since `drop_keeps` has judged the state at each instruction that can fault.
-pub fn schedule(function: &mut Function, context: &Context) {
+pub fn schedule(function: &mut Editor, context: &Context) {
     let model = context.target.model().filter(|model| model.has_packets() || context.always_schedules);
-    if let Some(model) = model.filter(|_| !function.is_anchored) {
+    if let Some(model) = model.filter(|_| function.may_reorder()) {
         list::schedule(function, context.target.machine(), model);
     }
 }
 
-pub fn predicate(function: &mut Function, context: &Context) {
-    if let Some(model) = packet_model(context).filter(|_| !function.is_anchored) {
+pub fn predicate(function: &mut Editor, context: &Context) {
+    if let Some(model) = packet_model(context).filter(|_| function.may_reorder()) {
         predicate::convert(function, context.target.machine(), model);
     }
 }
 
-pub fn bundle(function: &mut Function, context: &Context) {
+pub fn bundle(function: &mut Editor, context: &Context) {
     if let Some(model) = packet_model(context) {
         bundle::pack(function, context.target.machine(), model);
     }
 }
 
 /// The registers that are live when each block ends.
-pub fn live_on_exit(function: &Function, machine: &mir::Machine) -> impl Fn(&mir::Code, mir::Block) -> Units + use<> {
-    let live = crate::late::live_units::LiveUnits::new(&function.body.code, machine);
+pub fn live_on_exit(function: &Editor, machine: &mir::Machine) -> impl Fn(&mir::Code, mir::Block) -> Units + use<> {
+    let live = crate::late::live_units::LiveUnits::new(function.code(), machine);
     move |code, block| live.on_exit(code, block)
 }

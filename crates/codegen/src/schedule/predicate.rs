@@ -1,36 +1,25 @@
 //! Replaces a branch around a few instructions with their predicated forms.
-//!
-//! The stops in an arm would now be passed either way, so they are hidden, and its bindings become unavailable.
 
 use super::{Guard, Model};
-use crate::late::ends_in_jump;
 use crate::late::live_units::{LiveUnits, written};
-use body::{Instruction, Likelihood, Record, Site};
-use mir::{Block, Code, Edge, Function, Inst, InstId, Machine, Op, Place, Traits, Units};
+use body::Likelihood;
+use mir::flow::ends_in_jump;
+use mir::{Arm, Block, Code, Edge, Editor, Inst, Machine, Op, Place, Traits, Units};
 
 /// Both arms always take their slots, so together they may fill about two packets.
 const MOST_INSTRUCTIONS: usize = 6;
 
-/// One way from a branch to where the ways meet.
-struct Arm {
-    edge: Edge,
-    /// `None` if the edge leads straight there.
-    block: Option<Block>,
-    /// What takes the place of each instruction that has code.
-    insts: Vec<(InstId, Inst)>,
-}
-
-pub(super) fn convert(function: &mut Function, machine: &Machine, model: &dyn Model) {
-    let live = LiveUnits::new(&function.body.code, machine);
+pub(super) fn convert(function: &mut Editor, machine: &Machine, model: &dyn Model) {
+    let live = LiveUnits::new(function.code(), machine);
     // Successors go first, so that a block is only ever merged into one that is yet to come.
-    for block in function.body.code.reverse_postorder().into_iter().rev() {
+    for block in function.code().reverse_postorder().into_iter().rev() {
         if let Some((arms, join)) = plan(function, machine, model, &live, block) {
-            flatten(function, block, arms, join);
+            function.predicate(block, arms, join);
         }
-        let code = &function.body.code;
+        let code = function.code();
         let only = code.successors(block).next().filter(|_| ends_in_jump(code, block));
         if only.is_some_and(|next| code.incoming(next).len() == 1 && code.label(next).is_none()) {
-            function.body.merge_successor(block);
+            function.merge_successor(block);
         }
     }
 }
@@ -43,13 +32,13 @@ fn beyond(code: &Code, edge: Edge) -> Option<Block> {
 }
 
 fn plan(
-    function: &Function,
+    function: &Editor,
     machine: &Machine,
     model: &dyn Model,
     live: &LiveUnits,
     block: Block,
 ) -> Option<([Arm; 2], Block)> {
-    let code = &function.body.code;
+    let code = function.code();
     let guard = model.condition(&code[code.terminator(block)])?;
     let &[first, second] = code.outgoing(block) else { return None };
     let join = match (beyond(code, first), beyond(code, second)) {
@@ -71,7 +60,7 @@ fn plan(
 
 /// A form of the instruction that does no harm if the guard fails. `needed` is what the code reads in that case.
 fn guarded(
-    function: &Function,
+    function: &Editor,
     machine: &Machine,
     model: &dyn Model,
     inst: &Inst,
@@ -85,39 +74,8 @@ fn guarded(
     let only_computes = matches!(inst.op, Op::Target(_) | Op::Copy)
         && (inst.traits - Traits::REMATERIALISABLE - Traits::DUPLICATED).is_empty()
         && inst.regs().all(|reg| matches!(reg.place, Place::Register(_)));
-    let mut inst = match inst.as_copy() {
-        None if only_computes && changed & needed == 0 => inst.clone(),
-        _ => model.predicated(function, inst, guard)?,
-    };
-    // Its result is the value only if the guard holds.
-    inst.regs_mut().filter(|reg| reg.is_def()).for_each(|reg| reg.value = None);
-    inst.traits -= Traits::REMATERIALISABLE | Traits::DUPLICATED;
-    Some(inst)
-}
-
-fn flatten(function: &mut Function, block: Block, arms: [Arm; 2], join: Block) {
-    let body = &mut function.body;
-    let branch = body.code.terminator(block);
-    for Arm { edge, block: arm, insts } in arms {
-        let sites: Vec<_> =
-            [Site::On(edge)].into_iter().chain(arm.into_iter().flat_map(|arm| body.sites(arm))).collect();
-        let mut insts = insts.into_iter().peekable();
-        for site in sites {
-            let list = body.records.take(site);
-            for record in body.records.read(&list).collect::<Vec<_>>() {
-                match record {
-                    Record::Stop(stop) => body.records.hide(stop),
-                    Record::Label(..) => {}
-                    _ => record.without_value().into_iter().for_each(|it| body.records.push(Site::Before(branch), it)),
-                }
-            }
-            if let Some((_, inst)) = insts.next_if(|&(id, _)| site == Site::Before(id)) {
-                body.insert_before(branch, inst);
-            }
-        }
-        body.remove_edge(edge);
-        body.remove_blocks(arm.as_slice());
+    match inst.as_copy() {
+        None if only_computes && changed & needed == 0 => Some(inst.clone()),
+        _ => model.predicated(function, inst, guard),
     }
-    body.code[branch] = Inst::jump();
-    body.code.add_edge(block, join);
 }

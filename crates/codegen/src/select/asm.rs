@@ -4,7 +4,7 @@ use super::Selector;
 use crate::Context;
 use crate::assembly::{self, Escape};
 use ir::{Asm, AsmOperand, Detail, Error, Op, Type};
-use mir::{Class, Constraint, Function, Inst, Operand, Reg, Register, Role, Traits, Value};
+use mir::{Class, Constraint, Editor, Inst, Operand, Reg, Register, Role, Traits, Value};
 use std::sync::Arc;
 
 /// What a target adds to the constraints that all share.
@@ -226,8 +226,8 @@ impl Selector<'_> {
 }
 
 /// A register that addresses the frame must hold its value throughout.
-pub(super) fn check_clobbers(function: &Function, context: &Context) -> Result<(), Error> {
-    let (code, machine) = (&function.body.code, context.target.machine());
+pub(super) fn check_clobbers(function: &Editor, context: &Context) -> Result<(), Error> {
+    let (code, machine) = (function.code(), context.target.machine());
     for inst in code.all_insts().map(|id| &code[id]).filter(|inst| assembly::statement(inst).is_some()) {
         for reg in inst.regs() {
             if let mir::Place::Register(register) = reg.place
@@ -236,7 +236,7 @@ pub(super) fn check_clobbers(function: &Function, context: &Context) -> Result<(
             {
                 let name = machine.register(register).name;
                 let error = Error::new(format!("inline assembly overwrites `{name}`, which addresses the frame"));
-                return Err(super::locate(function, context, error, inst));
+                return Err(function.locate(context.unit, inst, error));
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use super::Selector;
 use ir::{Attributes, Detail, Error, Flags, Op, Param, Passing, Signature, SlotData};
-use mir::{Block, Function, Inst, InstId, Operand, Place, Reg, Register, Role, SlotAddress, Value};
+use mir::{Block, Editor, Inst, InstId, Operand, Place, Reg, Register, Role, SlotAddress, Value};
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -54,7 +54,7 @@ pub trait Convention {
     fn enter(&self, selector: &mut Selector) -> Vec<(Value, Register)>;
 
     /// Decides, before allocation, which registers address the frame.
-    fn plan_frame(&self, function: &mut Function);
+    fn plan_frame(&self, function: &mut Editor);
 }
 
 fn values(regs: impl Iterator<Item = Reg>) -> SmallVec<[Value; 8]> {
@@ -83,7 +83,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn declare_parameters(&mut self) {
-        let code = &self.function.body.code;
+        let code = self.function.code();
         let mut params: Vec<_> = code
             .insts(code.entry())
             .filter_map(|id| match code[id].op {
@@ -130,16 +130,15 @@ impl Selector<'_> {
                 self.copy(Operand::def(value), operand(value, place, Role::Use));
             }
         }
-        let body = &mut self.function.body;
-        let mut last = body.insert_first(body.code.entry(), Inst::new(mir::Op::Entry, &defs));
+        let mut last = self.function.insert_first(self.function.code().entry(), Inst::new(mir::Op::Entry, &defs));
         for inst in self.emitted.drain(..).chain(after) {
-            last = body.insert_after(last, inst);
+            last = self.function.insert_after(last, inst);
         }
     }
 
     /// If the block ends in a call that can be a jump, makes that its last instruction.
     pub(super) fn tail_call(&mut self, block: Block) -> Result<Option<InstId>, Error> {
-        let code = &self.function.body.code;
+        let code = self.function.code();
         let exit = &code[code.terminator(block)];
         if exit.op != mir::Op::Generic(Op::Return) {
             return Ok(None);
@@ -158,14 +157,14 @@ impl Selector<'_> {
         if call.flags.contains(Flags::MUST_TAIL) {
             if copies_memory || (assignment.stack > 0 && assignment.params != self.assignment.params) {
                 let message = "a `musttail` call that passes a structure on the stack is not supported";
-                return Err(super::locate(self.function, self.context, Error::new(message), call));
+                return Err(self.function.locate(self.context.unit, call, Error::new(message)));
             }
         } else {
             let same_results = values(exit.uses()) == values(call.defs())
                 && ours.results.iter().zip(&theirs.results).all(|(ours, theirs)| ours.passing == theirs.passing);
             let discards = ours.results.is_empty() && !assignment.results.contains(&Location::Special);
             let is_allowed = self.context.optimise
-                && !self.function.is_anchored
+                && self.function.may_make_tail_call(id)
                 && self.guard.is_none()
                 && !ours.attributes.contains(Attributes::NO_TAIL_CALLS)
                 && !theirs.attributes.contains(Attributes::RETURNS_TWICE)
@@ -174,7 +173,7 @@ impl Selector<'_> {
                 return Ok(None);
             }
         }
-        self.function.body.end_block_with(id);
+        self.function.make_tail_call(id);
         Ok(Some(id))
     }
 

@@ -16,7 +16,7 @@ pub use selector::Selector;
 
 use crate::Context;
 use ir::{Attributes, Error, Op, SlotData, Type};
-use mir::{Bank, Block, Class, Constraint, Function, Inst, InstId, Operand, Value};
+use mir::{Bank, Block, Class, Constraint, Editor, Inst, InstId, Operand, Value};
 
 /// Plain `-fstack-protector` passes over smaller arrays.
 const SMALLEST_BUFFER: u64 = 8;
@@ -36,17 +36,17 @@ pub trait Selection: Convention {
     fn is_addressable(&self, selector: &Selector, address: &Address, ty: Type) -> bool;
 }
 
-pub fn select(function: &mut Function, context: &Context) -> Result<(), Error> {
+pub fn select(function: &mut Editor, context: &Context) -> Result<(), Error> {
     for data in function.values.values_mut() {
         if let Constraint::Bank(bank) = data.constraint {
             data.constraint = Constraint::Class(context.target.class(data.ty, Some(bank)));
         }
     }
-    let mut selector = Selector::new(function, context);
+    let mut selector = Selector::new(function.reborrow(), context);
     selector.declare_parameters();
     selector.plan_guard();
     selector.supply_phis();
-    for block in selector.function.body.code.reverse_postorder().into_iter().rev() {
+    for block in selector.function.code().reverse_postorder().into_iter().rev() {
         selector.select_block(block)?;
     }
     selector.enter();
@@ -76,17 +76,17 @@ impl Selector<'_> {
 
     /// Asks for the inputs of live phis. They are the only uses that the walk can meet after their definitions.
     fn supply_phis(&mut self) {
-        let code = &self.function.body.code;
+        let code = self.function.code();
         let phis: Vec<_> = code.blocks().flat_map(|block| code.phis(block).map(move |phi| (block, phi))).collect();
         for (block, phi) in phis {
-            if !self.survey.is_live(&self.function.body.code[phi]) {
+            if !self.survey.is_live(&self.function[phi]) {
                 continue;
             }
-            for index in 1..self.function.body.code[phi].operands.len() {
-                let input = self.function.body.code[phi].operands[index].value().expect("an input is a value");
+            for index in 1..self.function[phi].operands.len() {
+                let input = self.function[phi].operands[index].value().expect("an input is a value");
                 if self.is_leaf(input) {
                     let input = self.leaf_on_edge(input, block, index - 1);
-                    self.function.body.code[phi].operands[index] = Operand::using(input);
+                    self.function[phi].operands[index] = Operand::using(input);
                 } else {
                     self.survey.nodes[input].is_needed = true;
                 }
@@ -95,27 +95,27 @@ impl Selector<'_> {
     }
 
     fn leaf_on_edge(&mut self, leaf: Value, block: Block, input: usize) -> Value {
-        let body = &mut self.function.body;
-        let edge = body.code.incoming(block)[input];
-        let mut source = body.code.source(edge);
+        let code = self.function.code();
+        let edge = code.incoming(block)[input];
+        let mut source = code.source(edge);
         // Before a switch, the constants of all its cases would be computed every time.
-        if body.code.outgoing(source).len() > 2 && body.code.label(block).is_none() {
-            source = body.split_edge(edge);
+        if code.outgoing(source).len() > 2 && code.label(block).is_none() {
+            source = self.function.split_edge(edge);
         }
         let result = self.fresh_leaf(leaf);
-        let terminator = self.function.body.code.terminator(source);
+        let terminator = self.function.code().terminator(source);
         for inst in self.emitted.drain(..) {
-            self.function.body.insert_before(terminator, inst);
+            self.function.insert_before(terminator, inst);
         }
         result
     }
 
     fn select_block(&mut self, block: Block) -> Result<(), Error> {
         self.block = block;
-        let mut cursor = Some(self.tail_call(block)?.unwrap_or_else(|| self.function.body.code.terminator(block)));
+        let mut cursor = Some(self.tail_call(block)?.unwrap_or_else(|| self.function.code().terminator(block)));
         while let Some(id) = cursor {
-            cursor = self.function.body.code.previous(id);
-            let inst = &self.function.body.code[id];
+            cursor = self.function.code().previous(id);
+            let inst = &self.function[id];
             let op = match inst.op {
                 mir::Op::Generic(op) => op,
                 mir::Op::Copy => Op::Copy,
@@ -134,7 +134,7 @@ impl Selector<'_> {
                 _ => inst.has_effect() || result.is_some_and(|result| self.survey.nodes[result].is_needed),
             };
             if !is_wanted || op.is_leaf() {
-                self.function.body.remove(id);
+                self.function.erase(id);
             } else if op != Op::Phi {
                 self.select_instruction(id, op)?;
             }
@@ -143,8 +143,8 @@ impl Selector<'_> {
     }
 
     fn select_instruction(&mut self, id: InstId, op: Op) -> Result<(), Error> {
-        let is_last = self.function.body.code.next(id).is_none();
-        let inst = std::mem::replace(&mut self.function.body.code[id], Inst::new(mir::Op::Nop, &[]));
+        let is_last = self.function.code().next(id).is_none();
+        let inst = std::mem::replace(&mut self.function[id], Inst::new(mir::Op::Nop, &[]));
         (self.loc, self.epoch) = (inst.loc, self.survey.epochs[id]);
         let value = |index: usize| inst.operands[index].value().expect("the operand is a value");
         let selected = match op {
@@ -156,19 +156,8 @@ impl Selector<'_> {
             }
             _ => self.context.target.select(self, op, &inst),
         };
-        selected.map_err(|error| locate(self.function, self.context, error, &inst))?;
+        selected.map_err(|error| self.function.locate(self.context.unit, &inst, error))?;
         self.replace(id);
         Ok(())
     }
-}
-
-/// Says where in the source an error about an instruction arises.
-pub(crate) fn locate(function: &Function, context: &Context, error: Error, inst: &Inst) -> Error {
-    let unit = context.unit;
-    let source = inst
-        .loc
-        .map(|loc| function.body.records.positions[loc])
-        .map(|position| (String::from_utf8_lossy(&unit.source.files[position.file].name).into_owned(), position.line));
-    let message = format!("in function `{}`: {}", unit.symbols[function.symbol].name, error.message);
-    Error { source, message, ..error }
 }

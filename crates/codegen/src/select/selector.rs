@@ -6,11 +6,11 @@ use crate::Context;
 use body::Loops;
 use cranelift_entity::packed_option::ReservedValue;
 use ir::{Binary, Conversion, Op, SlotData, Type};
-use mir::{Block, Class, Constraint, Function, Inst, InstId, Loc, Operand, Register, Role, Slot, Traits, Value};
+use mir::{Block, Class, Constraint, Editor, Inst, InstId, Loc, Operand, Register, Role, Slot, Traits, Value};
 use std::sync::Arc;
 
 pub struct Selector<'a> {
-    pub function: &'a mut Function,
+    pub function: Editor<'a>,
     pub context: &'a Context<'a>,
     /// Where the function's own parameters and results are.
     pub assignment: Assignment,
@@ -34,11 +34,11 @@ pub struct Selector<'a> {
 }
 
 impl<'a> Selector<'a> {
-    pub(super) fn new(function: &'a mut Function, context: &'a Context<'a>) -> Self {
-        let code = &function.body.code;
+    pub(super) fn new(function: Editor<'a>, context: &'a Context<'a>) -> Self {
+        let code = function.code();
         let loops = context.optimise.then(|| code.loops());
         Selector {
-            survey: Survey::new(function, &code.reverse_postorder()),
+            survey: Survey::new(&function, &code.reverse_postorder()),
             assignment: context.target.assign(&function.signature),
             block: code.entry(),
             function,
@@ -288,11 +288,10 @@ impl<'a> Selector<'a> {
 
     /// Puts what was emitted in the place of an instruction.
     pub(super) fn replace(&mut self, id: InstId) {
-        let body = &mut self.function.body;
-        let Some(last) = self.emitted.pop() else { return body.remove(id) };
+        let Some(last) = self.emitted.pop() else { return self.function.erase_expanded(id) };
         for inst in self.emitted.drain(..) {
-            body.insert_before(id, inst);
+            self.function.insert_before(id, inst);
         }
-        body.code[id] = last;
+        self.function[id] = last;
     }
 }

@@ -3,7 +3,7 @@
 use cranelift_entity::packed_option::ReservedValue;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use ir::{Binary, Op};
-use mir::{Block, Function, Inst, InstId, Loc, Value};
+use mir::{Block, Editor, Inst, InstId, Loc, Value};
 use rustc_hash::FxHashMap;
 
 /// How a value is defined, and how it is used.
@@ -38,8 +38,8 @@ fn used(inst: &Inst) -> impl Iterator<Item = Value> + '_ {
 }
 
 impl Survey {
-    pub fn new(function: &Function, order: &[Block]) -> Survey {
-        let code = &function.body.code;
+    pub fn new(function: &Editor, order: &[Block]) -> Survey {
+        let code = function.code();
         let blank = Node {
             op: Op::Unknown,
             args: [Value::reserved_value(); 3],
@@ -77,8 +77,8 @@ impl Survey {
         survey
     }
 
-    fn count_uses(&mut self, function: &Function, mut live: Vec<InstId>) {
-        let code = &function.body.code;
+    fn count_uses(&mut self, function: &Editor, mut live: Vec<InstId>) {
+        let code = function.code();
         while let Some(id) = live.pop() {
             for value in used(&code[id]) {
                 let node = &mut self.nodes[value];
@@ -94,8 +94,8 @@ impl Survey {
         }
     }
 
-    fn find_data(&mut self, function: &Function, order: &[Block]) {
-        let code = &function.body.code;
+    fn find_data(&mut self, function: &Editor, order: &[Block]) {
+        let code = function.code();
         for id in order.iter().rev().flat_map(|&block| code.insts_backwards(block)) {
             let inst = &code[id];
             let addresses = match inst.op {
@@ -112,9 +112,9 @@ impl Survey {
         }
     }
 
-    fn find_partners(&mut self, function: &Function, order: &[Block]) {
+    fn find_partners(&mut self, function: &Editor, order: &[Block]) {
         use Binary::*;
-        let (code, mut waiting) = (&function.body.code, FxHashMap::default());
+        let (code, mut waiting) = (function.code(), FxHashMap::default());
         for (block, id) in order.iter().flat_map(|&block| code.insts(block).map(move |id| (block, id))) {
             let mir::Op::Generic(Op::Binary(op)) = code[id].op else { continue };
             let others: &[Binary] = match op {

@@ -18,7 +18,7 @@ use crate::opcode::Mnemonic;
 use crate::{Hexagon, frame, print};
 use codegen::Context;
 use codegen::encode::{Assembler, Draft, Encoding, FrameState, Piece, assemble};
-use mir::{Block, Encoded, Function, Inst, Operand, Referent, Relocation};
+use mir::{Block, Editor, Encoded, Inst, Operand, Referent, Relocation};
 use smallvec::{SmallVec, smallvec};
 use std::convert::Infallible;
 use word::{Arg, Flavour, Word};
@@ -31,9 +31,9 @@ const ENDS_LOOP: u32 = 2 << 14;
 const ENDS_PACKET: u32 = 3 << 14;
 
 impl Encoding for Hexagon {
-    fn encode(&self, function: &Function, context: &Context, listing: bool) -> Encoded {
+    fn encode(&self, function: &Editor, context: &Context, listing: bool) -> Encoded {
         let (code, mut encoded) =
-            (&function.body.code, assemble(&mut Encoder { function, context, listing }, function, listing));
+            (function.code(), assemble(&mut Encoder { function, context, listing }, function, listing));
         let start = |block| code.first(block).map_or(0, |first| i64::from(encoded.extents[first].start));
         for block in code.blocks() {
             for id in code.insts(block).filter(|&id| !code[id].is_bundled() && !encoded.extents[id].is_empty()) {
@@ -57,12 +57,12 @@ fn names_edge(inst: &Inst) -> bool {
         || matches!(Mnemonic::of(inst), Some(Branch | CompareBranch | Loop | LoopImm))
 }
 
-fn packet(function: &Function, members: &[&Inst]) -> Packet {
+fn packet(function: &Editor, members: &[&Inst]) -> Packet {
     Packet::new(function, members).unwrap_or_else(|| panic!("no packet holds {members:?}"))
 }
 
 /// A bound on the words that an instruction adds to the code, whatever it is bundled with.
-pub fn most_words(function: &Function, inst: &Inst) -> usize {
+pub fn most_words(function: &Editor, inst: &Inst) -> usize {
     use Mnemonic::*;
     match Mnemonic::of(inst) {
         Some(CompareExchange) => atomic::MOST_WORDS,
@@ -98,14 +98,14 @@ fn bytes(packet: &Packet, distance: impl Fn(usize) -> i64) -> SmallVec<[u8; 16]>
 }
 
 struct Encoder<'a> {
-    function: &'a Function,
+    function: &'a Editor<'a>,
     context: &'a Context<'a>,
     listing: bool,
 }
 
 impl Encoder<'_> {
     fn write(&self, packet: &Packet, block: Block, draft: &mut Draft) {
-        let (code, mut offset, mut texts) = (&self.function.body.code, 0, Vec::new());
+        let (code, mut offset, mut texts) = (self.function.code(), 0, Vec::new());
         for word in &packet.words {
             let mut name = String::new();
             for (index, &arg) in word.args.iter().enumerate() {

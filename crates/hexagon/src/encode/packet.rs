@@ -4,7 +4,7 @@ use super::spell::Speller;
 use super::word::Word;
 use crate::opcode::{Mnemonic, Unit};
 use crate::registers::MACHINE;
-use mir::{Function, Inst, Traits};
+use mir::{Editor, Inst, Traits};
 use smallvec::SmallVec;
 
 const MOST_WORDS: usize = 4;
@@ -17,7 +17,7 @@ pub struct Packet {
 
 impl Packet {
     /// `None` if the instructions cannot share a packet. None of them may need to wait for another.
-    pub fn new(function: &Function, insts: &[&Inst]) -> Option<Packet> {
+    pub fn new(function: &Editor, insts: &[&Inst]) -> Option<Packet> {
         let (mut speller, mut words) = (Speller::new(function), SmallVec::<[Word; 8]>::new());
         let mut guarded = SmallVec::<[_; MOST_WORDS]>::new();
         for inst in insts.iter().filter(|inst| !inst.is_empty()) {

@@ -7,7 +7,7 @@ use crate::opcode::Mnemonic::{self, *};
 use crate::opcode::{ALL, Kind, Unit, Width};
 use crate::registers::{LR, SP, is_pair, is_predicate, number, register_of, units};
 use mir::Operand::{self, Imm};
-use mir::{Function, Inst, Op, Place, Reg, Traits, Units};
+use mir::{Editor, Inst, Op, Place, Reg, Traits, Units};
 use smallvec::{SmallVec, smallvec};
 
 pub type Words = SmallVec<[Word; 2]>;
@@ -16,7 +16,7 @@ pub type Words = SmallVec<[Word; 2]>;
 const TRAP_ADDRESS: i64 = 0xbadc_0fee;
 
 pub struct Speller<'a> {
-    pub function: &'a Function,
+    pub function: &'a Editor<'a>,
     /// What the packet has written so far.
     pub fresh: Units,
     /// The packet sets up the frame.
@@ -37,7 +37,7 @@ pub fn split_guard(inst: &Inst) -> (&[Operand], Option<(Operand, Operand)>) {
 
 impl<'a> Speller<'a> {
     /// For an instruction that is alone in its packet.
-    pub fn new(function: &'a Function) -> Self {
+    pub fn new(function: &'a Editor<'a>) -> Self {
         Speller { function, fresh: 0, allocates: false }
     }
 
@@ -196,7 +196,7 @@ fn pair_constant(low_register: i64, bits: i64) -> Words {
 
 /// A copy or a `keep` as the instruction that does it. A copy moves four bytes at the least, so a narrow value whose
 /// register is extended stays so.
-pub fn as_instruction(function: &Function, inst: &Inst) -> Inst {
+pub fn as_instruction(function: &Editor, inst: &Inst) -> Inst {
     let store = |width: Width, slot, offset, value: Operand| {
         let mnemonic = if value.reg().is_some() { Store } else { StoreImm };
         mnemonic.inst(&[width.operand(), Operand::Slot(slot, 0), Imm(offset), value]).with_traits(Traits::EFFECT)

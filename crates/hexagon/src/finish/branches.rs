@@ -5,11 +5,11 @@ use crate::opcode::Mnemonic::{self, *};
 use crate::registers::MACHINE;
 use body::Likelihood;
 use mir::Operand::Imm;
-use mir::{Block, Code, Function, Inst, InstId, Traits, Units};
+use mir::{Block, Code, Editor, Inst, InstId, Traits, Units};
 use std::ops::Range;
 
-pub fn settle(function: &mut Function, fuses: bool) {
-    let code = &function.body.code;
+pub fn settle(function: &mut Editor, fuses: bool) {
+    let code = function.code();
     let (mut spans, mut end) = (vec![0..0; code.block_limit()], 0);
     for block in code.blocks() {
         let words: usize = code.insts(block).map(|id| most_words(function, &code[id])).sum();
@@ -18,36 +18,38 @@ pub fn settle(function: &mut Function, fuses: bool) {
     }
     let span = |block: Block| -> &Range<i64> { &spans[block.as_u32() as usize] };
     let live = fuses.then(|| codegen::schedule::live_on_exit(function, &MACHINE));
-    for block in function.body.code.blocks().collect::<Vec<_>>() {
-        let code = &mut function.body.code;
+    for block in function.code().blocks().collect::<Vec<_>>() {
         let bound = |code: &Code, edge: usize| {
             let target = span(code.target(code.outgoing(block)[edge])).start;
             Imm(target - if target > span(block).start { span(block).start } else { span(block).end })
         };
-        let (branch, next) = (code.terminator(block), code.next_block(block));
+        let (branch, next) = (function.code().terminator(block), function.code().next_block(block));
         if let Some(set_up) =
-            code.previous(branch).filter(|&it| matches!(Mnemonic::of(&code[it]), Some(Loop | LoopImm)))
+            function.code().previous(branch).filter(|&it| matches!(Mnemonic::of(&function[it]), Some(Loop | LoopImm)))
         {
-            code[set_up].operands[2] = bound(code, 0);
+            function[set_up].operands[2] = bound(function.code(), 0);
         }
-        if Mnemonic::of(&code[branch]) != Some(Branch) {
+        if Mnemonic::of(&function[branch]) != Some(Branch) {
             continue;
         }
-        if code.falls_through(branch) {
-            code.swap_outgoing(block, 0, 1);
-            code[branch].operands[1] = Imm((code[branch].operands[1] == Imm(0)).into());
+        if function.code().falls_through(branch) {
+            function.swap_edges(block);
+            function[branch].operands[1] = Imm((function[branch].operands[1] == Imm(0)).into());
         }
-        let (distance, other) = (bound(code, 0), bound(code, 1));
-        let is_likely = matches!(distance, Imm(..0)) || code.likelihood(code.outgoing(block)[1]) == Likelihood::Rare;
-        code[branch].operands.extend([Imm(is_likely.into()), distance]);
-        if code.successors(block).nth(1) != next {
-            code[branch].operands.push(other);
-        } else if let Some(compare) = live.as_ref().and_then(|live| lone_comparison(code, branch, live(code, block))) {
-            let (test, jump) = (code[compare].clone(), code[branch].clone());
+        let (distance, other) = (bound(function.code(), 0), bound(function.code(), 1));
+        let is_likely = matches!(distance, Imm(..0))
+            || function.code().likelihood(function.code().outgoing(block)[1]) == Likelihood::Rare;
+        function[branch].operands.extend([Imm(is_likely.into()), distance]);
+        if function.code().successors(block).nth(1) != next {
+            function[branch].operands.push(other);
+        } else if let Some(compare) =
+            live.as_ref().and_then(|live| lone_comparison(function.code(), branch, live(function.code(), block)))
+        {
+            let (test, jump) = (function[compare].clone(), function[branch].clone());
             let opcode = Imm(Mnemonic::of(&test).map_or(0, |mnemonic| mnemonic as i64));
             let operands = [&test.operands[..], &[opcode], &jump.operands[1..]].concat();
-            code[branch] = Inst { traits: jump.traits, loc: jump.loc, ..CompareBranch.inst(&operands) };
-            function.body.remove(compare);
+            function[branch] = Inst { traits: jump.traits, loc: jump.loc, ..CompareBranch.inst(&operands) };
+            function.erase(compare);
         }
     }
 }

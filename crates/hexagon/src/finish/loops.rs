@@ -5,10 +5,10 @@
 
 use crate::opcode::Mnemonic::{self, *};
 use crate::registers::{LOOP, MACHINE, SCRATCH, register_of, units};
-use body::Site;
+use body::Likelihood;
 use codegen::frame::{read, write};
 use mir::Operand::{self, Imm};
-use mir::{Block, Code, Function, Inst, InstId, Op, Register, Traits, Units};
+use mir::{Block, Code, Editor, Inst, InstId, Op, Register, Traits, Units};
 
 /// How a loop decides to go on.
 struct Count {
@@ -23,8 +23,8 @@ struct Count {
     later: Option<Mnemonic>,
 }
 
-pub fn count_in_hardware(function: &mut Function) {
-    let code = &function.body.code;
+pub fn count_in_hardware(function: &mut Editor) {
+    let code = function.code();
     let loops = code.blocks().filter(|&block| code.successors(block).any(|next| next == block));
     let counted: Vec<_> = loops.filter_map(|block| Some((block, count(code, block)?))).collect();
     if counted.is_empty() {
@@ -126,17 +126,16 @@ fn known(count: &Count, start: i64) -> Option<i64> {
     Some((limit - start) / count.step).filter(|count| is_plain && (1..1024).contains(count))
 }
 
-fn convert(function: &mut Function, block: Block, count: Count) {
-    let body = &mut function.body;
-    let entry = body.code.incoming(block).iter().copied().find(|&edge| body.code.source(edge) != block);
+fn convert(function: &mut Editor, block: Block, count: Count) {
+    let entry = function.code().incoming(block).iter().copied().find(|&edge| function.code().source(edge) != block);
     let entry = entry.expect("one edge enters the loop");
-    let mut before = body.code.source(entry);
-    let known = start(&body.code, before, count.counter).and_then(|start| known(&count, start));
-    if body.code[body.code.terminator(before)].op != Op::Generic(ir::Op::Jump) {
-        let previous = body.code.previous_block(block).expect("the entry block is in no loop");
-        before = body.split_edge(entry);
-        if previous != body.code.source(entry) {
-            body.code.move_block_after(before, previous);
+    let mut before = function.code().source(entry);
+    let known = start(function.code(), before, count.counter).and_then(|start| known(&count, start));
+    if function[function.code().terminator(before)].op != Op::Generic(ir::Op::Jump) {
+        let previous = function.code().previous_block(block).expect("the entry block is in no loop");
+        before = function.split_edge(entry);
+        if previous != function.code().source(entry) {
+            function.move_block_after(before, previous);
         }
     }
     let set_up = |mnemonic: Mnemonic, count| mnemonic.inst(&[write(LOOP), count, Imm(0)]);
@@ -144,28 +143,25 @@ fn convert(function: &mut Function, block: Block, count: Count) {
         Some(known) => vec![set_up(LoopImm, Imm(known))],
         None => [computation(&count), vec![set_up(Loop, read(SCRATCH))]].concat(),
     };
-    insts.into_iter().for_each(|inst| _ = body.insert_before(body.code.terminator(before), inst));
+    insts.into_iter().for_each(|inst| _ = function.insert_before(function.code().terminator(before), inst));
 
-    let (end, compare) = (body.code.terminator(block), body.code[count.compare].clone());
-    let mut branch =
-        std::mem::replace(&mut body.code[end], LoopEnd.inst(&[read(LOOP)]).with_traits(Traits::TERMINATOR));
-    body.remove(count.compare);
-    if body.code.successors(block).next() != Some(block) {
-        body.code.swap_outgoing(block, 0, 1);
+    let (end, compare) = (function.code().terminator(block), function[count.compare].clone());
+    let mut branch = std::mem::replace(&mut function[end], LoopEnd.inst(&[read(LOOP)]).with_traits(Traits::TERMINATOR));
+    function.erase(count.compare);
+    if function.code().successors(block).next() != Some(block) {
+        function.swap_edges(block);
         branch.operands[1] = Imm((branch.operands[1] == Imm(0)).into());
     }
-    let &[repeat, exit] = body.code.outgoing(block) else { unreachable!("a branch has two edges") };
+    let &[repeat, exit] = function.code().outgoing(block) else { unreachable!("a branch has two edges") };
     if known.is_some() {
-        if Some(body.code.target(exit)) != body.code.next_block(block) {
-            body.split_edge(exit);
+        if Some(function.code().target(exit)) != function.code().next_block(block) {
+            function.split_edge(exit);
         }
         return;
     }
-    let after = body.code.add_block_after(block);
-    body.code.append(after, compare);
-    body.code.append(after, branch);
-    let again = body.code.add_edge(after, block);
-    body.records.copy(Site::On(repeat), Site::On(again));
-    body.code.move_edge_source(exit, after);
-    body.code.add_edge(block, after);
+    let after = function.add_block_after(block, branch);
+    function.insert_first(after, compare);
+    function.duplicate_edge(repeat, after);
+    function.move_edge_source(exit, after);
+    function.add_edge(block, after, Likelihood::Even);
 }

@@ -9,7 +9,7 @@ use codegen::frame::read;
 use codegen::select::{self, Address, Assignment, Base, Convention, Selector};
 use ir::{Error, Op, Param, Passing, Signature, Type};
 use mir::Operand::{self, Imm};
-use mir::{Function, Register, Traits, Value};
+use mir::{Editor, Register, Traits, Value};
 
 /// The epilogue leaves it alone, and it holds no argument.
 const TAIL_CALLEE: Register = r(6);
@@ -52,7 +52,7 @@ impl Convention for Hexagon {
     fn call(&self, selector: &mut Selector, call: &select::Call) {
         let mut inst = Call.inst(call.defs);
         inst.operands.push(match call.callee.value().map(|callee| (callee, selector.definition(callee))) {
-            None => tuned(selector.function, call.callee),
+            None => tuned(&mut selector.function, call.callee),
             Some((_, Op::Address(symbol, 0))) => Operand::Symbol(symbol, 0),
             Some((callee, _)) if call.is_tail => selector.put_in(callee, TAIL_CALLEE),
             Some((callee, _)) => selector.using(callee),
@@ -77,12 +77,12 @@ impl Convention for Hexagon {
         saved
     }
 
-    fn plan_frame(&self, function: &mut Function) {
+    fn plan_frame(&self, function: &mut Editor) {
         frame::plan(function);
     }
 }
 
-fn tuned(function: &mut Function, callee: Operand) -> Operand {
+fn tuned(function: &mut Editor, callee: Operand) -> Operand {
     let Operand::Routine(index) = callee else { return callee };
     let name = TUNED.iter().find(|&&name| name == function.routines[index as usize]);
     name.map_or(callee, |name| Operand::Routine(function.routine(&format!("__hexagon{}", &name[1..]))))

@@ -2,7 +2,7 @@
 
 use super::Extras;
 use crate::{
-    Bank, Class, Constraint, Frame, Function, Inst, InstId, Machine, Op, Opcode, Operand, Place, Reg, Register, Role,
+    Bank, Class, Constraint, Editor, Function, Inst, InstId, Machine, Op, Opcode, Operand, Place, Reg, Register, Role,
     SlotAddress, Symbol, Value, ValueData,
 };
 use ir::text::{Fields, FormReader, Parsed, Parser};
@@ -22,20 +22,8 @@ fn lookup<'a>(input: &mut Parser, what: &str, mut names: impl Iterator<Item = &'
 
 impl<'a> Reader<'a> {
     pub(super) fn new(symbol: Symbol, signature: Signature, values: usize, machine: &'a Machine) -> Self {
-        let function = Function {
-            symbol,
-            signature,
-            body: Default::default(),
-            values: (0..values).map(|_| ValueData { ty: Type::Void, constraint: Constraint::Type }).collect(),
-            slots: Default::default(),
-            frame: Frame::default(),
-            routines: Vec::new(),
-            alignments: Default::default(),
-            ghosts: Default::default(),
-            scope: None,
-            is_anchored: false,
-        };
-        Reader { function, machine }
+        let values = (0..values).map(|_| ValueData { ty: Type::Void, constraint: Constraint::Type }).collect();
+        Reader { function: Function { values, ..Function::new(symbol, signature) }, machine }
     }
 
     fn register(&self, input: &mut Parser) -> Parsed<Register> {
@@ -89,7 +77,7 @@ impl<'a> Reader<'a> {
         Ok(if input.eat("_") {
             Operand::None
         } else if input.eat("&") {
-            Operand::Routine(self.function.routine(&input.name()?))
+            Operand::Routine(Editor::new(&mut self.function).routine(&input.name()?))
         } else if input.peek() == "@" {
             Operand::Symbol(input.get()?, input.offset()?)
         } else if input.is_at("s") {

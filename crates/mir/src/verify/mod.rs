@@ -1,8 +1,11 @@
 //! Checks a function in machine IR, at any stage: in SSA form or out of it, before selection or after allocation.
 //!
-//! That each allocated operand holds its value is the allocator's own check.
+//! That each allocated operand holds its value is a check of its own, [`check_allocation`].
 
+mod allocation;
 mod bundles;
+
+pub use allocation::check_allocation;
 
 use crate::{Bank, Constraint, Function, Inst, InstId, Machine, Op, Operand, Place, Reg, Role, Traits, Value, text};
 use body::Instruction;

@@ -8,7 +8,7 @@ use crate::opcode::{Cond, Form, Mnemonic};
 use crate::{X64, frame};
 use codegen::Context;
 use codegen::encode::{Assembler, Draft, Encoding, FrameState, Piece, assemble};
-use mir::{Block, Encoded, Function, Inst};
+use mir::{Block, Editor, Encoded, Inst};
 use operands::Writer;
 use smallvec::SmallVec;
 
@@ -29,7 +29,7 @@ const NOPS: [&[u8]; 10] = [
 const SHORT_JUMP: u32 = 2;
 
 impl Encoding for X64 {
-    fn encode(&self, function: &Function, context: &Context, listing: bool) -> Encoded {
+    fn encode(&self, function: &Editor, context: &Context, listing: bool) -> Encoded {
         assemble(&mut Encoder { function, context, listing, iced: iced_x86::Encoder::new(64) }, function, listing)
     }
 
@@ -39,7 +39,7 @@ impl Encoding for X64 {
 }
 
 struct Encoder<'a> {
-    function: &'a Function,
+    function: &'a Editor<'a>,
     context: &'a Context<'a>,
     listing: bool,
     iced: iced_x86::Encoder,

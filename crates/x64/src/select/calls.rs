@@ -9,7 +9,7 @@ use crate::registers::{CALLER_SAVED, R11, RAX, RCX, RDI, RSI, RSP, unit, xmm};
 use crate::{X64, abi};
 use codegen::select::{self, Assignment, Convention, Location, Selector};
 use ir::{Attributes, Error, Op, Param, Passing, Signature, SlotData, Type};
-use mir::{Function, Operand, Register, Traits, Value};
+use mir::{Editor, Operand, Register, Traits, Value};
 
 /// A larger structure is copied with one string instruction.
 const LARGEST_UNROLLED_COPY: u32 = 128;
@@ -107,7 +107,7 @@ impl Convention for X64 {
         saved.into_iter().flatten().chain(selector.preserved.iter().copied()).collect()
     }
 
-    fn plan_frame(&self, function: &mut Function) {
+    fn plan_frame(&self, function: &mut Editor) {
         frame::plan(function);
     }
 }

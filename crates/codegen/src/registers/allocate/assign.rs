@@ -189,7 +189,7 @@ impl Allocator<'_> {
     fn partners(&self, id: IntervalId) -> impl Iterator<Item = (Partner, f32)> {
         let interval = &self.intervals.all[id];
         interval.uses.iter().filter(|used| used.is_copy).filter_map(|used| {
-            let (to, from) = self.function.body.code[self.liveness.numbering.inst(used.index)?].as_copy()?;
+            let (to, from) = self.function[self.liveness.numbering.inst(used.index)?].as_copy()?;
             let (other, point) = if used.writes { (from, gap(used.index)) } else { (to, late(used.index)) };
             let partner = match other.place {
                 Place::Register(register) => Partner::Fixed(register),
@@ -203,7 +203,7 @@ impl Allocator<'_> {
     pub fn hints(&self, id: IntervalId, looks_ahead: bool) -> Hints {
         const FEW_USES: usize = 16;
         let mut hints = Hints::default();
-        let borders = self.intervals.borders(id, &self.function.body.code, &self.liveness.numbering, &self.costs);
+        let borders = self.intervals.borders(id, self.function.code(), &self.liveness.numbering, &self.costs);
         let neighbours = borders.iter().map(|border| (Partner::Interval(border.neighbour), border.frequency));
         let settled = |partner: &Partner| match *partner {
             Partner::Fixed(register) => Some(register),

@@ -9,7 +9,7 @@ const LENGTH_LIMIT: u32 = 160;
 
 impl Allocator<'_> {
     pub fn set_frameless_paths_apart(&mut self) {
-        let (code, numbering) = (&self.function.body.code, &self.liveness.numbering);
+        let (code, numbering) = (self.function.code(), &self.liveness.numbering);
         let Some(is_framed) = framed_blocks(self.function, |block| self.loops.innermost(block).is_some()) else {
             return;
         };

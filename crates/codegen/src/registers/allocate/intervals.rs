@@ -2,11 +2,10 @@
 
 use super::costs::Costs;
 use crate::registers::liveness::{Liveness, Numbering, Point, Segment, covers, extend, gap, index_at, is_gap};
-use crate::registers::{is_rematerialisable, is_undef};
 use body::entities;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use ir::Type;
-use mir::{Class, Code, Constraint, Function, InstId, Op, Place, Register, Value};
+use mir::{Class, Code, Constraint, Editor, InstId, Op, Place, Register, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
@@ -105,8 +104,8 @@ pub struct Intervals {
 }
 
 impl Intervals {
-    pub fn new(function: &Function, liveness: &mut Liveness, costs: &Costs) -> Self {
-        let code = &function.body.code;
+    pub fn new(function: &Editor, liveness: &mut Liveness, costs: &Costs) -> Self {
+        let code = function.code();
         let mut this = Intervals {
             all: PrimaryMap::new(),
             owners: SecondaryMap::with_capacity(function.values.len()),
@@ -129,7 +128,7 @@ impl Intervals {
                     ty = std::cmp::max_by_key(function.values[value].ty, ty, |ty| ty.bytes());
                 }
                 let is_name = inst.as_copy().is_some_and(|(to, from)| to.place == from.place);
-                let is_free = is_name || is_undef(inst);
+                let is_free = is_name || inst.is_undef();
                 let is_copy = inst.op == Op::Copy && !is_name;
                 is_renamed |= is_name;
                 let importance = match inst.op {
@@ -148,7 +147,7 @@ impl Intervals {
                 });
             }
             let definition = liveness.only_definition(owner);
-            let constant = definition.filter(|&inst| is_rematerialisable(&code[inst]) && !is_renamed);
+            let constant = definition.filter(|&inst| code[inst].is_rematerialisable() && !is_renamed);
             let ty = if ty.bytes() < 4 && ty.is_int() { Type::I32 } else { ty };
             let first = this.all.next_key();
             this.owners[owner] = Some(Owner { class, ty, constant, is_written_once: definition.is_some(), first });

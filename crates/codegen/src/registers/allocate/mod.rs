@@ -24,13 +24,13 @@ use body::Loops;
 use costs::Costs;
 use fixedbitset::FixedBitSet;
 use intervals::{IntervalId, Intervals};
-use mir::{Function, Units};
+use mir::{Editor, Units};
 use occupancy::Occupancy;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
 
-pub fn run(function: &mut Function, setting: Setting) -> Result<(), ir::Error> {
-    let code = &function.body.code;
+pub fn run(function: &mut Editor, setting: Setting) -> Result<(), ir::Error> {
+    let code = function.code();
     let machine = setting.machine;
     let loops = code.loops();
     let costs = Costs::new(code.frequencies(), setting.for_size);
@@ -58,7 +58,7 @@ pub fn run(function: &mut Function, setting: Setting) -> Result<(), ir::Error> {
 }
 
 struct Allocator<'a> {
-    function: &'a Function,
+    function: &'a Editor<'a>,
     setting: Setting<'a>,
     liveness: Liveness,
     loops: Arc<Loops>,

@@ -2,7 +2,7 @@
 
 use super::slots;
 use crate::registers::{copy, rematerialised};
-use mir::{Function, Inst, Machine, Place, Register, Slot, Value};
+use mir::{Editor, Inst, Machine, Place, Register, Slot, Value};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -44,7 +44,7 @@ pub struct Sequencer {
 
 impl Sequencer {
     /// No move goes from a slot to a slot, and no slot is both read and written.
-    pub fn order(&mut self, function: &mut Function, machine: &Machine, mut moves: Vec<Move>) -> Vec<Inst> {
+    pub fn order(&mut self, function: &mut Editor, machine: &Machine, mut moves: Vec<Move>) -> Vec<Inst> {
         let units = |register| machine.register(register).units;
         // Stores free their registers, and loads hold up nothing.
         moves.sort_by_key(|it| (matches!(it.to, Place::Register(_)), it.source_register().is_none()));

@@ -2,7 +2,7 @@
 
 use super::intervals::IntervalId;
 use crate::registers::liveness::{Numbering, Point, Segment, early, gap, late, middle};
-use mir::{Function, Machine, Place, Role, Units};
+use mir::{Editor, Machine, Place, Role, Units};
 use std::collections::BTreeMap;
 
 /// One bit for each point.
@@ -54,8 +54,8 @@ fn each(mut units: Units) -> impl Iterator<Item = usize> {
 }
 
 impl Occupancy {
-    pub fn new(function: &Function, machine: &Machine, numbering: &Numbering) -> Self {
-        let code = &function.body.code;
+    pub fn new(function: &Editor, machine: &Machine, numbering: &Numbering) -> Self {
+        let code = function.code();
         let all = machine.registers.iter().fold(0, |all: Units, register| all | register.units);
         let count = (Units::BITS - all.leading_zeros()) as usize;
         let mut fixed = vec![Points(vec![0; gap(numbering.len()).div_ceil(64) as usize]); count];

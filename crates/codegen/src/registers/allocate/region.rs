@@ -55,7 +55,7 @@ impl Network {
     pub fn new(allocator: &Allocator, id: IntervalId) -> Self {
         let Allocator { intervals, costs, .. } = allocator;
         let (code, numbering, interval) =
-            (&allocator.function.body.code, &allocator.liveness.numbering, &intervals.all[id]);
+            (allocator.function.code(), &allocator.liveness.numbering, &intervals.all[id]);
         let owner = intervals.owner(interval.owner);
         let (store, reload) = match owner {
             _ if owner.constant.is_some() => (0.01, MOVE_COST),

@@ -7,10 +7,9 @@ use super::costs::Costs;
 use super::intervals::{Intervals, Owner};
 use super::moves::{Move, Sequencer, Source};
 use super::slots::Slots;
-use crate::registers::is_undef;
 use crate::registers::liveness::{Numbering, Point, Segment, extend, index_at, late};
 use ir::Type;
-use mir::{Class, Constraint, Edge, Function, InstId, Machine, Op, Place, Register, Value};
+use mir::{Class, Constraint, Edge, Editor, InstId, Machine, Op, Place, Register, Value};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -38,7 +37,7 @@ struct Crossing {
 }
 
 struct Rewriter<'a> {
-    function: &'a mut Function,
+    function: Editor<'a>,
     intervals: &'a Intervals,
     numbering: &'a Numbering,
     costs: &'a Costs,
@@ -49,40 +48,42 @@ struct Rewriter<'a> {
     dropped: Vec<InstId>,
 }
 
-pub fn rewrite(
-    function: &mut Function,
-    machine: &Machine,
-    intervals: &Intervals,
-    numbering: &Numbering,
-    costs: &Costs,
-) {
+pub fn rewrite(function: &mut Editor, machine: &Machine, intervals: &Intervals, numbering: &Numbering, costs: &Costs) {
     let (slots, carriers, moves) = (Slots::new(function), FxHashMap::default(), BTreeMap::new());
-    let mut rewriter = Rewriter { function, intervals, numbering, costs, slots, carriers, moves, dropped: Vec::new() };
+    let mut rewriter = Rewriter {
+        function: function.reborrow(),
+        intervals,
+        numbering,
+        costs,
+        slots,
+        carriers,
+        moves,
+        dropped: Vec::new(),
+    };
     intervals.owners().for_each(|(register, owner)| rewriter.rewrite_register(register, owner));
 
     let Rewriter { moves, dropped, .. } = rewriter;
     let mut sequencer = Sequencer::default();
     for (site, moves) in moves {
         let insts = sequencer.order(function, machine, moves);
-        let body = &mut function.body;
         let next = match site {
             Site::Point(point) => numbering.inst(index_at(point)).expect("moves go before an instruction"),
             Site::Edge(edge) => {
-                let (source, target) = (body.code.source(edge), body.code.target(edge));
-                if body.code[body.code.terminator(source)].op == Op::Generic(ir::Op::Jump) {
-                    body.code.terminator(source)
-                } else if body.code.incoming(target).len() == 1 {
-                    insts.into_iter().rev().for_each(|inst| _ = body.insert_first(target, inst));
+                let (source, target) = (function.code().source(edge), function.code().target(edge));
+                if function[function.code().terminator(source)].op == Op::Generic(ir::Op::Jump) {
+                    function.code().terminator(source)
+                } else if function.code().incoming(target).len() == 1 {
+                    insts.into_iter().rev().for_each(|inst| _ = function.insert_first(target, inst));
                     continue;
                 } else {
-                    let middle = body.split_edge(edge);
-                    body.code.terminator(middle)
+                    let middle = function.split_edge(edge);
+                    function.code().terminator(middle)
                 }
             }
         };
-        insts.into_iter().for_each(|inst| _ = body.insert_before(next, inst));
+        insts.into_iter().for_each(|inst| _ = function.insert_before(next, inst));
     }
-    dropped.into_iter().for_each(|inst| function.body.remove(inst));
+    dropped.into_iter().for_each(|inst| function.erase(inst));
 }
 
 impl Rewriter<'_> {
@@ -105,9 +106,9 @@ impl Rewriter<'_> {
                 _ => runs.push(Run { segment, register }),
             }
         }
-        let constant = owner.constant.map(|inst| Rc::new(self.function.body.code[inst].clone()));
+        let constant = owner.constant.map(|inst| Rc::new(self.function[inst].clone()));
         let needs_slot = constant.is_none() && runs.iter().any(|run| run.register.is_none());
-        let slot = needs_slot.then(|| Place::Stack(self.slots.take(self.function, owner.ty, &range)));
+        let slot = needs_slot.then(|| Place::Stack(self.slots.take(&mut self.function, owner.ty, &range)));
 
         let mut ids: Vec<_> = parts.iter().map(|part| part.1).collect();
         ids.sort_unstable();
@@ -119,10 +120,7 @@ impl Rewriter<'_> {
                     Some(place) => self.place(used.index, register, place),
                     None => self.dropped.push(self.inst(used.index)),
                 }
-                if used.writes
-                    && interval.register.is_some()
-                    && !is_undef(&self.function.body.code[self.inst(used.index)])
-                {
+                if used.writes && interval.register.is_some() && !self.function[self.inst(used.index)].is_undef() {
                     writes.push(used.index);
                 }
             }
@@ -148,8 +146,8 @@ impl Rewriter<'_> {
         let stores = |crossing: &Crossing| is_dirty[crossing.from] && runs[crossing.to].register.is_none();
         let on_leaving: f32 = crossings.iter().filter(|it| stores(it)).map(|crossing| crossing.frequency).sum();
         let on_writing: f32 = writes.iter().map(|&index| self.costs.block(self.numbering.block(index))).sum();
-        let is_stored_when_written = on_writing <= on_leaving
-            && !writes.iter().any(|&index| self.function.body.code[self.inst(index)].is_terminator());
+        let is_stored_when_written =
+            on_writing <= on_leaving && !writes.iter().any(|&index| self.function[self.inst(index)].is_terminator());
 
         // No record names a carrier, and so its copies define nothing that a debugger could mistake.
         let add_carrier = || self.function.add_value(owner.ty, Constraint::Class(owner.class));
@@ -158,7 +156,7 @@ impl Rewriter<'_> {
             for &index in writes {
                 let register = runs[run_at(runs, late(index))].register.expect("it is written in a register");
                 let store = Move { to: slot, from: Source::Place(Place::Register(register)), carrier };
-                self.function.body.insert_after(self.inst(index), store.inst());
+                self.function.insert_after(self.inst(index), store.inst());
             }
         }
         for crossing in &crossings {
@@ -178,7 +176,7 @@ impl Rewriter<'_> {
     }
 
     fn crossings(&self, runs: &[Run]) -> Vec<Crossing> {
-        let (code, numbering) = (&self.function.body.code, self.numbering);
+        let (code, numbering) = (self.function.code(), self.numbering);
         let mut crossings = Vec::new();
         for (to, &Run { segment, .. }) in runs.iter().enumerate() {
             if to > 0 && runs[to - 1].segment.end == segment.start && !numbering.is_block_boundary(segment.start) {
@@ -203,7 +201,7 @@ impl Rewriter<'_> {
 
     fn place(&mut self, index: u32, register: Value, place: Place) {
         let inst = self.inst(index);
-        let regs = self.function.body.code[inst].regs_mut();
+        let regs = self.function[inst].regs_mut();
         regs.filter(|reg| reg.place == Place::Virtual(register)).for_each(|reg| reg.place = place);
     }
 }

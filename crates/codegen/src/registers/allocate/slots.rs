@@ -2,7 +2,7 @@
 
 use crate::registers::liveness::{Point, Segment};
 use ir::{SlotData, Type};
-use mir::{Function, Slot};
+use mir::{Editor, Slot};
 use std::collections::BTreeMap;
 
 /// How many slots are tried for sharing, latest first, which bounds the time when very many are live.
@@ -21,12 +21,12 @@ pub struct Slots {
 }
 
 impl Slots {
-    pub fn new(function: &Function) -> Self {
+    pub fn new(function: &Editor) -> Self {
         Slots { spills: Vec::new(), may_share: !function.frame.calls_setjmp }
     }
 
     /// A slot that is free in all these segments.
-    pub fn take(&mut self, function: &mut Function, ty: Type, segments: &[Segment]) -> Slot {
+    pub fn take(&mut self, function: &mut Editor, ty: Type, segments: &[Segment]) -> Slot {
         let size = size_of(ty);
         let is_free = |spill: &SpillSlot| {
             let meets = |segment: &Segment| {
@@ -45,7 +45,7 @@ impl Slots {
 }
 
 /// A new slot that nothing shares.
-pub fn add(function: &mut Function, ty: Type) -> Slot {
+pub fn add(function: &mut Editor, ty: Type) -> Slot {
     function.slots.push(SlotData::new(size_of(ty).into(), size_of(ty)))
 }
 

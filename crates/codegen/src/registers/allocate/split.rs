@@ -129,7 +129,7 @@ impl Allocator<'_> {
         if owner.constant.is_some() {
             return used.writes;
         }
-        let inst = &self.function.body.code[self.liveness.numbering.inst(used.index).expect("a use is an instruction")];
+        let inst = &self.function[self.liveness.numbering.inst(used.index).expect("a use is an instruction")];
         let Some(operand) = sole_operand(inst, Place::Virtual(register)) else { return false };
         // A target may rely on what a narrow result leaves in the rest of its register.
         let written = match inst.as_copy() {

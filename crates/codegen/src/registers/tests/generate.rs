@@ -1,7 +1,7 @@
 //! Random functions in selected SSA form, with any control flow and more live values than registers.
 
 use super::machine::{CALLER_SAVED, COMMUTING, LOW, MIX, OBSERVE, PAIR, WORD};
-use body::{Body, Instruction, Likelihood};
+use body::{Instruction, Likelihood};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use ir::Type;
 use mir::{Block, Class, Constraint, Function, Inst, Op, Operand, Register, Role, Symbol, Traits, Value};
@@ -9,19 +9,7 @@ use mir::{Block, Class, Constraint, Function, Inst, Op, Operand, Register, Role,
 const KINDS: [(Type, Class); 4] = [(Type::I32, WORD), (Type::I16, WORD), (Type::I32, LOW), (Type::I64, PAIR)];
 
 pub fn empty_function() -> Function {
-    Function {
-        symbol: Symbol::new(0),
-        signature: Default::default(),
-        body: Body::default(),
-        values: Default::default(),
-        slots: Default::default(),
-        frame: Default::default(),
-        routines: Vec::new(),
-        alignments: Default::default(),
-        ghosts: Default::default(),
-        scope: None,
-        is_anchored: false,
-    }
+    Function::new(Symbol::new(0), Default::default())
 }
 
 struct Generator {

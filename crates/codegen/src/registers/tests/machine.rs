@@ -63,7 +63,7 @@ impl Allocation for Toy {
         true
     }
 
-    fn may_be_in_memory(&self, _: &Function, inst: &Inst, _: usize) -> bool {
+    fn may_be_in_memory(&self, _: &mir::Editor, inst: &Inst, _: usize) -> bool {
         inst.op == COMMUTING
     }
 }

@@ -3,26 +3,26 @@
 mod generate;
 mod machine;
 
-use super::{allocate, check_allocation, coalesce, phis, two_address};
+use super::{allocate, coalesce, phis, two_address};
 use crate::allocation::Setting;
 use crate::late::wrap::Wrapping;
 use crate::late::{constants, jumps, layout, moves, tails};
 use generate::{empty_function, generate};
 use ir::Type;
 use machine::{MACHINE, MIX, OBSERVE, Toy, WORD, observe};
-use mir::{Constraint, Function, Inst, Operand, Place, Register, Traits};
+use mir::{Constraint, Editor, Function, Inst, Operand, Place, Register, Traits, check_allocation};
 
 fn allocated(mut function: Function, optimise: bool) -> Result<Function, ir::Error> {
     let setting = Setting { machine: &MACHINE, target: &Toy, optimise, for_size: false };
     if optimise {
-        constants::hoist(&mut function);
+        constants::hoist(&mut Editor::new(&mut function));
     }
-    phis::run(&mut function);
-    two_address::run(&mut function, setting);
+    phis::run(&mut Editor::new(&mut function));
+    two_address::run(&mut Editor::new(&mut function), setting);
     if optimise {
-        coalesce::run(&mut function, &MACHINE);
+        coalesce::run(&mut Editor::new(&mut function), &MACHINE);
     }
-    allocate::run(&mut function, setting)?;
+    allocate::run(&mut Editor::new(&mut function), setting)?;
     Ok(function)
 }
 
@@ -45,10 +45,10 @@ fn the_late_passes_keep_the_meaning_too() {
         let original = generate(seed, 1 + seed as usize % 24);
         let mut function = allocated(original.clone(), true).unwrap();
         function.is_anchored = seed % 4 == 0;
-        moves::tidy(&mut function, &MACHINE);
-        jumps::skip(&mut function);
-        tails::duplicate(&mut function);
-        layout::lay_out(&mut function, true);
+        moves::tidy(&mut Editor::new(&mut function), &MACHINE);
+        jumps::skip(&mut Editor::new(&mut function));
+        tails::duplicate(&mut Editor::new(&mut function));
+        layout::lay_out(&mut Editor::new(&mut function), true);
         assert!(observe(&function, 0) == observe(&original, 0), "seed {seed}");
     }
 }
@@ -59,7 +59,9 @@ fn a_shrunk_frame_is_there_whenever_it_is_needed() {
     for seed in 0..1500 {
         let original = generate(seed, 3 + seed as usize % 3);
         let mut function = allocated(original.clone(), true).unwrap();
-        let Some(Wrapping { starts, exits }) = Wrapping::shrunk(&mut function, &MACHINE) else { continue };
+        let Some(Wrapping { starts, exits }) = Wrapping::shrunk(&mut Editor::new(&mut function), &MACHINE) else {
+            continue;
+        };
         shrunk += 1;
         let code = &function.body.code;
         let mut on_entry = vec![None; code.block_limit()];

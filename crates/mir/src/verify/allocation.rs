@@ -2,12 +2,11 @@
 //!
 //! A use is a claim: this place holds this value. The claim is carried backwards along every path, from the
 //! destination of a copy to its source, until the value's definition settles it or something else overwrites the place.
-//! Nothing here is shared with the allocator.
+//! Nothing here is shared with the allocator, and it holds after every later pass too.
 
-use super::{is_rematerialisable, is_undef};
+use crate::{Block, Function, Inst, Machine, Op, Place, Reg, Role, Traits, Value};
 use cranelift_entity::SecondaryMap;
-use mir::{Block, Function, Inst, Machine, Place, Reg, Role, Value};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -22,14 +21,16 @@ struct Claim {
 
 pub fn check_allocation(function: &Function, machine: &Machine) -> Result<(), String> {
     let code = &function.body.code;
-    let mut constants = SecondaryMap::new();
+    let (mut constants, mut is_defined) = (SecondaryMap::new(), SecondaryMap::<Value, bool>::new());
     for inst in code.all_insts() {
         check_form(&code[inst]).map_err(|fault| format!("{inst}: {fault}"))?;
         for value in code[inst].defs().filter_map(|reg| reg.value) {
-            constants[value] |= is_rematerialisable(&code[inst]);
+            // A peephole may have made a rematerialised constant a shorter instruction that changes the flags.
+            let is_repeated = std::mem::replace(&mut is_defined[value], true) && code[inst].uses().next().is_none();
+            constants[value] |= is_repeated || code[inst].is_rematerialisable();
         }
     }
-    let checker = Checker { function, machine, constants };
+    let checker = Checker { function, machine, constants, stand_ins: stand_ins(function) };
     let order = code.reverse_postorder();
     let mut ranks = SecondaryMap::<Block, Option<usize>>::new();
     order.iter().enumerate().for_each(|(rank, &block)| ranks[block] = Some(rank));
@@ -40,13 +41,13 @@ pub fn check_allocation(function: &Function, machine: &Machine) -> Result<(), St
     while let Some(rank) = pending.pop_last() {
         let (block, mut claims) = (order[rank], std::mem::take(&mut at_exit[rank]));
         let is_first_visit = !std::mem::replace(&mut is_visited[rank], true);
-        for inst in code.insts_backwards(block) {
+        for inst in code.insts_backwards(block).filter(|&inst| code[inst].op != Op::Bundle) {
             checker.step_back(&code[inst], &mut claims).map_err(|fault| format!("{inst} in {block}: {fault}"))?;
             if is_first_visit {
                 checker.add_claims(&code[inst], &mut claims);
             }
         }
-        if let Some(claim) = claims.first().filter(|_| rank == 0) {
+        if let Some(claim) = claims.iter().find(|claim| rank == 0 && !checker.stands_in(None, claim.value)) {
             return Err(format!("nothing puts {} in {}", claim.value, checker.name(claim.place)));
         }
         for predecessor in code.predecessors(block).filter_map(|block| ranks[block]) {
@@ -57,6 +58,28 @@ pub fn check_allocation(function: &Function, machine: &Machine) -> Result<(), St
         }
     }
     Ok(())
+}
+
+/// For each value that has lost its name on some path, the values that it was a copy of there, directly or not. `None`
+/// among them means that it may be anything.
+fn stand_ins(function: &Function) -> FxHashMap<Value, FxHashSet<Option<Value>>> {
+    let code = &function.body.code;
+    let mut sources = FxHashMap::<Value, Vec<Option<Value>>>::default();
+    function.lost_names.iter().for_each(|&(value, source)| sources.entry(value).or_default().push(source));
+    let lost: Vec<Value> = sources.keys().copied().collect();
+    for inst in code.all_insts().map(|inst| &code[inst]).filter(|inst| inst.op == Op::Copy || inst.is_undef()) {
+        let source = inst.uses().next().and_then(|reg| reg.value);
+        inst.defs().filter_map(|reg| reg.value).for_each(|value| sources.entry(value).or_default().push(source));
+    }
+    let closure = |value| {
+        let (mut found, mut pending) = (FxHashSet::default(), vec![value]);
+        while let Some(value) = pending.pop() {
+            let new = sources.get(&value).into_iter().flatten().filter(|&&source| found.insert(source));
+            pending.extend(new.flatten());
+        }
+        found
+    };
+    lost.into_iter().map(|value| (value, closure(value))).collect()
 }
 
 fn check_form(inst: &Inst) -> Result<(), &'static str> {
@@ -80,12 +103,27 @@ struct Checker<'a> {
     function: &'a Function,
     machine: &'a Machine,
     constants: SecondaryMap<Value, bool>,
+    stand_ins: FxHashMap<Value, FxHashSet<Option<Value>>>,
 }
 
 impl Checker<'_> {
+    fn stands_in(&self, other: Option<Value>, value: Value) -> bool {
+        self.stand_ins.get(&value).is_some_and(|others| others.contains(&other))
+    }
+
+    /// Whether the instruction fills the claim's place without naming its value, as it may after the allocator: under
+    /// a predicate, or with the source of a copy that has gone.
+    fn settles_unnamed(&self, claim: Claim, inst: &Inst) -> bool {
+        let is_move = inst.as_copy().is_some_and(|(to, from)| to.value == from.value);
+        inst.defs().filter(|reg| self.overlap(reg.place, claim.place)).any(|reg| {
+            let is_source = !is_move && reg.value != Some(claim.value) && self.stands_in(reg.value, claim.value);
+            inst.traits.contains(Traits::PREDICATED) || is_source && reg.place == claim.place
+        })
+    }
+
     /// A copy claims nothing unless it names a new value: what it moves is judged where that is used.
     fn add_claims(&self, inst: &Inst, claims: &mut Vec<Claim>) {
-        if inst.op == mir::Op::Copy && inst.as_copy().is_some_and(|(to, from)| to.value == from.value) {
+        if inst.op == Op::Copy && inst.as_copy().is_some_and(|(to, from)| to.value == from.value) {
             return;
         }
         for reg in inst.uses() {
@@ -106,10 +144,12 @@ impl Checker<'_> {
         for index in 0..claims.len() {
             let claim = claims[index];
             let before = match inst.as_copy() {
+                _ if self.settles_unnamed(claim, inst) => Ok(None),
                 Some((to, from)) => self.before_copy(claim, to, from).map(Some),
                 None => self.before(claim, inst),
             };
             let fault = |cause| format!("{} is needed in {}, but {cause}", claim.value, self.name(claim.place));
+            let before = before.or_else(|cause| if self.stands_in(None, claim.value) { Ok(None) } else { Err(cause) });
             if let Some(claim) = before.map_err(fault)? {
                 claims[kept] = claim;
                 kept += 1;
@@ -137,12 +177,12 @@ impl Checker<'_> {
 
     fn before(&self, claim: Claim, inst: &Inst) -> Result<Option<Claim>, &'static str> {
         let defines = |reg: Reg| reg.value == Some(claim.value);
-        if inst.defs().any(|reg| defines(reg) && (reg.place == claim.place || is_undef(inst))) {
+        if inst.defs().any(|reg| defines(reg) && (reg.place == claim.place || inst.is_undef())) {
             return Ok(None);
         }
         let is_clobbered =
             matches!(claim.place, Place::Register(at) if self.machine.register(at).units & inst.clobbers != 0);
-        if is_clobbered || !is_undef(inst) && inst.defs().any(|reg| self.overlap(reg.place, claim.place)) {
+        if is_clobbered || !inst.is_undef() && inst.defs().any(|reg| self.overlap(reg.place, claim.place)) {
             return Err("this overwrites it");
         }
         if inst.defs().any(defines) && !claim.is_constant {

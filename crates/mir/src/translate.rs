@@ -2,10 +2,10 @@
 //!
 //! Values, blocks, edges and slots keep their numbers, so records need no more than a new instruction to lie before.
 
+use crate::{self as mir, Constraint, Operand, ValueData};
 use body::{Body, Cfg};
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::EntitySet;
 use ir::{Detail, Op, Type, Value};
-use mir::{Constraint, Operand, ValueData};
 use smallvec::SmallVec;
 
 /// The entry block starts with every parameter in order, and then the other leaves that the code uses.
@@ -17,17 +17,12 @@ pub fn translate(mut function: ir::Function) -> mir::Function {
     let Body { code: old, records } = function.body;
     let values = (0..old.inst_limit() as u32).map(Value::from_u32);
     let mut new = mir::Function {
-        symbol: function.symbol,
-        signature: function.signature,
-        body: Body::default(),
         values: values.map(|value| ValueData { ty: old[value].ty, constraint: Constraint::Type }).collect(),
         slots: function.slots,
-        frame: mir::Frame::default(),
-        routines: Vec::new(),
-        alignments: SecondaryMap::new(),
         ghosts,
         scope: function.scope,
         is_anchored: function.is_anchored,
+        ..mir::Function::new(function.symbol, function.signature)
     };
     let mut code = mir::Code::over(Cfg::clone(&old));
     // Selection and allocation add about as many again.
