@@ -1,17 +1,22 @@
 //! Reads inputs, and writes outputs so that neither a failure nor an interrupt leaves anything behind.
 
+use crate::signals::without_interrupts;
+pub use crate::signals::without_interrupts as without_signals;
 use anyhow::{Context, Result, anyhow, ensure};
 use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 use std::fs::{File, Permissions};
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 /// No reader takes more, so a larger file is refused unread.
 const MOST_BYTES: u64 = 1 << 31;
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
+const OPEN_FILES: &str = "/proc/self/fd/";
 
 /// `-` is standard input.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
@@ -29,30 +34,33 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let result = match path.to_str() {
         Some("-") => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
-        // A link, a pipe or a device must stay what it is.
-        _ if path.symlink_metadata().is_ok_and(|data| !data.is_file()) => std::fs::write(path, bytes),
-        _ => without_signals(|| replace(path, bytes)),
+        _ => match file_behind(path) {
+            Some(file) => without_interrupts(|| replace(&file, bytes)),
+            None => std::fs::write(path, bytes),
+        },
     };
     result.with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// The regular file, present or not, that `path` leads to. `None` for what cannot be replaced: a pipe, a device, or an
+/// open file that is named through `/proc`, as `/dev/stdout` is.
+fn file_behind(path: &Path) -> Option<PathBuf> {
+    let mut path = std::path::absolute(path).ok()?;
+    for _ in 0..MOST_LINKS {
+        let Ok(target) = path.read_link() else {
+            return path.metadata().ok().is_none_or(|data| data.is_file()).then_some(path);
+        };
+        path = path.parent()?.canonicalize().ok().filter(|folder| !folder.starts_with("/proc"))?.join(target);
+    }
+    None
 }
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    file.write_all(bytes)?;
+    file.as_file_mut().write_all(bytes)?;
     file.persist(path)?;
     Ok(())
-}
-
-/// Holds interrupts back from this thread while `work` runs, and from the threads that it starts for good. Compiling
-/// threads must be started so, or one of them would take an interrupt in the middle of [`write`].
-pub fn without_signals<T>(work: impl FnOnce() -> T) -> T {
-    let before = SigSet::from_iter([Signal::SIGHUP, Signal::SIGINT, Signal::SIGQUIT, Signal::SIGTERM])
-        .thread_swap_mask(SigmaskHow::SIG_BLOCK)
-        .expect("the request is valid");
-    let result = work();
-    before.thread_set_mask().expect("the mask was in use");
-    result
 }
 
 /// Refuses an output that would replace an input.
@@ -81,12 +89,26 @@ impl Scratch {
         let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
         setrlimit(Resource::RLIMIT_NOFILE, most, most)?;
         let mut file = File::from(memfd_create("candor", MFdFlags::empty()).context("cannot make a scratch file")?);
-        file.write_all(bytes)?;
+        file.write_all(bytes).context("cannot write a scratch file")?;
         Ok(Scratch(file))
     }
 
     pub fn path(&self) -> PathBuf {
-        format!("/proc/self/fd/{}", self.0.as_raw_fd()).into()
+        format!("{OPEN_FILES}{}", self.0.as_raw_fd()).into()
+    }
+
+    /// Puts other names in a message for the paths of scratch files, which mean nothing to a user.
+    pub fn rename_in(mut message: &[u8], names: &[(Scratch, &Path)]) -> Vec<u8> {
+        let mut renamed = Vec::new();
+        while let Some(start) = message.windows(OPEN_FILES.len()).position(|part| part == OPEN_FILES.as_bytes()) {
+            let digits = message[start + OPEN_FILES.len()..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+            let (path, rest) = message[start..].split_at(OPEN_FILES.len() + digits);
+            let name = names.iter().find(|(file, _)| file.path().as_os_str().as_bytes() == path);
+            renamed.extend(&message[..start]);
+            renamed.extend(name.map_or(path, |(_, name)| name.as_os_str().as_bytes()));
+            message = rest;
+        }
+        [&renamed, message].concat()
     }
 }
 

@@ -1,22 +1,40 @@
 //! Decides how many threads a compilation may use, so that `make -jN` never runs more than N at once.
 
+use crate::signals;
 use jobserver::{Acquired, Client, FromEnvErrorKind};
 use std::num::NonZeroUsize;
+use std::sync::Mutex;
 
 /// Less IR than this is not worth another thread.
 const BYTES_PER_THREAD: usize = 256 << 10;
 
+/// The tokens of the one [`Share`], where an interrupt can reach them: make would never get back one that is lost.
+static TOKENS: Mutex<Vec<Acquired>> = Mutex::new(Vec::new());
+
 pub enum Jobs {
     Unlimited,
     Shared(Client),
-    /// make has a jobserver, and does not share it with this command.
+    /// make runs one job at a time, or does not share its jobserver with this command.
     One,
 }
 
 /// The right to run some threads. Dropping it gives them back to make.
+#[non_exhaustive]
 pub struct Share {
     pub threads: NonZeroUsize,
-    _tokens: Vec<Acquired>,
+}
+
+impl Drop for Share {
+    fn drop(&mut self) {
+        signals::without_interrupts(return_tokens);
+    }
+}
+
+/// Safe in a signal handler: it writes a byte for each token, and frees nothing, since `Jobs` outlives the tokens.
+pub(crate) fn return_tokens() {
+    if let Ok(mut tokens) = TOKENS.try_lock() {
+        tokens.clear();
+    }
 }
 
 impl Jobs {
@@ -26,7 +44,7 @@ impl Jobs {
         match unsafe { Client::from_env_ext(true) }.client {
             Ok(client) => Jobs::Shared(client),
             Err(error) => match error.kind() {
-                FromEnvErrorKind::NoEnvVar | FromEnvErrorKind::NoJobserver => Jobs::Unlimited,
+                FromEnvErrorKind::NoEnvVar | FromEnvErrorKind::NoJobserver if !is_serial() => Jobs::Unlimited,
                 _ => Jobs::One,
             },
         }
@@ -38,16 +56,27 @@ impl Jobs {
             0 => 0,
             useful => useful.min(std::thread::available_parallelism().map_or(0, |count| count.get() - 1)),
         };
-        let (helpers, tokens) = match self {
-            Jobs::Unlimited => (most_helpers, Vec::new()),
-            Jobs::One => (0, Vec::new()),
+        let helpers = match self {
+            Jobs::Unlimited => most_helpers,
+            Jobs::One => 0,
             Jobs::Shared(client) => {
-                let tokens: Vec<_> = (0..most_helpers).map_while(|_| client.try_acquire().ok()?).collect();
-                (tokens.len(), tokens)
+                signals::return_tokens_on_interrupt();
+                signals::without_interrupts(|| {
+                    let tokens: Vec<_> = (0..most_helpers).map_while(|_| client.try_acquire().ok()?).collect();
+                    let count = tokens.len();
+                    TOKENS.lock().expect("no holder of the lock panics").extend(tokens);
+                    count
+                })
             }
         };
-        Share { threads: NonZeroUsize::MIN.saturating_add(helpers), _tokens: tokens }
+        Share { threads: NonZeroUsize::MIN.saturating_add(helpers) }
     }
+}
+
+/// `make -j1` starts no jobserver. The words after `--` are variables.
+fn is_serial() -> bool {
+    let flags = std::env::var("MAKEFLAGS").unwrap_or_default();
+    flags.split(' ').take_while(|&word| word != "--").filter(|word| word.starts_with("-j")).last() == Some("-j1")
 }
 
 #[cfg(test)]
@@ -60,8 +89,9 @@ mod tests {
         let jobs = Jobs::Shared(client.clone());
         let first = jobs.take(usize::MAX);
         assert_eq!(first.threads.get() + client.available().unwrap(), 2);
-        assert_eq!(jobs.take(usize::MAX).threads.get(), 1);
-        drop(first);
+        let second = jobs.take(usize::MAX);
+        assert_eq!(second.threads.get(), 1);
+        drop((first, second));
         assert_eq!(client.available().unwrap(), 1);
     }
 }

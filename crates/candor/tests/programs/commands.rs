@@ -1,5 +1,8 @@
 //! `candor-cc` and its flags.
 
+mod flags;
+mod hardships;
+
 use crate::case::{CANDOR, CANDOR_CC, fail, repository, succeed};
 use crate::project::{MAIN, Project, TWICE, contains, project_trials};
 use crate::run::code;
@@ -9,7 +12,7 @@ use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
 pub fn trials() -> Vec<Trial> {
-    project_trials! { "commands":
+    let own = project_trials! { "commands":
         several_sources_link_and_leave_nothing_behind
         dependency_files_are_named_as_by_clang
         standard_input_and_preprocessed_files_compile
@@ -17,7 +20,6 @@ pub fn trials() -> Vec<Trial> {
         a_failure_removes_the_old_output
         an_input_is_never_overwritten
         a_file_past_the_limit_is_not_read
-        promises_are_refused_and_tuning_is_warned_of
         debug_flags_decide_only_what_is_written
         shared_libraries_and_static_programs_run
         unused_sections_can_be_dropped
@@ -25,12 +27,12 @@ pub fn trials() -> Vec<Trial> {
         a_missing_clang_is_explained
         older_clangs_work
         protection_is_announced_to_the_loader
-        feature_macros_invite_no_missing_intrinsic
         an_interrupt_leaves_nothing_behind
         aarch64_is_scheduled_on_request
         objects_do_not_depend_on_threads
         files_as_people_save_them_debug
-    }
+    };
+    [own, flags::trials(), hardships::trials()].into_iter().flatten().collect()
 }
 
 fn several_sources_link_and_leave_nothing_behind(project: &Project) -> Result<()> {
@@ -85,17 +87,6 @@ fn a_file_past_the_limit_is_not_read(project: &Project) -> Result<()> {
     let mut command = project.command("prlimit", "--as=1000000000");
     let message = fail(command.args([CANDOR, "compile", "huge.ll", "-o", "huge.o"]))?;
     contains(&message, "huge.ll: the input is larger than the limit")
-}
-
-fn promises_are_refused_and_tuning_is_warned_of(project: &Project) -> Result<()> {
-    for flag in ["-fsanitize=address", "--coverage", "-pg", "-mcmodel=large"] {
-        contains(&fail(project.command(CANDOR_CC, "-c main.c").arg(flag))?, flag)?;
-    }
-    let output = project.command(CANDOR_CC, "-flto -gsplit-dwarf -g -Werror main.c twice.c").output()?;
-    let warnings = String::from_utf8(output.stderr)?;
-    contains(&warnings, "`-flto` is ignored")?;
-    contains(&warnings, "`-gsplit-dwarf` is ignored")?;
-    project.answers()
 }
 
 fn debug_flags_decide_only_what_is_written(project: &Project) -> Result<()> {
@@ -162,12 +153,6 @@ fn protection_is_announced_to_the_loader(project: &Project) -> Result<()> {
         ensure!(notes.split_once("x86 feature: ").map(|parts| parts.1.trim()) == expected, "{flag}: {notes}");
     }
     Ok(())
-}
-
-fn feature_macros_invite_no_missing_intrinsic(project: &Project) -> Result<()> {
-    let macros = project.cc("-march=x86-64-v3 -mavx2 -dM -E twice.c")?;
-    ensure!(!macros.contains("__AVX") && !macros.contains("__SSE3__") && macros.contains("__SSE2__"));
-    contains(&macros, "__CANDOR__")
 }
 
 fn an_interrupt_leaves_nothing_behind(project: &Project) -> Result<()> {

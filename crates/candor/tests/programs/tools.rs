@@ -12,11 +12,13 @@ pub fn trials() -> Vec<Trial> {
     project_trials! { "tools":
         make_builds_under_its_jobserver
         cmake_builds_with_ninja
+        cmake_archives_under_interprocedural_optimisation
         meson_builds_the_example
         a_rebuild_hits_in_ccache
         distcc_gives_the_same_code
         a_freestanding_program_runs_and_debugs
         each_linker_names_the_line_of_an_undefined_symbol
+        the_linker_names_each_of_many_sources
         valgrind_and_addr2line_name_the_right_lines
     }
 }
@@ -34,6 +36,16 @@ fn cmake_builds_with_ninja(project: &Project) -> Result<()> {
     succeed(project.command("cmake", "-GNinja -DCMAKE_BUILD_TYPE=RelWithDebInfo .").env("CC", CANDOR_CC))?;
     project.run("ninja", "")?;
     contains(&project.run("ninja", "")?, "no work to do")?;
+    project.answers()
+}
+
+fn cmake_archives_under_interprocedural_optimisation(project: &Project) -> Result<()> {
+    let script = "cmake_minimum_required(VERSION 3.20)\nproject(answer C)\n\
+                  add_library(twice STATIC twice.c)\nadd_executable(a.out main.c)\ntarget_link_libraries(a.out twice)\n\
+                  file(WRITE first.h \"#include <stdio.h>\\n\")\ntarget_precompile_headers(a.out PRIVATE first.h)\n";
+    project.write("CMakeLists.txt", script)?;
+    succeed(project.command("cmake", "-GNinja -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON .").env("CC", CANDOR_CC))?;
+    project.run("ninja", "")?;
     project.answers()
 }
 
@@ -98,8 +110,19 @@ fn a_freestanding_program_runs_and_debugs(project: &Project) -> Result<()> {
 fn each_linker_names_the_line_of_an_undefined_symbol(project: &Project) -> Result<()> {
     // gold cannot read the checksums of files in DWARF 5.
     ["bfd", "gold -gdwarf-4", "lld"].iter().try_for_each(|linker| {
-        contains(&fail(&mut project.command(CANDOR_CC, &format!("-Og -g main.c -fuse-ld={linker}")))?, "main.c:4")
+        let message = fail(&mut project.command(CANDOR_CC, &format!("-Og -g main.c -fuse-ld={linker}")))?;
+        ensure!(!message.contains("/proc/"), "{message}");
+        contains(&message, "main.c:4")
     })
+}
+
+fn the_linker_names_each_of_many_sources(project: &Project) -> Result<()> {
+    // The first and the last descriptors are 3 and 30 or so: one number starts the other.
+    project.write("empty.ll", "target triple = \"x86_64-pc-linux-gnu\"\n")?;
+    project.write("again.c", &project.read("twice.c")?)?;
+    let message = fail(&mut project.command(CANDOR_CC, &format!("twice.c {} again.c", "empty.ll ".repeat(28))))?;
+    contains(&message, "again.c: in function `twice'")?;
+    contains(&message, "; twice.c:")
 }
 
 fn valgrind_and_addr2line_name_the_right_lines(project: &Project) -> Result<()> {

@@ -1,15 +1,20 @@
 //! Sorts the arguments of `cc` into inputs, what Candor acts on, and what is passed to clang.
 
-use crate::flags;
+use crate::flags::{self, Kind, Patterns};
 use anyhow::{Context, Result, bail, ensure};
 use candor::{Level, Options};
 use driver::hexagon::Toolchain;
 use std::ffi::{OsStr, OsString};
+use std::fmt;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 /// More than this, and the files must name each other in a circle.
 const MOST_RESPONSE_FILES: usize = 2000;
+
+/// Turns AVX on for the calling convention alone, so that the reader sees a vector that belongs in one of its registers.
+const AVX_WITHOUT_MACROS: &str =
+    "-mavx -U__AVX__ -U__SSE3__ -U__SSSE3__ -U__SSE4_1__ -U__SSE4_2__ -U__POPCNT__ -U__CRC32__ -U__XSAVE__";
 
 /// Where to stop. Of several, the earliest wins.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
@@ -41,8 +46,14 @@ pub struct Input {
 
 pub enum Argument {
     Input(Input),
-    /// A flag for clang, with its value if that is a word of its own.
-    Flag(OsString, Option<OsString>),
+    Flag(Flag),
+}
+
+/// A flag for clang.
+pub struct Flag {
+    name: OsString,
+    /// If that is a word of its own.
+    value: Option<OsString>,
 }
 
 #[derive(Default)]
@@ -57,6 +68,7 @@ pub struct Invocation {
     /// Stop at the IR that Candor would compile.
     pub wants_ir: bool,
     pub is_for_hexagon: bool,
+    asks_for_avx: bool,
 }
 
 impl Invocation {
@@ -64,32 +76,31 @@ impl Invocation {
         let mut invocation = Invocation::default();
         let mut words = expand_response_files(words.collect())?.into_iter();
         let mut stated_language = None;
-        while let Some(word) = words.next() {
-            let flag = word.to_string_lossy().into_owned();
-            let mut next = || words.next().with_context(|| format!("`{flag}` needs a value"));
+        while let Some(word) = words.next().map(flags::short_form) {
+            let text = word.to_string_lossy().into_owned();
+            let mut next = || words.next().with_context(|| format!("`{text}` needs a value"));
             let mut value = |start: usize| match &word.as_bytes()[start..] {
                 [] => next(),
                 joined => Ok(OsStr::from_bytes(joined).to_owned()),
             };
-            if flag == "-" || !flag.starts_with('-') {
-                invocation.arguments.push(Argument::Input(Input::new(word.into(), stated_language.clone())));
-            } else if flag.starts_with("-o") {
+            let input = |path: OsString| Argument::Input(Input::new(path.into(), stated_language.clone()));
+            if text == "--" {
+                invocation.arguments.extend(words.by_ref().map(input));
+            } else if text == "-" || !text.starts_with('-') {
+                invocation.arguments.push(input(word));
+            } else if text == "--output=" {
+                bail!("`{text}` needs a value");
+            } else if text.starts_with("-o") && !text.starts_with("-object-file-name") {
                 invocation.output = Some(value(2)?.into());
-            } else if flag.starts_with("-x") {
+            } else if text.starts_with("-x") {
                 stated_language = Some(value(2)?.to_string_lossy().into_owned()).filter(|name| name != "none");
-            } else if flags::matches(flags::WITH_VALUE, &flag) {
-                invocation.arguments.push(Argument::Flag(word, Some(next()?)));
-            } else if invocation.act_on(&flag)? {
-                invocation.arguments.push(Argument::Flag(word, None));
+            } else if flags::takes_value(&text) {
+                invocation.pass_on(Flag { name: word, value: Some(next()?) });
+            } else if !invocation.act_on(&text)? {
+                invocation.pass_on(word.into());
             }
         }
-        // Sanitizers that are all turned off again promise nothing.
-        let standing = invocation.flags().rev().take_while(|&flag| flag != "-fno-sanitize=all").collect::<Vec<_>>();
-        for flag in invocation.flags().filter(|flag| !flag.starts_with("-fsanitize") || standing.contains(flag)) {
-            if let Some(reason) = flags::reason(flags::REFUSED, flag) {
-                bail!("`{flag}` is not supported: {reason}");
-            }
-        }
+        invocation.add_hexagon_defaults()?;
         ensure!(
             !invocation.wants_ir || invocation.goal <= Goal::Assembly,
             "`-emit-llvm` needs `-S`: Candor writes no bitcode"
@@ -99,27 +110,26 @@ impl Invocation {
 
     /// The triple that the last `--target` names.
     fn target(&self) -> Option<&str> {
-        self.arguments.iter().rev().find_map(|argument| match argument {
-            Argument::Flag(flag, Some(triple)) if flag == "-target" => triple.to_str(),
-            Argument::Flag(flag, _) => flag.to_str()?.strip_prefix("--target="),
-            Argument::Input(_) => None,
+        self.flags().rev().find_map(|flag| match &flag.value {
+            Some(triple) if flag.name == "-target" => triple.to_str(),
+            _ => flag.name.to_str()?.strip_prefix("--target="),
         })
     }
 
     /// For Hexagon, puts before the user's flags those that find the C library and suit the emulator.
-    pub fn add_target_defaults(&mut self) -> Result<()> {
+    fn add_hexagon_defaults(&mut self) -> Result<()> {
         let Some(toolchain) = Toolchain::for_triple(self.target().unwrap_or_default())? else { return Ok(()) };
-        if !toolchain.is_set_up() && !self.has(&["--sysroot*", "-nostdlib", "-ffreestanding"]) {
+        if !toolchain.is_set_up() && !self.has("--sysroot* -nostdlib -ffreestanding") {
             self.warnings.push(toolchain.advice());
         }
-        let is_dynamic = self.has(&["-shared", "-pie", "-static-pie"]);
+        let is_dynamic = self.has("-shared -pie -static-pie");
         let defaults = toolchain.flags().into_iter().filter(|flag| !is_dynamic || flag != "-static");
-        self.arguments.splice(..0, defaults.map(|flag| Argument::Flag(flag, None)));
+        self.arguments.splice(..0, defaults.map(|flag| Argument::Flag(Flag::from(flag))));
         self.is_for_hexagon = true;
         Ok(())
     }
 
-    /// Returns whether clang gets the flag too.
+    /// Returns whether the flag is Candor's own business.
     fn act_on(&mut self, flag: &str) -> Result<bool> {
         let options = &mut self.options;
         match flag {
@@ -131,69 +141,99 @@ impl Invocation {
             "-ffunction-sections" | "-fno-function-sections" => options.function_sections = !flag.starts_with("-fno-"),
             "-fdata-sections" | "-fno-data-sections" => options.data_sections = !flag.starts_with("-fno-"),
             "-fschedule-insns2" | "-fno-schedule-insns2" => options.schedule = !flag.starts_with("-fno-"),
-            "-gdwarf-2" | "-gdwarf-3" => {
-                self.warnings.push(format!("`{flag}` gives DWARF 4, the oldest that Candor writes"));
-                self.arguments.push(Argument::Flag("-gdwarf-4".into(), None));
-                self.act_on("-gdwarf-4")?;
+            "-gdwarf-2" | "-gdwarf-3" => self.replace(flag, "-gdwarf-4", "DWARF 4 is the oldest that Candor writes"),
+            "-gdwarf-6" => self.replace(flag, "-gdwarf-5", "DWARF 5 is the newest that Candor writes"),
+            "-gsce" | "-gdbx" | "-gmodules" | "-gdwarf64" => {
+                self.replace(flag, "-g", "Candor writes one form of DWARF")
             }
             _ if flag.starts_with("-O") => options.level = level(flag)?,
-            _ if flags::matches(flags::PROCESSORS, flag) => {}
-            _ => match flags::reason(flags::IGNORED, flag) {
-                Some(reason) => self.warnings.push(format!("`{flag}` is ignored: {reason}")),
-                None => {
-                    self.observe(flag);
-                    return Ok(true);
-                }
-            },
+            _ => return Ok(false),
         }
-        Ok(false)
+        Ok(true)
+    }
+
+    fn replace(&mut self, flag: &str, nearest: &str, reason: &str) {
+        self.warnings.push(format!("`{flag}` is taken as `{nearest}`: {reason}"));
+        self.pass_on(OsString::from(nearest).into());
+    }
+
+    /// Keeps a flag for clang, unless it is better off without.
+    fn pass_on(&mut self, flag: Flag) {
+        match flag.kind() {
+            Kind::Satisfied => {}
+            Kind::Ignored(reason) => {
+                self.warnings.push(format!("`{flag}` is ignored: {reason}"));
+                self.asks_for_avx |= flags::implies_avx(&flag.name.to_string_lossy());
+            }
+            Kind::Trusted | Kind::Refused(_) | Kind::Unlisted => {
+                self.observe(&flag.name.to_string_lossy());
+                self.arguments.push(Argument::Flag(flag));
+            }
+        }
     }
 
     fn observe(&mut self, flag: &str) {
         let (debug_info, lines_only) = match flag {
             "-g0" | "-ggdb0" => (false, false),
             "-g1" | "-ggdb1" | "-gmlt" | "-gline-tables-only" => (true, true),
-            "-g" | "-g2" | "-g3" | "-ggdb" | "-ggdb2" | "-ggdb3" | "-glldb" | "-gfull" => (true, false),
-            "-gdwarf" | "-gdwarf-4" | "-gdwarf-5" => (true, false),
-            _ if flags::matches(flags::WITHOUT_CODE, flag) => return self.goal = Goal::NoCode,
+            "-g" | "-g2" | "-g3" | "-ggdb" | "-ggdb2" | "-ggdb3" | "-glldb" | "-gfull" | "-gused" => (true, false),
+            "-gdwarf" | "-gdwarf32" | "-gdwarf-4" | "-gdwarf-5" => (true, false),
+            _ if flags::WITHOUT_CODE.matches(flag) => return self.goal = Goal::NoCode,
             _ => return,
         };
         (self.options.debug_info, self.options.line_tables_only) = (debug_info, lines_only);
     }
 
+    /// Whether Candor's back end runs.
+    pub fn generates_code(&self) -> bool {
+        self.goal != Goal::NoCode && self.inputs().any(|input| matches!(input.language, Language::C | Language::LlvmIr))
+    }
+
     pub fn inputs(&self) -> impl Iterator<Item = &Input> {
         self.arguments.iter().filter_map(|argument| match argument {
             Argument::Input(input) => Some(input),
-            Argument::Flag(..) => None,
+            Argument::Flag(_) => None,
         })
     }
 
-    /// The flags for clang, without their values.
-    pub fn flags(&self) -> impl DoubleEndedIterator<Item = &str> {
+    pub fn flags(&self) -> impl DoubleEndedIterator<Item = &Flag> {
         self.arguments.iter().filter_map(|argument| match argument {
-            Argument::Flag(flag, _) => flag.to_str(),
+            Argument::Flag(flag) => Some(flag),
             Argument::Input(_) => None,
         })
     }
 
-    pub fn has(&self, patterns: &[&str]) -> bool {
-        self.flags().any(|flag| flags::matches(patterns, flag))
+    pub fn has(&self, patterns: &'static str) -> bool {
+        self.flags().any(|flag| Patterns(patterns).matches(&flag.name.to_string_lossy()))
     }
 
-    /// The flags for clang, with their values.
-    pub fn passed_on(&self) -> impl Iterator<Item = &OsString> {
-        self.arguments.iter().flat_map(Argument::words)
+    /// The flags for clang's front end, with their values.
+    pub fn passed_on(&self) -> impl Iterator<Item = &OsStr> {
+        let is_x86 = self.target().unwrap_or(std::env::consts::ARCH).starts_with("x86_64");
+        let avx = if is_x86 && self.asks_for_avx { AVX_WITHOUT_MACROS } else { "" };
+        avx.split_whitespace().map(OsStr::new).chain(self.flags().flat_map(Flag::words))
     }
 }
 
-impl Argument {
-    /// None for an input.
-    pub fn words(&self) -> impl Iterator<Item = &OsString> {
-        let words = match self {
-            Argument::Flag(flag, value) => [Some(flag), value.as_ref()],
-            Argument::Input(_) => [None, None],
-        };
-        words.into_iter().flatten()
+impl Flag {
+    pub fn words(&self) -> impl Iterator<Item = &OsStr> {
+        [&self.name].into_iter().chain(&self.value).map(OsString::as_os_str)
+    }
+
+    pub fn kind(&self) -> Kind {
+        flags::kind(&self.words().map(OsStr::to_string_lossy).collect::<Vec<_>>().join("="))
+    }
+}
+
+impl From<OsString> for Flag {
+    fn from(name: OsString) -> Flag {
+        Flag { name, value: None }
+    }
+}
+
+impl fmt::Display for Flag {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.words().map(OsStr::to_string_lossy).collect::<Vec<_>>().join(" "))
     }
 }
 
@@ -216,6 +256,9 @@ impl Input {
                 _ => Language::Linkable,
             },
         };
+        // clang would take it for a flag.
+        let is_like_flag = path.as_os_str().as_bytes().starts_with(b"-") && path != Path::new("-");
+        let path = if is_like_flag { Path::new(".").join(path) } else { path };
         Input { path, language, stated_language }
     }
 

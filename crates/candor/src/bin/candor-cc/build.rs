@@ -5,7 +5,8 @@ use crate::front_end;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use candor::{Options, Output};
 use driver::files::{self, Scratch};
-use driver::{Clang, Jobs};
+use driver::{Clang, Jobs, say};
+use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
@@ -41,7 +42,7 @@ impl Build<'_> {
         }
         command.args(invocation.passed_on()).args(invocation.inputs().flat_map(Input::words));
         command.args(invocation.output.iter().flat_map(|output| ["-o".as_ref(), output.as_path()]));
-        if !invocation.has(&["--version"]) {
+        if !invocation.has("--version") {
             return self.hand_over(command);
         }
         // Build systems take the first version that they see for that of the language's front end.
@@ -56,7 +57,7 @@ impl Build<'_> {
         for input in unused {
             ensure!(input.path != Path::new("-"), "standard input needs `-x c` or `-E`");
             input.path.metadata().with_context(|| format!("cannot read {}", input.path.display()))?;
-            eprintln!("candor-cc: warning: {} is unused, since nothing is linked", input.path.display());
+            say!("candor-cc: warning: {} is unused, since nothing is linked", input.path.display());
         }
         ensure!(sources.len() <= 1 || invocation.output.is_none(), "`-o` cannot name the outputs of several sources");
         let mut status = ExitCode::SUCCESS;
@@ -69,7 +70,7 @@ impl Build<'_> {
             let output = invocation.output.clone().unwrap_or_else(|| input.renamed(extension));
             files::keep_apart(&input.path, &output)?;
             match self.translate(input) {
-                Some(bytes) => files::write(&output, &bytes)?,
+                Some(bytes) => files::write(&output, &bytes).inspect_err(|_| files::remove_stale(&output))?,
                 None => {
                     files::remove_stale(&output);
                     status = ExitCode::FAILURE;
@@ -84,10 +85,10 @@ impl Build<'_> {
         let (mut objects, mut has_failed) = (Vec::new(), false);
         for argument in &self.invocation.arguments {
             match argument {
-                Argument::Flag(..) => _ = command.args(argument.words()),
+                Argument::Flag(flag) => _ = command.args(flag.words()),
                 Argument::Input(input) if input.language == Language::Linkable => _ = command.arg(&input.path),
                 Argument::Input(input) => match self.translate(input) {
-                    Some(object) => _ = command.arg(objects.push_mut(Scratch::new(&object)?).path()),
+                    Some(object) => _ = command.arg(objects.push_mut((Scratch::new(&object)?, &*input.path)).0.path()),
                     None => has_failed = true,
                 },
             }
@@ -97,11 +98,24 @@ impl Build<'_> {
         }
         command.args(self.invocation.output.iter().flat_map(|output| ["-o".as_ref(), output.as_path()]));
         command.arg("-Qunused-arguments");
-        self.hand_over(command)
+        if objects.is_empty() { self.hand_over(command) } else { self.run_linker(command, &objects) }
+    }
+
+    /// Passes on the linker's messages, with the name of each source in place of its object's.
+    fn run_linker(&self, mut command: Command, objects: &[(Scratch, &Path)]) -> Result<ExitCode> {
+        self.announce(&command);
+        let mut child = command.stderr(Stdio::piped()).spawn().with_context(|| self.failure())?;
+        for line in BufReader::new(child.stderr.take().expect("it is piped")).split(b'\n') {
+            driver::say_bytes(&[Scratch::rename_in(&line?, objects), vec![b'\n']].concat());
+        }
+        let status = child.wait()?;
+        ensure!(status.code().is_some(), "{} ended with {status}", self.clang.path.display());
+        Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
     /// An object or assembly; or `None`, once the cause has been reported.
     fn translate(&self, input: &Input) -> Option<Vec<u8>> {
+        driver::memory::blame("candor-cc: error", &input.path);
         let result = match input.language {
             Language::Assembly => self.assemble(input),
             Language::LlvmIr => files::read(&input.path).and_then(|ir| {
@@ -113,7 +127,7 @@ impl Build<'_> {
             _ => self.compile_c(input),
         };
         result.unwrap_or_else(|error| {
-            eprintln!("candor-cc: error: {error:#}");
+            say!("candor-cc: error: {error:#}");
             None
         })
     }
@@ -185,8 +199,8 @@ impl Build<'_> {
     }
 
     fn announce(&self, command: &Command) {
-        if self.invocation.has(&["-v"]) {
-            eprintln!("Candor {} runs {command:?}", env!("CARGO_PKG_VERSION"));
+        if self.invocation.has("-v") {
+            say!("Candor {} runs {command:?}", env!("CARGO_PKG_VERSION"));
         }
     }
 

@@ -36,14 +36,14 @@ pub fn command(clang: &Clang, invocation: &Invocation, input: &Input) -> Command
 
 /// clang names the dependency file and its target after its own output, which is a pipe.
 pub fn name_dependencies(command: &mut Command, invocation: &Invocation, input: &Input) {
-    if !invocation.has(&["-MD", "-MMD", "-Wp,-MD,*", "-Wp,-MMD,*"]) {
+    if !invocation.has("-MD -MMD -Wp,-MD,* -Wp,-MMD,*") {
         return;
     }
     let target = invocation.output.clone().unwrap_or_else(|| input.renamed("o"));
-    if !invocation.has(&["-MF*", "-Wp,-MD,*", "-Wp,-MMD,*"]) {
+    if !invocation.has("-MF* -Wp,-MD,* -Wp,-MMD,*") {
         command.arg("-MF").arg(target.with_extension("d"));
     }
-    if !invocation.has(&["-MT*", "-MQ*"]) {
+    if !invocation.has("-MT* -MQ*") {
         command.arg("-MQ").arg(target);
     }
 }

@@ -1,34 +1,41 @@
 //! `candor-cc` takes the arguments of `cc`. clang parses C and links; Candor does all that lies between.
 
 mod arguments;
+mod audit;
 mod build;
 mod flags;
 mod front_end;
 
 use anyhow::Result;
-use arguments::Invocation;
-use driver::{Clang, Jobs};
+use arguments::{Goal, Invocation};
+use driver::memory::OrExit;
+use driver::{Clang, Jobs, say};
+use mimalloc::MiMalloc;
 use std::process::ExitCode;
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: OrExit<MiMalloc> = OrExit(MiMalloc);
 
 fn main() -> ExitCode {
-    driver::quieten_panics();
+    driver::prepare();
     run().unwrap_or_else(|error| {
-        eprintln!("candor-cc: error: {error:#}");
+        say!("candor-cc: error: {error:#}");
         ExitCode::FAILURE
     })
 }
 
 fn run() -> Result<ExitCode> {
     let jobs = Jobs::from_environment();
-    let mut invocation = Invocation::parse(std::env::args_os().skip(1))?;
-    invocation.add_target_defaults()?;
+    let invocation = Invocation::parse(std::env::args_os().skip(1))?;
     if invocation.wants_help {
         driver::files::write("-".as_ref(), include_bytes!("help.txt"))?;
         return Ok(ExitCode::SUCCESS);
     }
-    invocation.warnings.iter().for_each(|warning| eprintln!("candor-cc: warning: {warning}"));
-    build::Build { invocation: &invocation, clang: &Clang::find()?, jobs: &jobs }.run()
+    let clang = Clang::find()?;
+    audit::refuse_what_is_not_done(&clang, &invocation)?;
+    // `configure` takes any message for a failure of the preprocessor.
+    if invocation.goal != Goal::NoCode && !invocation.has("-w") {
+        invocation.warnings.iter().for_each(|warning| say!("candor-cc: warning: {warning}"));
+    }
+    build::Build { invocation: &invocation, clang: &clang, jobs: &jobs }.run()
 }

@@ -65,13 +65,14 @@ pub fn level(text: &str) -> Result<Level, &'static str> {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
+    driver::memory::blame("error", &args.file);
     let mut options = args.common.options(args.level);
     options.debug_info = args.debug_info;
     options.output = if args.assembly { Output::Assembly } else { Output::Object };
     let timings = if args.timings { Timings::recording() } else { Timings::default() };
     let bytes = candor::pipeline::compile(&files::read(&args.file)?, &options, &timings)
         .map_err(|error| files::located(&args.file, error.line(), error.source_line(), &error.to_string()))?;
-    eprint!("{timings}");
+    driver::say_bytes(timings.to_string().as_bytes());
     files::write(&args.output, &bytes)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -69,7 +69,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let form = if is_ir { &args.file } else { Path::new("clang.ll") };
     let report = in_pool(&options, || report(args, &options, form, &text))
         .map_err(|error| in_file(&args.file, &Error { line: error.line.filter(|_| is_ir), ..error }))?;
-    report.missing_files().for_each(|file| eprintln!("warning: cannot read {file}, so its lines are not quoted"));
+    report.missing_files().for_each(|file| driver::say!("warning: cannot read {file}, so its lines are not quoted"));
     if let Some(page) = &args.html {
         files::write(page, report.html().as_bytes())?;
     }

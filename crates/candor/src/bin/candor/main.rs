@@ -8,10 +8,12 @@ mod verify;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
+use driver::memory::OrExit;
+use mimalloc::MiMalloc;
 use std::process::ExitCode;
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: OrExit<MiMalloc> = OrExit(MiMalloc);
 
 const EXAMPLES: &str = "\
 Examples:
@@ -42,7 +44,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    driver::quieten_panics();
+    driver::prepare();
     let result = match Command::parse() {
         Command::Compile(args) => compile::run(&args),
         Command::Explain(args) => explain::run(&args),
@@ -52,7 +54,7 @@ fn main() -> ExitCode {
         Command::Completions { shell } => completions(shell),
     };
     result.unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        driver::say!("error: {error:#}");
         ExitCode::FAILURE
     })
 }

@@ -96,7 +96,7 @@ fn transform(args: &Args, options: &Options, text: &[u8]) -> Result<Vec<u8>, Err
     if let Some(history) = history {
         let history = history.into_inner().expect("no holder of the lock panics");
         let check = if args.check_each { History::check } else { History::check_once };
-        eprintln!("checked: {}", check(&history, &steps, Limits { steps: args.check_steps, ..Limits::default() })?);
+        driver::say!("checked: {}", check(&history, &steps, Limits { steps: args.check_steps, ..Limits::default() })?);
     }
     if args.strip {
         code.strip();
@@ -134,7 +134,7 @@ fn run_steps(
     let result = runner.run(code.into_program(), steps);
     let mut printed = printed.into_inner().expect("no holder of the lock panics");
     printed.sort();
-    printed.iter().for_each(|(_, _, text)| eprintln!("{text}"));
+    printed.iter().for_each(|(_, _, text)| driver::say!("{text}"));
     Code::from_program(result?)
 }
 

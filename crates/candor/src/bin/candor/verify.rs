@@ -38,7 +38,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     for (severity, kind, findings) in [("error", "broken code".to_owned(), errors)].into_iter().chain(kinds) {
         writeln!(counts, "{:>7}  {kind}", findings.len())?;
         for finding in findings.into_iter().take(if args.all { usize::MAX } else { SHOWN }) {
-            eprintln!("{severity}: {kind}: {}", in_file(&args.file, &locate(finding, &lines)));
+            driver::say!("{severity}: {kind}: {}", in_file(&args.file, &locate(finding, &lines)));
         }
     }
     files::write(Path::new("-"), counts.as_bytes())?;

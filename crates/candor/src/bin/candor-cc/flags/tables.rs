@@ -1,0 +1,189 @@
+//! The flags that Candor knows. A flag may be trusted only if all that it does to the object shows in the IR: compare
+//! the commands of `clang -###` and the IR of `clang -S -emit-llvm`, with and without it.
+
+use super::Patterns;
+
+/// The front end acts on these, and `-Xclang` may carry them too.
+pub const FOR_FRONT_END: Patterns = Patterns(
+    "-I* -D* -U* -W* -w -std=* --std=* -M* -A* -C -CC -F* -H -P -dD -dI -dM -ansi --ansi -undef -pthread
+     -pedantic* --pedantic* -trigraphs --trigraphs -traditional-cpp -nostdinc* -nostdlibinc -nobuiltininc
+     -include* --include* -imacros* --imacros* -isystem* -iquote* -idirafter* -iprefix* -iwithprefix* -isysroot*
+     -iwithsysroot* -iframework* -ivfsoverlay* -vfsoverlay* --vfsoverlay* -cxx-isystem* --embed-dir=*
+     --system-header-prefix* --no-system-header-prefix* -resource-dir* -relocatable-pch -ignore-pch
+     --all-warnings --extra-warnings --warning-suppression-mappings=* -serialize-diagnostics* --serialize-diagnostics*
+     --signed-char --unsigned-char --no-standard-includes --trace-includes --comments* --no-line-commands --param*
+     -g -g0 -g1 -g2 -g3 -ggdb* -glldb -gfull -gused -gmlt -gline-tables-only -gdwarf -gdwarf32 -gdwarf-4 -gdwarf-5
+     -gcolumn-info -gno-column-info
+     -m64 -mlittle-endian -mabi=aapcs -mabi=sysv -mcmodel=small -masm=att -mfpmath=sse -mmmx -msse -msse2 -mno-avx
+     -mx87 -m80387 -mhard-float -mfxsr -mcx16 -mred-zone -mno-red-zone -mlong-double-* -malign-double -mms-bitfields
+     -mno-ms-bitfields -momit-leaf-frame-pointer -mno-omit-leaf-frame-pointer -mimplicit-float -mno-implicit-float
+     -mstrict-align -mno-strict-align -munaligned-access -mno-unaligned-access -mbranch-protection=*
+     -msign-return-address=* -moutline-atomics -mno-outline-atomics -mtp=el0 -mtp=tpidr_el0 -mharden-sls=none
+     -mfunction-return=keep -fzero-call-used-regs=skip -fpatchable-function-entry=0 -fno-sanitize* -fno-lto
+     -G0 -G=0 -mcpu=hexagonv67 -mcpu=hexagonv68 -mcpu=hexagonv69 -mcpu=hexagonv71 -mcpu=hexagonv73 -mcpu=hexagonv75
+     -mcpu=hexagonv79 -mcpu=hexagonv81 -mv67 -mv68 -mv69 -mv71 -mv73 -mv75 -mv79 -mv81",
+);
+
+/// More of the same, each as `-fNAME` or `-fno-NAME`.
+pub const FRONT_END_FEATURES: Patterns = Patterns(concat!(
+    // The language and the preprocessor.
+    "asm asm-blocks blocks borland-extensions builtin* declspec defer-ts digraphs trigraphs dollars-in-identifiers
+     double-square-bracket-attributes enable-matrix fixed-point force-enable-int128 freestanding hosted gnu-keywords
+     gnu-inline-asm gnu89-inline gnuc-version=* heinous-gnu-extensions knr-functions lax-vector-conversions* named-loops
+     ms-extensions ms-anonymous-structs ms-compatibility* ms-volatile msc-version=* pascal-strings raw-string-literals
+     writable-strings apple-pragma-pack allow-editor-placeholders experimental-late-parse-attributes
+     experimental-new-constant-interpreter input-charset=* exec-charset=* bracket-depth=* constexpr-* max-tokens=*
+     define-target-os-macros directives-only rewrite-* use-line-directives minimize-whitespace keep-system-includes
+     parse-all-comments comment-block-commands=* retain-comments-from-system-headers modules* module-* implicit-module*
+     prebuilt-* pch-* validate-ast-input-files-content plugin=* plugin-arg-* temp-file ",
+    // Layout, and what the program may assume.
+    "signed-char unsigned-char short-enums short-wchar pack-struct* max-type-align=* clang-abi-compat=*
+     randomize-layout-seed* fine-grained-bitfield-accesses strict-aliasing strict-overflow strict-enums strict-return
+     strict-flex-arrays=* strict-float-cast-overflow struct-path-tbaa pointer-tbaa wrapv wrapv-pointer trapv*
+     delete-null-pointer-checks finite-loops ",
+    // Floating point.
+    "fast-math math-errno finite-math-only unsafe-math-optimizations associative-math reciprocal-math approx-func
+     signed-zeros honor-infinities honor-nans trapping-math rounding-math protect-parens fp-contract=* fp-model=*
+     fp-eval-method=* fp-exception-behavior=* excess-precision=* denormal-fp-math=* extend-arguments=*
+     complex-arithmetic=* cx-limited-range cx-fortran-rules ",
+    // Symbols, attributes and module flags.
+    "PIC pic PIE pie plt common visibility* semantic-interposition direct-access-external-data tls-model=*
+     merge-all-constants keep-static-consts keep-persistent-storage-variables emit-all-decls inline inline-functions
+     inline-hint-functions omit-frame-pointer optimize-sibling-calls jump-tables align-functions* exceptions
+     unwind-tables asynchronous-unwind-tables stack-protector* stack-clash-protection cf-protection* trap-function=*
+     trivial-auto-var-init* discard-value-names ",
+    // Debug information.
+    "debug-macro standalone-debug limit-debug-info eliminate-unused-debug-types debug-default-version=4
+     debug-default-version=5 *-prefix-map=* *-compilation-dir* file-reproducible ",
+    // Messages.
+    "diagnostics-* color-diagnostics ansi-escape-codes caret-diagnostics* show-* spell-checking* elide-type
+     error-limit=* macro-backtrace-limit=* message-length=* tabstop=* crash-diagnostics* time-report* ",
+    // For C++, and without effect on C.
+    "rtti threadsafe-statics use-cxa-atexit sized-deallocation aligned-allocation access-control operator-names
+     elide-constructors check-new char8_t strict-vtable-pointers template-* delayed-template-parsing c++-*",
+));
+
+/// Only `-Xclang` can carry these, as it does for CMake's precompiled headers and for plug-ins.
+pub const FOR_CC1: Patterns = Patterns(
+    "-emit-pch -load -add-plugin -plugin-arg-* -verify* -dependency-file -sys-header-deps -disable-O0-optnone
+     -disable-llvm-passes -disable-llvm-optzns -disable-lifetime-markers -fdump-record-layouts*",
+);
+
+/// These change nothing in an object of Candor's, whose stack is never executable.
+pub const FOR_ASSEMBLER: Patterns = Patterns("--noexecstack --fatal-warnings --no-warn -W -I*");
+
+/// For clang's driver and the linker. Others of their kind pass too, after the audit; listing these saves its time.
+pub const FOR_DRIVER: Patterns = Patterns(
+    "-l* -L* -B* -T* -e=* -u=* -z=* -Xlinker=* --for-linker=* -rpath=* -r -s -shared* -static* -pie -no-pie -nopie
+     -rdynamic -nostdlib -nostartfiles -nodefaultlibs -nolibc -fuse-ld=* --ld-path=* -rtlib=* --rtlib=* -unwindlib=*
+     --unwindlib=* -stdlib=* --target=* -target=* --sysroot=* --gcc-toolchain=* --gcc-install-dir=* --gcc-triple=*
+     -v -pipe -Qunused-arguments -no-canonical-prefixes -mlinker-version=* -fintegrated-as -fno-integrated-as
+     -integrated-as -no-integrated-as",
+);
+
+/// Candor never does what the negative ones forbid, and always does what the others ask.
+pub const SATISFIED: Patterns = Patterns(
+    "-march=x86-64 -march=armv8-a -mtune=generic -mcpu=generic -mtls-dialect=gnu -mno-fix-cortex-a53-*
+     -mno-outline -mno-global-merge -mno-gather -mno-scatter -mvzeroupper -mno-vzeroupper -mno-mmx -mno-3dnow*
+     -mno-cx16 -fno-vectorize -fno-tree-vectorize -fno-slp-vectorize -fno-tree-slp-vectorize -fno-loop-interchange
+     -fno-global-isel -fno-experimental-isel -fno-addrsig -fno-autolink -fverbose-asm -fno-verbose-asm
+     -fno-dwarf2-cfi-asm -fno-dwarf-directory-asm -fno-preserve-as-comments -gno-key-instructions -gz=none",
+);
+
+pub const REFUSED: &[(Patterns, &str)] = &[
+    (Patterns("-fsanitize=* -fsanitize-coverage=*"), "Candor has no sanitizers"),
+    (
+        Patterns("--coverage -coverage -ftest-coverage -fprofile-arcs -fcoverage-mapping"),
+        "Candor does not measure coverage",
+    ),
+    (
+        Patterns("-p -pg -fprofile-generate* -fprofile-instr-generate* -fcs-profile-generate* -fmemory-profile"),
+        "Candor does not instrument code for profiling; `perf` works",
+    ),
+    (
+        Patterns("-finstrument-function* -fxray-instrument -fpatchable-function-entry=* -mfentry"),
+        "Candor does not instrument functions",
+    ),
+    (
+        Patterns("-mretpoline* -mspeculative-load-hardening -mharden-sls=* -mlvi-* -mseses -mfunction-return=*"),
+        "Candor does not harden code against speculation",
+    ),
+    (Patterns("-fzero-call-used-regs=*"), "Candor does not clear registers"),
+    (Patterns("-fsplit-stack -fstack-usage -fstack-size-section"), "Candor neither splits nor measures stacks"),
+    (
+        Patterns(
+            "-mno-sse -mno-sse2 -mno-80387 -mno-x87 -msoft-float -mgeneral-regs-only -ffixed-* -fcall-saved-*
+             -m*=*+nofp -m*=*+nofp+* -m*=*+nosimd*",
+        ),
+        "Candor cannot leave registers unused",
+    ),
+    (Patterns("-mcmodel=*"), "Candor has only the small code model"),
+    (Patterns("-m16 -m32 -mx32"), "Candor compiles x86 only for 64 bits"),
+    (Patterns("-mcpu=hexagon* -mv5* -mv6* -mv71t"), "Candor's code needs a whole Hexagon v67 or later"),
+    (Patterns("-mstackrealign -mstack-alignment=*"), "Candor keeps the stack aligned as the ABI says"),
+    (Patterns("-mstack-protector-guard*"), "Candor reads the stack guard only from its usual place"),
+    (Patterns("-femulated-tls -mtp=* -mtls-size=*"), "Candor has only the thread-local storage of a Linux process"),
+    (Patterns("-masm=intel"), "Candor reads and writes AT&T syntax"),
+    (Patterns("-mllvm=* -fpass-plugin=*"), "Candor runs no pass of LLVM's"),
+];
+
+pub const BASE_SET_ONLY: &str = "Candor uses only the base instruction set";
+
+pub const IGNORED: &[(Patterns, &str)] = &[
+    (Patterns("-march=* -mcpu=*"), BASE_SET_ONLY),
+    (
+        Patterns("-flto -flto=* -ffat-lto-objects -fwhole-program-vtables -fsplit-lto-unit"),
+        "Candor optimises one file at a time",
+    ),
+    (
+        Patterns(
+            "-fprofile-use* -fprofile-instr-use* -fprofile-sample-* -fauto-profile* -fmemory-profile-use=*
+             -fdebug-info-for-profiling -fpseudo-probe-for-profiling -fsplit-machine-functions",
+        ),
+        "Candor does not read profiles",
+    ),
+    (
+        Patterns(
+            "-mtune=* -funroll-loops -fno-unroll-loops -fvectorize -ftree-vectorize -fslp-vectorize -ftree-slp-vectorize
+             -floop-interchange -fveclib=* -finline-max-stacksize=* -falign-loops=* -fglobal-isel -fexperimental-isel
+             -mprefer-vector-width=* -mrecip* -malign-branch* -mbranches-within-32B-boundaries -mpad-max-prefix-size=*
+             -mskip-rax-setup -moutline -mglobal-merge -mrelax-all -mtls-dialect=gnu2 -G* -msmall-data-*",
+        ),
+        "Candor tunes code in its own way",
+    ),
+    (Patterns("-fextend-variable-liveness*"), "-Og keeps every variable"),
+    (
+        Patterns(
+            "-gsplit-dwarf* -gz -gz=* -Wa,--compress-debug-sections* -gpubnames -ggnu-pubnames -gdwarf-aranges
+             -gembed-source -gstrict-dwarf -gkey-instructions -gno-inline-line-tables -gno-call-site-info
+             -gsimple-template-names -fdebug-types-section -fdebug-ranges-base-address -fsplit-dwarf-inlining",
+        ),
+        "Candor writes one form of DWARF, into the object",
+    ),
+    (
+        Patterns("-frecord-command-line -frecord-gcc-switches -grecord-command-line -grecord-gcc-switches"),
+        "Candor does not record its command line",
+    ),
+    (Patterns("-faddrsig -fno-ident -Qn -fno-unique-section-names -fbinutils-version=*"), "Candor writes one form of ELF"),
+    (
+        Patterns("-R* -fsave-optimization-record* -foptimization-record-* -ftime-trace* -save-stats* --save-stats*"),
+        "Candor writes none of LLVM's reports",
+    ),
+    (Patterns("-save-temps* --save-temps*"), "Candor makes no temporary files"),
+];
+
+/// Each is `-mNAME` or `-mno-NAME`. clang does not get them, so that no macro invites an intrinsic that Candor lacks.
+pub const EXTENSIONS: Patterns = Patterns(
+    "sse3 ssse3 sse4* avx* evex512 amx-* apx* fma* f16c xop bmi* lzcnt popcnt tbm adx movbe movdir* movrs aes vaes
+     pclmul vpclmulqdq sha sha512 sm3 sm4 gfni kl widekl crc crc32 rdrnd rdseed rdpid rdpru xsave* fsgsbase sahf prfchw
+     prefetchi cldemote clflushopt clwb clzero cmpccxadd enqcmd hreset invpcid lwp mwaitx pconfig pku ptwrite raoint
+     rtm serialize sgx shstk tsxldtrk uintr usermsr waitpkg wbnoinvd hvx* cabac",
+);
+
+pub const IMPLYING_AVX: Patterns =
+    Patterns("-mavx* -mfma* -mf16c -mxop -mvaes -mvpclmulqdq -msha512 -msm3 -msm4 -mamx-avx512");
+
+pub const PROCESSORS_WITHOUT_AVX: Patterns = Patterns(
+    "x86-64 x86-64-v2 nocona core2 penryn nehalem corei7 westmere atom bonnell silvermont slm goldmont* tremont k8*
+     opteron* athlon* amdfam10 barcelona btver1",
+);

@@ -1,0 +1,127 @@
+//! Each flag is done, refused by name, or warned of.
+
+use crate::case::{CANDOR_CC, fail};
+use crate::project::{Project, contains, project_trials};
+use anyhow::{Result, ensure};
+use libtest_mimic::Trial;
+
+const AARCH64: &str = "--target=aarch64-linux-gnu";
+
+pub fn trials() -> Vec<Trial> {
+    project_trials! { "flags":
+        promises_are_refused
+        flags_that_no_table_lists_are_refused_if_they_matter
+        flags_that_come_to_nothing_pass
+        tuning_is_warned_of
+        the_flags_of_distributions_pass_in_silence
+        a_misspelt_flag_gets_clangs_advice
+        long_spellings_work
+        every_spelling_of_g_gives_lines
+        feature_macros_invite_no_missing_intrinsic
+    }
+}
+
+/// What a compilation that succeeds prints.
+fn messages(project: &Project, arguments: &str) -> Result<String> {
+    let output = project.command(CANDOR_CC, arguments).output()?;
+    let text = String::from_utf8(output.stderr)?;
+    ensure!(output.status.success(), "{arguments}: {text}");
+    Ok(text)
+}
+
+fn is_refused(project: &Project, before: &str, flag: &str) -> Result<()> {
+    let message = fail(&mut project.command(CANDOR_CC, &format!("{before} {flag} -c twice.c")))?;
+    ensure!(!project.path("twice.o").exists());
+    contains(&message, &format!("`{flag}` is not supported"))
+}
+
+fn promises_are_refused(project: &Project) -> Result<()> {
+    for flag in ["-fsanitize=address", "--coverage", "-pg", "-mcmodel=large", "-masm=intel", "-mllvm -x86-asm-syntax"] {
+        is_refused(project, "", flag)?;
+    }
+    for flag in ["-march=armv8-a+nofp", "-mcpu=cortex-a53+nosimd", "-mtp=el1", "-mcmodel=tiny"] {
+        is_refused(project, AARCH64, flag)?;
+    }
+    is_refused(project, "--target=hexagon-unknown-linux-musl", "-mcpu=hexagonv60")
+}
+
+fn flags_that_no_table_lists_are_refused_if_they_matter(project: &Project) -> Result<()> {
+    project.write("hidden.cfg", "-fno-use-init-array")?;
+    for flag in [
+        "-fno-zero-initialized-in-bss",
+        "-fbasic-block-sections=all",
+        "-Xclang -fno-use-init-array",
+        "-Wp,-DFINE,-fforce-dwarf-frame",
+        "-Wa,-mrelax-relocations=no",
+        "--config=./hidden.cfg",
+    ] {
+        // The flags before it are not listed either, and are not to blame.
+        is_refused(project, "-fsigned-bitfields -fstack-size-section -fno-stack-size-section", flag)?;
+    }
+    is_refused(project, AARCH64, "-mfix-cortex-a53-835769")?;
+    contains(&project.cc("-fno-zero-initialized-in-bss -E twice.c")?, "int twice")
+}
+
+fn flags_that_come_to_nothing_pass(project: &Project) -> Result<()> {
+    let cancelled = "-fsanitize=address -fno-sanitize=address -m32 -m64 -fsplit-stack -fno-split-stack";
+    let said = messages(project, &format!("{cancelled} -fuse-init-array -frtlib-add-rpath -mno-avx2 main.c twice.c"))?;
+    ensure!(said.is_empty(), "{said}");
+    project.answers()
+}
+
+fn tuning_is_warned_of(project: &Project) -> Result<()> {
+    let flags = "-flto -gsplit-dwarf -funroll-loops -march=haswell -mtune=znver3 -msha512 -Rpass=inline";
+    let warnings = messages(project, &format!("{flags} -g -Werror main.c twice.c"))?;
+    flags.split(' ').try_for_each(|flag| contains(&warnings, &format!("`{flag}` is ignored")))?;
+    ensure!(messages(project, &format!("{flags} -w -c twice.c"))?.is_empty());
+    project.answers()
+}
+
+fn the_flags_of_distributions_pass_in_silence(project: &Project) -> Result<()> {
+    let flags = "-O2 -g -pipe -m64 -march=x86-64 -mtune=generic -fPIE -pie -Wl,-z,relro -Wp,-D_FORTIFY_SOURCE=2 \
+                 -Wa,--noexecstack -fexceptions -fasynchronous-unwind-tables -fstack-protector-strong -fcf-protection \
+                 --param ssp-buffer-size=4 -fstack-clash-protection -fno-omit-frame-pointer -fno-strict-aliasing \
+                 -mno-omit-leaf-frame-pointer -fvisibility=hidden -fdiagnostics-color=never -Xclang -fno-pch-timestamp";
+    let said = messages(project, &format!("{flags} main.c twice.c"))?;
+    ensure!(said.is_empty(), "{said}");
+    project.answers()
+}
+
+fn a_misspelt_flag_gets_clangs_advice(project: &Project) -> Result<()> {
+    contains(&fail(&mut project.command(CANDOR_CC, "-fwrapw -c twice.c"))?, "did you mean '-fwrapv'")
+}
+
+fn long_spellings_work(project: &Project) -> Result<()> {
+    project.cc("-Os -MMD -DNAME=1 -c twice.c -o short.o")?;
+    project.write("-twice", &project.read("twice.c")?.replace("2 *", "NAME * 2 *"))?;
+    for arguments in [
+        "--optimize=s --write-user-dependencies --compile twice.c --output=long.o",
+        "--output long.o -Os -MMD --define-macro NAME=1 --compile --language c -- -twice",
+    ] {
+        project.cc(arguments)?;
+        ensure!(crate::run::code(&project.path("long.o"))? == crate::run::code(&project.path("short.o"))?);
+        contains(&project.read("long.d")?, "long.o: ")?;
+        project.run("rm", "long.o long.d")?;
+    }
+    contains(&project.cc("--assemble twice.c -o -")?, "twice:")?;
+    contains(&project.cc("--preprocess twice.c")?, "return result;")?;
+    contains(&fail(&mut project.command(CANDOR_CC, "--output= main.c twice.c"))?, "needs a value")
+}
+
+fn every_spelling_of_g_gives_lines(project: &Project) -> Result<()> {
+    for flag in
+        "--debug --debug=3 -gused -gsce -gdbx -gmodules -gdwarf32 -gdwarf64 -gdwarf-6 -gline-directives-only".split(' ')
+    {
+        project.cc(&format!("-O2 {flag} -c twice.c"))?;
+        contains(&project.run("addr2line", "-e twice.o 0")?, "twice.c:")?;
+    }
+    Ok(())
+}
+
+fn feature_macros_invite_no_missing_intrinsic(project: &Project) -> Result<()> {
+    let macros = project.cc("-dM -E twice.c")?;
+    ensure!(macros.contains("__SSE2__") && macros.contains("__CANDOR__"));
+    ensure!(project.cc("-march=x86-64-v3 -mavx2 -msm4 -mrtm -dM -E twice.c")? == macros);
+    ensure!(!project.cc(&format!("{AARCH64} -mcpu=cortex-a53 -dM -E twice.c"))?.contains("__ARM_FEATURE_CRC32"));
+    Ok(())
+}
