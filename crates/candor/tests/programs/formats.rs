@@ -22,7 +22,7 @@ const DESCRIBED: &[&str] = &[
     "DW_TAG_volatile_type",
     "DW_TAG_atomic_type",
     "DW_TAG_unspecified_parameters",
-    "DW_AT_bit_size\t(0x04)",
+    "DW_AT_bit_size\t(4)",
     "DW_AT_const_value\t(-1)",
     "(\"BLUE\")",
     "(\"calls\")",
@@ -42,7 +42,8 @@ pub fn trials() -> Vec<Trial> {
 
 fn test(file: &Path) -> Result<()> {
     let stem = file.file_stem().unwrap_or_default().to_string_lossy();
-    let [target, level, pass] = stem.split('-').collect::<Vec<_>>().try_into().ok().context("a name has three parts")?;
+    let [target, level, pass] =
+        stem.split('-').collect::<Vec<_>>().try_into().ok().context("a name has three parts")?;
     let target = Target::ALL.into_iter().find(|known| known.name() == target).context("there is no such target")?;
     let sample = Case::all("formats", target, Level::O0).next().context("the sample is missing")?;
 

@@ -6,9 +6,11 @@ mod commands;
 mod debugger;
 mod expectation;
 mod explain;
+mod formats;
 mod layers;
 mod listing;
 mod manual;
+mod order;
 mod packed;
 mod project;
 mod refuse;
@@ -29,6 +31,8 @@ fn main() -> std::process::ExitCode {
     trials.extend(stepping::trials());
     trials.extend(explain::trials());
     trials.extend(manual::trials());
+    trials.extend(formats::trials());
+    trials.push(trial("order".to_owned(), order::test));
     trials.push(trial("layers".to_owned(), layers::test));
     for target in Target::ALL {
         trials.push(trial(format!("signatures::{}", target.name()), move || signatures::test(target)));
