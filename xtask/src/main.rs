@@ -73,7 +73,7 @@ fn main() -> Result<()> {
             Ok(())
         }
         Task::Test => test::run_all(),
-        Task::Fuzz(args) => fuzz::run(&args, &prepare(packages::CSMITH)?),
+        Task::Fuzz(args) => fuzz::run(&args, &prepare(args.packages())?),
         Task::FuzzReaders { minutes, seed } => {
             packages::install(&[packages::BASE, packages::AARCH64, packages::TESTS].concat())?;
             let arguments = [format!("--seconds={}", 60 * minutes), format!("--seed={seed}")];
