@@ -11,11 +11,11 @@ macro_rules! shapes {
     ($($name:ident $size:literal)*) => { [$(Shape { name: stringify!($name), size: $size, text: $name }),*] };
 }
 
-pub const SHAPES: [Shape; 17] = shapes! {
-    functions 50_000  call_chain 50_000
+pub const SHAPES: [Shape; 21] = shapes! {
+    functions 50_000  call_chain 50_000  wrappers 10_000  wrapper_trees 300
     arithmetic 100_000  memory 100_000  calls 100_000  branches 100_000  loops 100_000
-    live_variables 5_000  dead_variables 5_000  tested_variables 5_000
-    dense_switch 10_000  sparse_switch 10_000  interpreter 10_000
+    live_variables 5_000  dead_variables 5_000  tested_variables 5_000  fields 10_000
+    dense_switch 10_000  sparse_switch 10_000  interpreter 10_000  variables_in_cases 5_000
     early_exits 10_000  state_machine 10_000
     bytes 50_000_000  records 1_000_000
 };
@@ -53,6 +53,20 @@ fn call_chain(count: usize) -> String {
     let link = |i| format!("static int f{}(int x) {{\n  int y = use(x + {i});\n  return f{i}(y) + 1;\n}}", i + 1);
     let links = each(count, link);
     format!("int use(int);\nint f0(int);\n{links}int first(int x) {{\n  return f{count}(x);\n}}\n")
+}
+
+/// Each level inlines to no more code than the one below.
+fn wrappers(count: usize) -> String {
+    let links = each(count, |i| format!("static int f{}(int x) {{\n  return f{i}(x);\n}}", i + 1));
+    format!(
+        "volatile int v;\nstatic int f0(int x) {{\n  return x + v;\n}}\n{links}int first(int x) {{\n  return f{count}(x);\n}}\n"
+    )
+}
+
+/// Each level has twice the calls of the one below, and they all inline to nothing.
+fn wrapper_trees(count: usize) -> String {
+    let links = each(count, |i| format!("static int f{}(int x) {{\n  return f{i}(f{i}(x));\n}}", i + 1));
+    format!("static int f0(int x) {{\n  return x;\n}}\n{links}int first(int x) {{\n  return f{count}(x);\n}}\n")
 }
 
 fn arithmetic(count: usize) -> String {
@@ -98,6 +112,18 @@ fn dead_variables(count: usize) -> String {
 
 fn tested_variables(count: usize) -> String {
     function(&each(count, |i| format!("unsigned v{i} = p[{i}];\nif (v{i} > a)\n  a += use(v{i});")))
+}
+
+fn fields(count: usize) -> String {
+    let (members, writes) =
+        (each(count, |i| format!("unsigned m{i};")), each(count, |i| format!("s.m{i} = use({i});")));
+    function(&format!("struct {{\n{members}}} s;\n{writes}{}", each(count, |i| format!("a = use(a ^ s.m{i});"))))
+}
+
+fn variables_in_cases(count: usize) -> String {
+    let variables = each(count, |i| format!("unsigned v{i} = {i};"));
+    let cases = each(count, |i| format!("case {i}:\n  v{i} ^= v{};\n  break;", (i + 1) % count));
+    function(&format!("{variables}while (b--)\nswitch (*p++) {{\n{cases}}}\na = v0;\n"))
 }
 
 fn dense_switch(count: usize) -> String {

@@ -1,11 +1,11 @@
 //! Replaces a call by a copy of its callee, whose records become those of a new inlined instance.
 
 use super::Editor;
-use crate::{Access, Attributes, Block, Code, Flags, Function, Inst, Loc, Op, Passing, Signature};
+use super::instance::Instance;
+use crate::{Access, Attributes, Block, Code, Flags, Function, Inst, Op, Passing, Signature};
 use crate::{Slot, SlotData, Type, Value};
-use body::{Home, Instruction, Piece, PieceData, Position, Record, Site, Stop};
-use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
-use rustc_hash::FxHashMap;
+use body::Instruction;
+use cranelift_entity::PrimaryMap;
 use std::ops::Deref;
 
 /// A function whose code a pass may read, and which it may inline.
@@ -34,44 +34,6 @@ impl Deref for Callee<'_> {
     }
 }
 
-/// What the callee's things are called in the caller.
-struct Instance<'a> {
-    callee: &'a Function,
-    arguments: Vec<Value>,
-    values: FxHashMap<Value, Value>,
-    blocks: SecondaryMap<Block, Option<Block>>,
-    first_slot: usize,
-    call: Option<Loc>,
-    first_loc: usize,
-    first_piece: usize,
-}
-
-impl Instance<'_> {
-    fn block(&self, block: Block) -> Block {
-        self.blocks[block].expect("every block is copied")
-    }
-
-    fn slot(&self, slot: Slot) -> Slot {
-        Slot::new(self.first_slot + slot.index())
-    }
-
-    fn loc(&self, loc: Option<Loc>) -> Option<Loc> {
-        self.call.map(|call| loc.map_or(call, |loc| Loc::new(self.first_loc + loc.index())))
-    }
-
-    fn piece(&self, piece: Piece) -> Piece {
-        Piece::new(self.first_piece + piece.index())
-    }
-
-    fn op(&self, op: Op) -> Op {
-        match op {
-            Op::Slot(slot) => Op::Slot(self.slot(slot)),
-            Op::Keep(slot, offset) => Op::Keep(self.slot(slot), offset),
-            op => op,
-        }
-    }
-}
-
 impl Editor<'_> {
     /// The call's types must be the callee's, which must have no labels, `Alloca` or `VaStart`. Returns the new
     /// blocks, the last of which holds what followed the call. It is unreachable if the callee never returns.
@@ -79,18 +41,7 @@ impl Editor<'_> {
         let head = self.block(call);
         let arguments = self.pass_arguments(call, callee);
         let rest = self.split_block(call);
-        let records = &mut self.function.body.records;
-        let mut instance = Instance {
-            callee,
-            arguments,
-            values: FxHashMap::default(),
-            blocks: SecondaryMap::new(),
-            first_slot: self.function.slots.len(),
-            call: self.function.body.code[call].loc.map(|loc| records.positions.push(records.positions[loc])),
-            first_loc: records.positions.len(),
-            first_piece: records.pieces.len(),
-        };
-        callee.slots.values().for_each(|&slot| _ = self.function.slots.push(slot));
+        let mut instance = self.instantiate(call, callee, arguments);
         let protection = Attributes::PROTECT_BUFFERS | Attributes::PROTECT_STRONG | Attributes::PROTECT_ALWAYS;
         self.function.signature.attributes |= callee.signature.attributes & protection;
 
@@ -199,102 +150,5 @@ impl Editor<'_> {
         if !has_value {
             self.erase_replaced(call);
         }
-    }
-
-    fn copy_records(&mut self, instance: &mut Instance) {
-        let (from, records) = (&instance.callee.body, &mut self.function.body.records);
-        records.hidden.extend(&from.records.hidden);
-        if instance.call.is_none() {
-            // Without the call's position there is no frame in which to show anything.
-            for record in from.placed_records() {
-                if let Record::Stop(stop) = record {
-                    records.hidden.insert(from.records.identity(stop));
-                }
-            }
-            return;
-        }
-        for position in from.records.positions.values() {
-            records.positions.push(Position { inlined_at: instance.loc(position.inlined_at), ..*position });
-        }
-        for piece in from.records.pieces.values() {
-            let home = piece.home.map(|home| Home { slot: instance.slot(home.slot), ..home });
-            records.pieces.push(PieceData { inlined_at: instance.loc(piece.inlined_at), home, ..*piece });
-        }
-        for block in from.code.blocks() {
-            let insts = from.code.insts(block).map(|inst| Site::Before(instance.values[&inst]));
-            let edges = self.outgoing(instance.block(block)).iter().copied().map(Site::On);
-            for (old, new) in from.sites(block).zip(insts.chain(edges).collect::<Vec<_>>()) {
-                for record in from.records.at(old) {
-                    if let Some(record) = self.copy_record(instance, record) {
-                        record.value().inspect(|&value| self.describe(value));
-                        self.function.body.records.push(new, record);
-                    }
-                }
-            }
-        }
-        let (theirs, ours) = (&instance.callee.ghosts, &mut self.function.ghosts);
-        ours.early.extend(theirs.early.iter().filter_map(|value| instance.values.get(value)));
-        let twins = theirs.twins.iter().filter(|&(&sunk, _)| !instance.callee.is_ghost(sunk));
-        ours.twins
-            .extend(twins.filter_map(|(sunk, ghost)| Some((instance.values[sunk], *instance.values.get(ghost)?))));
-    }
-
-    fn copy_record(&mut self, instance: &mut Instance, record: Record) -> Option<Record> {
-        let value = record.value().map(|value| self.copy_described(instance, value));
-        Some(match record {
-            Record::Stop(stop) => Record::Stop(Stop { loc: instance.loc(Some(stop.loc))?, ..stop }),
-            Record::Bind(piece, _) => {
-                // A parameter that was passed in memory now has a slot, which may be promoted.
-                let address = value.map(|value| self.function.definition(value).op);
-                let is_parameter = |value| matches!(instance.callee.definition(value).op, Op::Param(_));
-                let data = &mut self.function.body.records.pieces[instance.piece(piece)];
-                if let Some(Op::Slot(slot)) = address
-                    && data.indirect
-                    && record.value().is_some_and(is_parameter)
-                {
-                    *data = PieceData { home: Some(Home { slot, offset: 0 }), indirect: false, ..*data };
-                    return None;
-                }
-                Record::Bind(instance.piece(piece), value)
-            }
-            Record::Assign(name, _) => Record::Assign(self.copy_described(instance, name), value),
-            Record::Rejoin(name, _) => Record::Rejoin(self.copy_described(instance, name), value?),
-            Record::Stale(piece) => Record::Stale(instance.piece(piece)),
-            Record::Label(label, inlined_at) => Record::Label(label, instance.loc(inlined_at)),
-        })
-    }
-
-    /// The callee's ghosts and leaves become ghosts, so that the code's numbers do not depend on its records.
-    fn copy_described(&mut self, instance: &mut Instance, value: Value) -> Value {
-        let mut pending = Vec::new();
-        let mut name = |instance: &mut Instance, pending: &mut Vec<Value>, mut value: Value| {
-            while instance.callee.definition(value).op == Op::Copy {
-                value = instance.callee.definition(value).args[0];
-            }
-            if let Op::Param(index) = instance.callee.definition(value).op {
-                return instance.arguments[index as usize];
-            }
-            *instance.values.entry(value).or_insert_with(|| {
-                pending.push(value);
-                self.function.ghosts.add(Inst::new(Op::Unknown, Type::Void, &[]))
-            })
-        };
-        let copy = name(instance, &mut pending, value);
-        let mut definitions = Vec::new();
-        while let Some(ghost) = pending.pop() {
-            let Inst { op, ty, ref args, .. } = *instance.callee.definition(ghost);
-            let inst = if op.is_pure() || op.is_leaf() || op == Op::Assigned {
-                let args: Vec<Value> = args.iter().map(|&arg| name(instance, &mut pending, arg)).collect();
-                Inst {
-                    detail: instance.callee.definition(ghost).detail.clone(),
-                    ..Inst::new(instance.op(op), ty, &args)
-                }
-            } else {
-                Inst::new(Op::Unknown, ty, &[])
-            };
-            definitions.push((instance.values[&ghost], inst));
-        }
-        definitions.into_iter().for_each(|(ghost, inst)| self.function.ghosts.define(ghost, inst));
-        copy
     }
 }

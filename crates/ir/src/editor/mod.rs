@@ -8,6 +8,7 @@ mod control;
 mod dead_phis;
 mod if_convert;
 mod inline;
+mod instance;
 mod motion;
 mod promote;
 mod ssa;

@@ -78,7 +78,13 @@ impl Program {
                 }
             }
         }
-        self.functions.drain(..).flatten().filter(|function| needed.contains(function.symbol)).collect()
+        let (mut kept, dropped): (Vec<_>, Vec<_>) =
+            self.functions.drain(..).flatten().partition(|function| needed.contains(function.symbol));
+        // A stop that a function has hidden must not show where that function, or the stop's own, was inlined.
+        if let Some(heir) = kept.iter_mut().find(|function| function.scope.is_some()) {
+            heir.body.records.hidden.extend(dropped.into_iter().flat_map(|function| function.body.records.hidden));
+        }
+        kept
     }
 
     pub fn take_all(&mut self) -> Vec<Function> {
