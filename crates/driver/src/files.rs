@@ -1,7 +1,6 @@
 //! Reads inputs, and writes outputs so that neither a failure nor an interrupt leaves anything behind.
 
 use crate::signals::without_interrupts;
-pub use crate::signals::without_interrupts as without_signals;
 use anyhow::{Context, Result, anyhow, ensure};
 use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};

@@ -31,7 +31,7 @@ pub fn compile(text: &[u8], options: &Options, timings: &Timings) -> Result<Vec<
 /// Runs `work` with as many threads as the options allow.
 pub fn in_pool<T: Send>(options: &Options, work: impl FnOnce() -> Result<T, ir::Error> + Send) -> Result<T, ir::Error> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(options.threads.map_or(0, usize::from)).stack_size(16 << 20);
-    driver::files::without_signals(|| pool.build())
+    driver::signals::without_interrupts(|| pool.build())
         .map_err(|error| ir::Error::new(format!("cannot start threads: {error}")))?
         .install(work)
 }

@@ -142,10 +142,7 @@ impl Invocation {
             "-fdata-sections" | "-fno-data-sections" => options.data_sections = !flag.starts_with("-fno-"),
             "-fschedule-insns2" | "-fno-schedule-insns2" => options.schedule = !flag.starts_with("-fno-"),
             "-gdwarf-2" | "-gdwarf-3" => self.replace(flag, "-gdwarf-4", "DWARF 4 is the oldest that Candor writes"),
-            "-gdwarf-6" => self.replace(flag, "-gdwarf-5", "DWARF 5 is the newest that Candor writes"),
-            "-gsce" | "-gdbx" | "-gmodules" | "-gdwarf64" => {
-                self.replace(flag, "-g", "Candor writes one form of DWARF")
-            }
+            "-gmodules" | "-gdwarf64" => self.replace(flag, "-g", "Candor writes one form of DWARF"),
             _ if flag.starts_with("-O") => options.level = level(flag)?,
             _ => return Ok(false),
         }
@@ -159,12 +156,10 @@ impl Invocation {
 
     /// Keeps a flag for clang, unless it is better off without.
     fn pass_on(&mut self, flag: Flag) {
+        self.asks_for_avx |= flags::implies_avx(&flag.name.to_string_lossy());
         match flag.kind() {
             Kind::Satisfied => {}
-            Kind::Ignored(reason) => {
-                self.warnings.push(format!("`{flag}` is ignored: {reason}"));
-                self.asks_for_avx |= flags::implies_avx(&flag.name.to_string_lossy());
-            }
+            Kind::Ignored(reason) => self.warnings.push(format!("`{flag}` is ignored: {reason}")),
             Kind::Trusted | Kind::Refused(_) | Kind::Unlisted => {
                 self.observe(&flag.name.to_string_lossy());
                 self.arguments.push(Argument::Flag(flag));

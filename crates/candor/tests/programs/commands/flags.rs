@@ -70,7 +70,7 @@ fn flags_that_come_to_nothing_pass(project: &Project) -> Result<()> {
 }
 
 fn tuning_is_warned_of(project: &Project) -> Result<()> {
-    let flags = "-flto -gsplit-dwarf -funroll-loops -march=haswell -mtune=znver3 -msha512 -Rpass=inline";
+    let flags = "-flto -gsplit-dwarf -funroll-loops -msha512 -Rpass=inline";
     let warnings = messages(project, &format!("{flags} -g -Werror main.c twice.c"))?;
     flags.split(' ').try_for_each(|flag| contains(&warnings, &format!("`{flag}` is ignored")))?;
     ensure!(messages(project, &format!("{flags} -w -c twice.c"))?.is_empty());
@@ -78,7 +78,7 @@ fn tuning_is_warned_of(project: &Project) -> Result<()> {
 }
 
 fn the_flags_of_distributions_pass_in_silence(project: &Project) -> Result<()> {
-    let flags = "-O2 -g -pipe -m64 -march=x86-64 -mtune=generic -fPIE -pie -Wl,-z,relro -Wp,-D_FORTIFY_SOURCE=2 \
+    let flags = "-O2 -g -pipe -m64 -march=x86-64-v2 -mtune=znver3 -fPIE -pie -Wl,-z,relro -Wp,-D_FORTIFY_SOURCE=2 \
                  -Wa,--noexecstack -fexceptions -fasynchronous-unwind-tables -fstack-protector-strong -fcf-protection \
                  --param ssp-buffer-size=4 -fstack-clash-protection -fno-omit-frame-pointer -fno-strict-aliasing \
                  -mno-omit-leaf-frame-pointer -fvisibility=hidden -fdiagnostics-color=never -Xclang -fno-pch-timestamp";

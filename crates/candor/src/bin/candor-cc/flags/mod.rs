@@ -47,13 +47,13 @@ pub fn kind(flag: &str) -> Kind {
     } else if tables::SATISFIED.matches(flag) || is_extension(flag, "-mno-") {
         Kind::Satisfied
     } else if is_extension(flag, "-m") {
-        Kind::Ignored(tables::BASE_SET_ONLY)
+        Kind::Ignored("Candor uses only the base instruction set")
     } else {
         reason(tables::IGNORED).map_or(Kind::Unlisted, Kind::Ignored)
     }
 }
 
-/// Whether an ignored flag for x86-64 would have turned AVX on.
+/// Whether a flag for x86-64 turns AVX on.
 pub fn implies_avx(flag: &str) -> bool {
     match flag.strip_prefix("-march=") {
         Some(processor) => !tables::PROCESSORS_WITHOUT_AVX.matches(processor),

@@ -19,13 +19,16 @@ const WITH_VALUE: Patterns = Patterns(
      --system-header-prefix --vfsoverlay",
 );
 
-/// Other names of flags, whole.
+/// Other names of flags, and forms of debug information that one of Candor's serves as well.
 const ALIASES: &[(&str, &str)] = &[
     ("--compile", "-c"),
     ("--assemble", "-S"),
     ("--preprocess", "-E"),
     ("--optimize", "-O"),
     ("--debug", "-g"),
+    ("-gsce", "-g"),
+    ("-gdbx", "-g"),
+    ("-gdwarf-6", "-gdwarf-5"),
     ("-gline-directives-only", "-g1"),
     ("--dependencies", "-M"),
     ("--user-dependencies", "-MM"),

@@ -81,9 +81,9 @@ pub const FOR_DRIVER: Patterns = Patterns(
      -integrated-as -no-integrated-as",
 );
 
-/// Candor never does what the negative ones forbid, and always does what the others ask.
+/// Code for the base instruction set runs on any processor, and Candor never does what the negative ones forbid.
 pub const SATISFIED: Patterns = Patterns(
-    "-march=x86-64 -march=armv8-a -mtune=generic -mcpu=generic -mtls-dialect=gnu -mno-fix-cortex-a53-*
+    "-march=* -mcpu=* -mtune=* -mtls-dialect=gnu -mno-fix-cortex-a53-*
      -mno-outline -mno-global-merge -mno-gather -mno-scatter -mvzeroupper -mno-vzeroupper -mno-mmx -mno-3dnow*
      -mno-cx16 -fno-vectorize -fno-tree-vectorize -fno-slp-vectorize -fno-tree-slp-vectorize -fno-loop-interchange
      -fno-global-isel -fno-experimental-isel -fno-addrsig -fno-autolink -fverbose-asm -fno-verbose-asm
@@ -127,10 +127,7 @@ pub const REFUSED: &[(Patterns, &str)] = &[
     (Patterns("-mllvm=* -fpass-plugin=*"), "Candor runs no pass of LLVM's"),
 ];
 
-pub const BASE_SET_ONLY: &str = "Candor uses only the base instruction set";
-
 pub const IGNORED: &[(Patterns, &str)] = &[
-    (Patterns("-march=* -mcpu=*"), BASE_SET_ONLY),
     (
         Patterns("-flto -flto=* -ffat-lto-objects -fwhole-program-vtables -fsplit-lto-unit"),
         "Candor optimises one file at a time",
@@ -144,7 +141,7 @@ pub const IGNORED: &[(Patterns, &str)] = &[
     ),
     (
         Patterns(
-            "-mtune=* -funroll-loops -fno-unroll-loops -fvectorize -ftree-vectorize -fslp-vectorize -ftree-slp-vectorize
+            "-funroll-loops -fno-unroll-loops -fvectorize -ftree-vectorize -fslp-vectorize -ftree-slp-vectorize
              -floop-interchange -fveclib=* -finline-max-stacksize=* -falign-loops=* -fglobal-isel -fexperimental-isel
              -mprefer-vector-width=* -mrecip* -malign-branch* -mbranches-within-32B-boundaries -mpad-max-prefix-size=*
              -mskip-rax-setup -moutline -mglobal-merge -mrelax-all -mtls-dialect=gnu2 -G* -msmall-data-*",
@@ -164,7 +161,10 @@ pub const IGNORED: &[(Patterns, &str)] = &[
         Patterns("-frecord-command-line -frecord-gcc-switches -grecord-command-line -grecord-gcc-switches"),
         "Candor does not record its command line",
     ),
-    (Patterns("-faddrsig -fno-ident -Qn -fno-unique-section-names -fbinutils-version=*"), "Candor writes one form of ELF"),
+    (
+        Patterns("-faddrsig -fno-ident -Qn -fno-unique-section-names -fbinutils-version=*"),
+        "Candor writes one form of ELF",
+    ),
     (
         Patterns("-R* -fsave-optimization-record* -foptimization-record-* -ftime-trace* -save-stats* --save-stats*"),
         "Candor writes none of LLVM's reports",
