@@ -22,8 +22,11 @@ pub struct Facts {
     pub address_size: u8,
     /// Each with its size in bytes and its ELF type.
     relocations: &'static [(Formula, u8, u32)],
-    /// The GNU property whose bit 0 says that branch targets are marked, and bit 1 that returns are protected.
+    /// The GNU property whose bit 0 says that branch targets are marked, bit 1 that returns are protected, and bit 2
+    /// that the code suits a guarded control stack.
     pub protection_property: Option<u32>,
+    /// Whether the symbols `$x` and `$d` tell code from data. Linkers mend processors' errata only in code so marked.
+    pub has_mapping_symbols: bool,
     /// Fills the gaps between functions.
     pub padding: u8,
     /// Starts a comment in assembly.
@@ -56,6 +59,7 @@ const X64: Facts = Facts {
         (Formula::ThreadOffset, 8, elf::R_X86_64_DTPOFF64.0),
     ],
     protection_property: Some(elf::GNU_PROPERTY_X86_FEATURE_1_AND.0),
+    has_mapping_symbols: false,
     padding: 0xcc,
     comment: "#",
     stack_pointer: 7,
@@ -81,6 +85,7 @@ const AARCH64: Facts = Facts {
         (Formula::Relative, 4, elf::R_AARCH64_PREL32.0),
     ],
     protection_property: Some(elf::GNU_PROPERTY_AARCH64_FEATURE_1_AND.0),
+    has_mapping_symbols: true,
     padding: 0,
     comment: "//",
     stack_pointer: 31,
@@ -102,6 +107,7 @@ const HEXAGON: Facts = Facts {
     address_size: 4,
     relocations: &[(Formula::Absolute, 4, elf::R_HEX_32.0), (Formula::Relative, 4, R_HEX_32_PCREL)],
     protection_property: None,
+    has_mapping_symbols: false,
     padding: 0,
     comment: "//",
     stack_pointer: 29,

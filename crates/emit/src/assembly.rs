@@ -6,7 +6,7 @@
 use crate::Compiled;
 use crate::arch::Formula;
 use crate::chunk::{Fixup, Target};
-use crate::image::{Definition, Image, Place, Section, SectionId};
+use crate::image::{Class, Definition, Image, Place, Section, SectionId};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use ir::{Error, Linkage, Symbol, SymbolData, Unit, Visibility};
 use object::elf;
@@ -174,6 +174,7 @@ fn heading(section: &Section) -> String {
         (elf::SHF_MERGE, 'M'),
         (elf::SHF_STRINGS, 'S'),
         (elf::SHF_TLS, 'T'),
+        (elf::SHF_GNU_RETAIN, 'R'),
     ];
     let flags: String = letters.iter().filter(|(flag, _)| section.class.has(*flag)).map(|entry| entry.1).collect();
     let kind = match section.class.0 {
@@ -182,6 +183,7 @@ fn heading(section: &Section) -> String {
         elf::SHT_PREINIT_ARRAY => "preinit_array",
         elf::SHT_INIT_ARRAY => "init_array",
         elf::SHT_FINI_ARRAY => "fini_array",
+        kind if kind == Class::LIBRARIES.0 => &format!("{:#x},1", kind.0),
         _ if section.class.has(elf::SHF_MERGE) => "progbits,1",
         _ => "progbits",
     };

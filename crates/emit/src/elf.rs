@@ -1,7 +1,7 @@
 //! Spells an image as a relocatable ELF file.
 
 use crate::chunk::Target;
-use crate::image::{Definition, Image, Section, SectionId};
+use crate::image::{Definition, Image, Place, Section, SectionId};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use ir::{Error, Linkage, SymbolData, Unit, Visibility};
 use object::write::{self, Object, SymbolSection};
@@ -14,10 +14,15 @@ pub fn write(unit: &Unit, image: &Image) -> Result<Vec<u8>, Error> {
     let failed = |error| Error::new(format!("cannot write the object: {error}"));
     let mut object = Object::new(BinaryFormat::Elf, image.facts.architecture, Endianness::Little);
     let is_indirect = |definition| matches!(definition, &Definition::At { kind: elf::STT_GNU_IFUNC, .. });
-    let os_abi = if image.definitions.values().any(is_indirect) { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE };
+    let uses_extensions = image.definitions.values().any(is_indirect)
+        || image.sections.values().any(|section| section.class.has(elf::SHF_GNU_RETAIN));
+    let os_abi = if uses_extensions { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE };
     object.flags = FileFlags::Elf { os_abi, abi_version: 0, e_flags: elf::FileFlags(image.facts.header_flags) };
     object.add_file_symbol(unit.source_name.replace('\0', "").into_bytes());
     let sections: Sections = image.sections.values().map(|section| add_section(&mut object, section)).collect();
+    if image.facts.has_mapping_symbols {
+        add_mapping_symbols(&mut object, image, &sections);
+    }
 
     // What a relocation names for each symbol, and what it adds.
     let mut targets = SecondaryMap::new();
@@ -59,6 +64,20 @@ fn add_section<'a>(object: &mut Object<'a>, section: &'a Section) -> write::Sect
         object.set_section_data(id, &section.contents.bytes[..], section.align);
     }
     id
+}
+
+/// A section of code holds its functions first, and then any variables that the source puts there.
+fn add_mapping_symbols(object: &mut Object, image: &Image, sections: &Sections) {
+    let is_code = |section: SectionId| image.sections[section].class.has(elf::SHF_EXECINSTR);
+    let code = image.sections.keys().filter(|&section| is_code(section) && image.sections[section].size() > 0);
+    let variables = image.definitions.values().filter_map(|definition| match *definition {
+        Definition::At { place, kind: elf::STT_OBJECT, .. } if is_code(place.section) => Some(("$d", place)),
+        _ => None,
+    });
+    for (name, place) in code.map(|section| ("$x", Place::start_of(section))).chain(variables) {
+        let data = SymbolData { linkage: Linkage::Internal, ..SymbolData::external_function(name) };
+        object.add_symbol(table_entry(&data, Definition::At { place, size: 0, kind: elf::STT_NOTYPE }, sections));
+    }
 }
 
 /// The linker moves merged strings one by one, and finds thread-locals by their symbol's type.

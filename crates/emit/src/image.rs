@@ -52,6 +52,13 @@ impl Class {
     pub const NOTE: Class = Class(elf::SHT_NOTE, elf::SHF_ALLOC);
     pub const UNLOADED: Class = Class::new(elf::SHT_PROGBITS, 0);
     pub const UNLOADED_STRINGS: Class = Class::new(elf::SHT_PROGBITS, Self::MERGED);
+    /// The names of libraries that the linker should add.
+    pub const LIBRARIES: Class = Class::new(elf::SectionType(0x6fff_4c04), Self::MERGED);
+
+    /// The linker keeps a retained section even if nothing refers to it.
+    pub fn retained_if(self, is_retained: bool) -> Class {
+        Class::new(self.0, self.1.0 | if is_retained { elf::SHF_GNU_RETAIN.0 } else { 0 })
+    }
 
     pub fn has(self, flag: elf::SectionFlags) -> bool {
         self.1.0 & flag.0 != 0

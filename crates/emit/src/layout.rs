@@ -16,7 +16,7 @@ const DEFAULT_PRIORITY: u32 = 65535;
 const LARGEST_INITIALISED: u64 = 1 << 31;
 
 /// Sections whose name decides their type, as it does in the GNU assembler.
-const SPECIAL_SECTIONS: [(&str, Class); 7] = [
+const SPECIAL_SECTIONS: [(&str, Class); 9] = [
     (".bss", Class::ZEROS),
     (".tbss", Class::THREAD_ZEROS),
     (".tdata", Class::THREAD_DATA),
@@ -24,6 +24,8 @@ const SPECIAL_SECTIONS: [(&str, Class); 7] = [
     (".init_array", Class::CONSTRUCTORS),
     (".fini_array", Class::DESTRUCTORS),
     (".note", Class::NOTE),
+    (".deplibs", Class::LIBRARIES),
+    (".GCC.command.line", Class::UNLOADED_STRINGS),
 ];
 
 struct Layout<'a> {
@@ -67,7 +69,7 @@ impl<'a> Layout<'a> {
         let (data, encoded) = (&self.unit.symbols[function.symbol], &function.encoded);
         let is_apart = self.options.function_sections;
         let section = match &data.section {
-            Some(name) => self.image.section(name, Class::CODE),
+            Some(name) => self.image.section(name, Class::CODE.retained_if(data.is_retained)),
             None => self.default_section(".text", Class::CODE, data, is_apart),
         };
         let size = encoded.code.len() as u64;
@@ -110,8 +112,8 @@ impl<'a> Layout<'a> {
     }
 
     fn default_section(&mut self, name: &str, class: Class, data: &SymbolData, is_apart: bool) -> SectionId {
-        if is_apart {
-            self.image.section(&format!("{name}.{}", data.name), class)
+        if is_apart || data.is_retained {
+            self.image.section(&format!("{name}.{}", data.name), class.retained_if(data.is_retained))
         } else {
             self.image.section(name, class)
         }
@@ -161,7 +163,8 @@ impl<'a> Layout<'a> {
         let is_zero = !has_references && contents.bytes.iter().all(|&byte| byte == 0);
         let is_relocated_at_load = self.unit.relocatable != Relocatable::Static
             && contents.references.iter().any(|reference| reference.minus.is_none());
-        let (name, class) = match (data.thread_local.is_some(), is_constant, is_zero && data.section.is_none()) {
+        let takes_no_room = is_zero && (data.section.is_none() || data.is_in_bss);
+        let (name, class) = match (data.thread_local.is_some(), is_constant, takes_no_room) {
             (true, _, true) => (".tbss", Class::THREAD_ZEROS),
             (true, _, false) => (".tdata", Class::THREAD_DATA),
             (false, true, _) if is_relocated_at_load => (".data.rel.ro", Class::DATA),
@@ -172,8 +175,8 @@ impl<'a> Layout<'a> {
         let length = contents.bytes.iter().position(|&byte| byte == 0).unwrap_or(contents.bytes.len());
         let is_string = name == ".rodata" && !has_references && length as u64 + 1 == size && data.align <= 1;
         let section = match &data.section {
-            Some(name) => self.image.section(name, special_class(name).unwrap_or(class)),
-            None if is_string && data.is_mergeable && data.is_internal() => {
+            Some(name) => self.image.section(name, special_class(name).unwrap_or(class).retained_if(data.is_retained)),
+            None if is_string && data.is_mergeable && data.is_internal() && !data.is_retained => {
                 self.image.section(".rodata.str1.1", Class::STRINGS)
             }
             None => self.default_section(name, class, data, self.options.data_sections),
@@ -233,7 +236,9 @@ impl<'a> Layout<'a> {
 
     /// The linker marks a program as protected only if all its objects say that they are.
     fn protection_note(&mut self) {
-        let features = u32::from(self.unit.marks_branch_targets) | u32::from(self.unit.protects_returns) << 1;
+        let Unit { marks_branch_targets, protects_returns, suits_guarded_stack, .. } = *self.unit;
+        let features =
+            u32::from(marks_branch_targets) | u32::from(protects_returns) << 1 | u32::from(suits_guarded_stack) << 2;
         let Some(property) = self.image.facts.protection_property.filter(|_| features != 0) else { return };
         let owner = u32::from_le_bytes(*b"GNU\0");
         // The sizes of the owner and of the contents, the type, the owner; one property with its size; padding.

@@ -101,6 +101,8 @@ pub struct SlotData {
     pub align: u32,
     /// It holds an array, which matters to the stack protector.
     pub has_array: bool,
+    /// None of its arrays is a buffer of characters as long as plain `-fstack-protector` looks for.
+    pub has_no_buffer: bool,
     /// It is in the frame even if no instruction names it, and all its `keep`s stay.
     pub is_pinned: bool,
     /// It holds the stack protector's guard, and so lies above all the others.
@@ -109,7 +111,7 @@ pub struct SlotData {
 
 impl SlotData {
     pub fn new(size: u64, align: u32) -> SlotData {
-        SlotData { size, align, has_array: false, is_pinned: false, is_guard: false }
+        SlotData { size, align, has_array: false, has_no_buffer: false, is_pinned: false, is_guard: false }
     }
 }
 

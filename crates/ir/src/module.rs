@@ -54,6 +54,10 @@ pub struct Unit {
     /// The object tells the loader that the processor may check indirect branches, and returns.
     pub marks_branch_targets: bool,
     pub protects_returns: bool,
+    /// It may also run with AArch64's guarded control stack.
+    pub suits_guarded_stack: bool,
+    /// Calls of other modules' functions go through the global offset table, as `-fno-plt` asks.
+    pub avoids_plt: bool,
     pub aliasing: Aliasing,
     pub source: Source,
 }
@@ -101,6 +105,23 @@ pub struct SymbolData {
     pub is_used: bool,
     /// The program never compares its address, so equal constants may be merged.
     pub is_mergeable: bool,
+    /// Nor may the linker drop it.
+    pub is_retained: bool,
+    /// A definition in another module may replace it at run time, and mean something else.
+    pub is_interposable: bool,
+    /// Its `section` takes no room in the file.
+    pub is_in_bss: bool,
+    /// What to say of a call that outlives optimisation.
+    pub diagnostic: Option<CallDiagnostic>,
+    /// A stack frame of more bytes gets a warning.
+    pub frame_limit: Option<u64>,
+}
+
+/// C's `error` and `warning` attributes.
+#[derive(Clone, PartialEq, Debug)]
+pub struct CallDiagnostic {
+    pub message: String,
+    pub is_error: bool,
 }
 
 #[derive(Clone, PartialEq, Debug)]
@@ -178,6 +199,11 @@ impl SymbolData {
             align: 1,
             is_used: false,
             is_mergeable: false,
+            is_retained: false,
+            is_interposable: false,
+            is_in_bss: false,
+            diagnostic: None,
+            frame_limit: None,
         }
     }
 
@@ -197,7 +223,7 @@ impl SymbolData {
 
     /// The definition that this module has is the one that the program gets.
     pub fn is_final(&self) -> bool {
-        !matches!(self.linkage, Linkage::Weak | Linkage::Common)
+        !matches!(self.linkage, Linkage::Weak | Linkage::Common) && !self.is_interposable
     }
 }
 

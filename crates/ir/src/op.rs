@@ -49,9 +49,11 @@ pub enum Op {
     Expect,
     /// A value: an `i1` that may be true only if the value is a constant.
     IsConstant,
-    /// An address: the bytes left in its object. If that is unknown, 0 for `minimum` and all ones otherwise.
+    /// An address: the bytes left in its object. If that is unknown, 0 for `minimum` and all ones otherwise. A
+    /// `dynamic` answer may be computed at run time.
     ObjectSize {
         minimum: bool,
+        dynamic: bool,
     },
 
     /// Address.
@@ -272,6 +274,8 @@ pub struct Access {
     pub align_log2: u8,
     pub is_volatile: bool,
     pub ordering: Ordering,
+    /// A copy or a fill of constant length that may not become a call.
+    pub is_inline: bool,
     pub tag: Option<AliasTag>,
 }
 

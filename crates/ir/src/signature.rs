@@ -23,6 +23,8 @@ pub struct Param {
     pub group: Option<Group>,
     /// C's `restrict`.
     pub no_alias: bool,
+    /// The result points to as many bytes as the product of the parameters that are marked so.
+    pub sizes_result: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -49,13 +51,13 @@ pub enum Passing {
 
 impl Param {
     pub fn plain(ty: Type) -> Param {
-        Param { ty, passing: Passing::Plain, group: None, no_alias: false }
+        Param { ty, passing: Passing::Plain, group: None, no_alias: false, sizes_result: false }
     }
 }
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
-    pub struct Attributes: u32 {
+    pub struct Attributes: u64 {
         const ALWAYS_INLINE = 1;
         const NO_INLINE = 1 << 1;
         const INLINE_HINT = 1 << 2;
@@ -86,7 +88,30 @@ bitflags::bitflags! {
         const NO_JUMP_TABLES = 1 << 22;
         /// The calling convention of 64-bit Windows, which C calls `ms_abi`.
         const MICROSOFT = 1 << 23;
+        /// How the return address is signed: even where it stays in its register, with the second key, and with the
+        /// address of the signing instruction as a further salt.
+        const SIGN_IN_LEAVES = 1 << 24;
+        const SIGN_WITH_KEY_B = 1 << 25;
+        const SIGN_WITH_PC = 1 << 26;
+        /// A function's entry is not marked as a branch target, and an indirect call needs no such mark.
+        const NO_BRANCH_CHECK = 1 << 27;
+        /// The call must return to its caller's frame.
+        const NOT_TAIL_CALLED = 1 << 28;
+        /// Its own calls are all `NO_BUILTIN`, and no pass may add a call of the library.
+        const CALLS_NO_BUILTINS = 1 << 29;
+        /// An access must be aligned to its size.
+        const STRICT_ALIGN = 1 << 30;
+        /// Floating-point and vector registers hold only the source's own floating-point values and vectors.
+        const NO_IMPLICIT_FLOAT = 1 << 31;
+        /// It may not touch those registers at all.
+        const GENERAL_REGISTERS_ONLY = 1 << 32;
     }
+}
+
+impl Attributes {
+    pub const STACK_PROTECTOR: Self = Self::PROTECT_BUFFERS.union(Self::PROTECT_STRONG).union(Self::PROTECT_ALWAYS);
+    pub const SIGNING: Self =
+        Self::SIGN_RETURN_ADDRESS.union(Self::SIGN_IN_LEAVES).union(Self::SIGN_WITH_KEY_B).union(Self::SIGN_WITH_PC);
 }
 
 /// Inline assembly. Operands are numbered as in the template: outputs, then inputs.

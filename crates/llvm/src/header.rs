@@ -1,7 +1,10 @@
 //! What a function or a global says of itself before its body or its initialiser.
 
-use crate::attributes::{AttributeGroups, FunctionAttributes, ParamAttributes, calling_convention, check_convention};
-use crate::cursor::{Cursor, Result, decode};
+use crate::Options;
+use crate::attributes::{
+    AttributeGroups, FunctionAttributes, ParamAttributes, attachments, calling_convention, check_convention,
+};
+use crate::cursor::{Cursor, Result, decode, show};
 use crate::metadata::{attachment, reference};
 use crate::types::Types;
 use ir::{Linkage, Signature, SymbolData, ThreadModel, Visibility};
@@ -10,7 +13,7 @@ pub struct Header<'a> {
     pub name: &'a [u8],
     pub data: SymbolData,
     pub signature: Signature,
-    pub attributes: FunctionAttributes,
+    pub attributes: FunctionAttributes<'a>,
     /// The name of each of LLVM's parameters, if it has one, and how many of ours it became.
     pub params: Vec<(Option<&'a [u8]>, usize)>,
     /// The metadata node that describes it.
@@ -72,8 +75,14 @@ pub fn symbol_name(name: &[u8]) -> String {
 
 impl<'a> Header<'a> {
     /// Reads what follows `define` or `declare`.
-    pub fn parse(mut cursor: Cursor<'a>, types: &Types, groups: &AttributeGroups) -> Result<Self> {
+    pub fn parse(
+        mut cursor: Cursor<'a>,
+        types: &Types,
+        groups: &AttributeGroups<'a>,
+        options: Options,
+    ) -> Result<Self> {
         while cursor.peek() == b'!' {
+            // A declaration's attachments describe a body that is elsewhere.
             attachment(&mut cursor)?;
         }
         let (mut data, _) = linking(&mut cursor)?;
@@ -101,14 +110,15 @@ impl<'a> Header<'a> {
         let attributes = groups.parse(&mut cursor)?;
         signature.attributes = attributes.flags | convention;
         signature.features = attributes.features;
-        check_convention(&signature, &cursor)?;
+        check_convention(&signature, types.arch, &cursor)?;
+        attributes.describe(&mut data);
 
         let mut header = Header { name, data, signature, attributes, params, subprogram: None, end: cursor };
-        header.trailer(types)?;
+        header.trailer(types, options)?;
         Ok(header)
     }
 
-    fn trailer(&mut self, types: &Types) -> Result<()> {
+    fn trailer(&mut self, types: &Types, options: Options) -> Result<()> {
         let cursor = &mut self.end;
         loop {
             let start = *cursor;
@@ -127,11 +137,12 @@ impl<'a> Header<'a> {
                 }
                 b"" if cursor.peek() == b'!' => match attachment(cursor)? {
                     (b"dbg", node) => self.subprogram = reference(node),
-                    (b"kcfi_type" | b"func_sanitize", _) => {
-                        return start.fail("checks of function types are not supported: compile without `-fsanitize`");
-                    }
-                    _ => {}
+                    _ if options.verify_only => {}
+                    (name, _) => attachments::check(name, &start)?,
                 },
+                word @ (b"partition" | b"gc" | b"prefix" | b"prologue") => {
+                    return start.fail(format!("a function with `{}` is not supported", show(word)));
+                }
                 b"" => return Ok(()),
                 _ => return start.expected("the function's body"),
             }

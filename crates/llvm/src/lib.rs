@@ -6,6 +6,7 @@
 
 mod aliasing;
 mod attributes;
+mod blame;
 mod constants;
 mod cursor;
 mod function;
@@ -18,9 +19,9 @@ mod symbols;
 mod types;
 
 use aliasing::AliasTags;
-use attributes::AttributeGroups;
-use cursor::{Cursor, Fault, Result};
-use ir::{Arch, Attributes, InstructionSet, Relocatable};
+use attributes::{AttributeGroups, ModuleFlags};
+use cursor::{Fault, Result};
+use ir::{Arch, Attributes, InstructionSet};
 use metadata::Metadata;
 use outline::Outline;
 use rayon::prelude::*;
@@ -46,10 +47,10 @@ struct Context<'a> {
     arch: Arch,
     /// The size of a `va_list`, in bytes.
     va_list_size: u32,
-    /// What the module's flags ask of all its functions.
+    /// What the module's flags ask of each function that does not speak for itself.
     attributes: Attributes,
     types: &'a Types<'a>,
-    groups: &'a AttributeGroups,
+    groups: &'a AttributeGroups<'a>,
     metadata: &'a Metadata<'a>,
     symbols: &'a Symbols<'a>,
     tags: &'a AliasTags,
@@ -76,32 +77,18 @@ pub fn read(text: &[u8], options: Options) -> std::result::Result<ir::Module, ir
     };
     let outline = Outline::scan(text).map_err(|fault| locate(fault, None))?;
     module(&outline, options).map_err(|fault| {
-        let places = std::iter::successors(Some(fault.offset), |&offset| call_of_enclosing(text, offset));
-        let source =
-            places.take(WRAPPER_DEPTH).find_map(|offset| outline.metadata.source_line(Cursor::new(text, offset)));
+        let source = blame::source_line(text, &outline.metadata, fault.offset);
         locate(fault, source)
     })
 }
 
 fn module(outline: &Outline, options: Options) -> Result<ir::Module> {
     let metadata = &outline.metadata;
-    if let Some(list) = metadata.named(b"llvm.gcov").filter(|_| !options.verify_only) {
-        return list.fail("coverage instrumentation is not supported: compile without `--coverage`");
-    }
     let (arch, va_list_size) = outline.target()?;
-    let flag = |name| metadata.module_flag(name).is_some_and(|value| value != 0);
-    let relocatable = match (flag("PIC Level"), flag("PIE Level")) {
-        (_, true) => Relocatable::Executable,
-        (true, false) => Relocatable::Library,
-        (false, false) => Relocatable::Static,
-    };
-    let mut attributes = Attributes::empty();
-    attributes.set(Attributes::MARK_BRANCH_TARGETS, flag("cf-protection-branch") || flag("branch-target-enforcement"));
-    attributes.set(Attributes::SIGN_RETURN_ADDRESS, flag("sign-return-address"));
-
-    let types = &Types::read(outline, arch)?;
     let groups = &AttributeGroups::read(&outline.attribute_groups)?;
-    let (symbols, mut unit) = symbols::read(outline, types, groups, options, arch, relocatable)?;
+    let flags = ModuleFlags::read(metadata, groups, options.verify_only)?;
+    let types = &Types::read(outline, arch)?;
+    let (symbols, mut unit) = symbols::read(outline, types, groups, &flags, options)?;
     let (tags, aliasing) = aliasing::read(metadata);
     let description =
         if options.skip_debug_info { Description::none(metadata) } else { source::read(metadata, &symbols) };
@@ -111,7 +98,7 @@ fn module(outline: &Outline, options: Options) -> Result<ir::Module> {
         options,
         arch,
         va_list_size,
-        attributes,
+        attributes: flags.attributes,
         types,
         groups,
         metadata,
@@ -120,23 +107,10 @@ fn module(outline: &Outline, options: Options) -> Result<ir::Module> {
         description: &description,
     };
     let functions = in_parallel(&symbols.definitions, |definition| function::read(&context, definition))?;
-    unit.marks_branch_targets = attributes.contains(Attributes::MARK_BRANCH_TARGETS);
-    unit.protects_returns = flag("cf-protection-return") || flag("sign-return-address");
+    flags.apply(&mut unit);
     unit.aliasing = aliasing;
     unit.source = description.source;
     Ok(ir::Module { unit, functions })
-}
-
-/// Headers wrap intrinsics in functions that have no lines, so a fault is blamed on a caller at most this far out.
-const WRAPPER_DEPTH: usize = 4;
-
-/// The offset of the first call of the function whose body holds `offset`.
-fn call_of_enclosing(text: &[u8], offset: usize) -> Option<usize> {
-    let header = memchr::memmem::rfind(&text[..offset], b"\ndefine ")?;
-    let start = header + memchr::memchr(b'@', &text[header..])?;
-    let name = &text[start..=start + memchr::memchr(b'(', &text[start..])?];
-    let has_ended = memchr::memmem::find(&text[header..offset], b"\n}").is_some();
-    memchr::memmem::find_iter(text, name).find(|&found| found != start && !has_ended)
 }
 
 /// Reads all the items. Of several faults the first is reported, whichever thread met it.

@@ -14,5 +14,7 @@ pub const LANES: u64 = 4096;
 pub const INITIALISED_BYTES: u64 = 1 << 29;
 /// The size of an automatic variable, or of an argument that is copied.
 pub const SLOT_BYTES: u64 = (1 << 31) - 1;
+/// The length of a copy or a fill that may not become a call.
+pub const INLINE_BYTES: u128 = 1 << 20;
 /// The alignment of anything.
 pub const ALIGNMENT: u64 = 1 << 30;

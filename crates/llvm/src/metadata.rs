@@ -98,6 +98,10 @@ impl<'a> Metadata<'a> {
         self.named.iter().find(|list| list.0 == name).map(|list| list.1)
     }
 
+    pub fn named_lists(&self) -> &[(&'a [u8], Cursor<'a>)] {
+        &self.named
+    }
+
     /// What follows the `!` that opens a node's definition.
     pub fn body(&self, number: u32) -> Option<Cursor<'a>> {
         (self.kind(number) != Kind::Undefined).then(|| self.start.moved_to(self.offsets[number as usize] as usize))
@@ -131,18 +135,12 @@ impl<'a> Metadata<'a> {
         })
     }
 
-    /// The place in the C source of the instruction or function that the cursor is in.
-    pub fn source_line(&self, mut cursor: Cursor<'a>) -> Option<(String, u32)> {
-        let mut ahead = cursor;
-        ahead.skip_line();
-        ahead.skip_line_ends();
-        if ahead.eat_word("to") {
-            cursor = ahead;
-        }
-        cursor.advance(memchr::memmem::find(cursor.rest_of_line(), b"!dbg ")? + 4);
-        let node = self.node_at(cursor);
+    /// The place in the source that a `!dbg` attachment gives, unless that is no line.
+    pub fn source_line(&self, operand: Cursor<'a>) -> Option<(String, u32)> {
+        let node = self.node_at(operand);
+        let node = node.reference("var").map_or(node, |variable| self.node(variable));
         let file = node.reference("file").or_else(|| self.node(node.reference("scope")?).reference("file"))?;
-        Some((self.node(file).string("filename"), node.small("line")))
+        Some((self.node(file).string("filename"), node.small("line"))).filter(|place| place.1 > 0)
     }
 }
 

@@ -2,9 +2,9 @@
 //!
 //! All of them are numbered here, in the order of the text, so that functions can then be read in any order.
 
-use crate::attributes::AttributeGroups;
+use crate::attributes::{AttributeGroups, FunctionAttributes, ModuleFlags, attachments};
 use crate::constants::{Elements, Initialiser};
-use crate::cursor::{Cursor, Result, show};
+use crate::cursor::{Cursor, Result, decode, show};
 use crate::function::library_function;
 use crate::header::{Header, linking, symbol_name};
 use crate::metadata::{attachment, reference};
@@ -12,7 +12,7 @@ use crate::outline::{Item, Outline};
 use crate::types::Types;
 use crate::{Options, in_parallel, limits};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use ir::{Arch, Attributes, Contents, Linkage, Relocatable, Symbol, SymbolData, SymbolKind, ThreadModel, Unit};
+use ir::{Attributes, Contents, Linkage, Relocatable, Symbol, SymbolData, SymbolKind, ThreadModel, Unit};
 use rustc_hash::FxHashMap;
 
 /// A function with a body.
@@ -43,11 +43,11 @@ type Table = PrimaryMap<Symbol, SymbolData>;
 pub fn read<'a>(
     outline: &Outline<'a>,
     types: &Types<'a>,
-    groups: &AttributeGroups,
+    groups: &AttributeGroups<'a>,
+    flags: &ModuleFlags,
     options: Options,
-    arch: Arch,
-    relocatable: Relocatable,
 ) -> Result<(Symbols<'a>, Unit)> {
+    let (arch, relocatable) = (types.arch, flags.relocatable());
     let (mut symbols, mut table) = (Symbols::default(), Table::new());
     let (mut globals, mut lists, mut intrinsics) = (Vec::new(), Vec::new(), Vec::new());
     for item in &outline.items {
@@ -58,14 +58,19 @@ pub fn read<'a>(
                 symbols.name(name, symbol, &cursor)?;
                 globals.push((name, symbol, cursor));
             }
-            Item::Declaration(cursor) => match Header::parse(cursor, types, groups)? {
+            Item::Declaration(cursor) => match Header::parse(cursor, types, groups, options)? {
                 header if header.name.starts_with(b"llvm.") => intrinsics.push(header.name),
-                header => drop(symbols.function(&header, &mut table)?),
+                header => {
+                    if !options.verify_only {
+                        header.attributes.check(&cursor)?;
+                    }
+                    symbols.function(&header, &mut table)?;
+                }
             },
             Item::Definition(cursor, end) => {
-                let header = Header::parse(cursor, types, groups)?;
+                let header = Header::parse(cursor, types, groups, options)?;
                 if !options.verify_only {
-                    header.attributes.check(&cursor)?;
+                    header.attributes.check_definition(&cursor)?;
                 }
                 let symbol = symbols.function(&header, &mut table)?;
                 symbols.definitions.push(Definition { symbol, header, end, labels: Vec::new() });
@@ -73,14 +78,17 @@ pub fn read<'a>(
         }
     }
     symbols.find_labels(outline.start, &mut table);
-    for name in intrinsics.into_iter().filter_map(|intrinsic| library_function(intrinsic, arch)) {
+    let mut trap_functions: Vec<String> = groups.trap_functions().map(decode).collect();
+    trap_functions.sort_unstable();
+    for name in intrinsics.into_iter().filter_map(|intrinsic| library_function(intrinsic, arch)).chain(trap_functions) {
         let declared = symbols.names.get(name.as_bytes()).copied();
         let declare = |name: &String| declared.unwrap_or_else(|| table.push(SymbolData::external_function(name)));
         symbols.library.entry(name).or_insert_with_key(declare);
     }
 
     let initialiser = |cursor| Initialiser { cursor, types, symbols: &symbols, contents: Contents::default() };
-    let defined = in_parallel(&globals, |&(name, _, cursor)| global(name, initialiser(cursor)))?;
+    let defined =
+        in_parallel(&globals, |&(name, _, cursor)| global(name, initialiser(cursor), groups, relocatable, options))?;
     let mut described = FxHashMap::default();
     for (&(_, symbol, _), (mut data, nodes)) in globals.iter().zip(defined) {
         data.thread_local = data.thread_local.map(|asked| asked.max(thread_model(data.is_local, relocatable)));
@@ -88,6 +96,10 @@ pub fn read<'a>(
         described.extend(nodes.into_iter().map(|node| (node, symbol)));
     }
     globals.iter().try_for_each(|(_, symbol, cursor)| resolve_alias(*symbol, &mut table, cursor))?;
+
+    for data in table.values_mut().filter(|_| flags.allows_interposition) {
+        data.is_interposable = !data.is_local && data.linkage == Linkage::External;
+    }
 
     let mut unit = Unit {
         source_name: outline.source_name.clone(),
@@ -99,6 +111,8 @@ pub fn read<'a>(
         asm: outline.asm.clone(),
         marks_branch_targets: false,
         protects_returns: false,
+        suits_guarded_stack: false,
+        avoids_plt: false,
         aliasing: Default::default(),
         source: Default::default(),
     };
@@ -188,6 +202,10 @@ impl<'a> Symbols<'a> {
         Some(&self.definitions[index])
     }
 
+    pub fn named(&self, name: &[u8]) -> Option<Symbol> {
+        self.names.get(name).copied()
+    }
+
     pub fn library(&self, name: &str) -> Option<Symbol> {
         self.library.get(name).copied()
     }
@@ -204,7 +222,13 @@ fn thread_model(is_local: bool, relocatable: Relocatable) -> ThreadModel {
 }
 
 /// Reads a variable, an alias or an indirect function, and gives the metadata that describes it too.
-fn global(name: &[u8], mut reader: Initialiser) -> Result<(SymbolData, Vec<u32>)> {
+fn global<'a>(
+    name: &[u8],
+    mut reader: Initialiser<'a, '_>,
+    groups: &AttributeGroups<'a>,
+    relocatable: Relocatable,
+    options: Options,
+) -> Result<(SymbolData, Vec<u32>)> {
     let (mut data, is_declared) = linking(&mut reader.cursor)?;
     data.name = symbol_name(name);
     let start = reader.cursor;
@@ -240,16 +264,41 @@ fn global(name: &[u8], mut reader: Initialiser) -> Result<(SymbolData, Vec<u32>)
         match cursor.word() {
             b"section" => data.section = Some(cursor.string()?),
             b"align" => data.align = cursor.alignment()?,
-            b"" => {
-                nodes.extend(Some(attachment(&mut cursor)?).filter(|it| it.0 == b"dbg").and_then(|it| reference(it.1)))
-            }
-            _ => cursor.skip_item()?,
+            b"" => match attachment(&mut cursor)? {
+                (b"dbg", node) => nodes.extend(reference(node)),
+                _ if options.verify_only => {}
+                (name, _) => attachments::check(name, &cursor)?,
+            },
+            b"comdat" if cursor.peek() == b'(' => cursor.skip_group(b'(', b')')?,
+            b"comdat" | b"no_sanitize_address" | b"no_sanitize_hwaddress" | b"sanitize_address_dyninit" => {}
+            b"code_model" if matches!(cursor.quoted()?, b"small" | b"tiny") || options.verify_only => {}
+            _ if options.verify_only => cursor.skip_item()?,
+            word => return cursor.fail(format!("a variable with `{}` is not supported", show(word))),
         }
     }
-    if cursor.peek() != b'#' {
-        cursor.expect_line_end()?;
+    let attributes = groups.parse(&mut cursor)?;
+    if !options.verify_only {
+        attributes.check_definition(&cursor)?;
     }
+    cursor.expect_line_end()?;
+    place_by_pragma(&mut data, &attributes, relocatable);
     Ok((data, nodes))
+}
+
+/// `#pragma clang section` names a section for each kind of variable.
+fn place_by_pragma(data: &mut SymbolData, attributes: &FunctionAttributes, relocatable: Relocatable) {
+    let SymbolKind::Data { is_constant, contents: Some(Contents { bytes, references }), .. } = &data.kind else {
+        return;
+    };
+    let kind = match (is_constant, references.is_empty()) {
+        _ if data.section.is_some() || data.thread_local.is_some() => return,
+        (true, false) if relocatable != Relocatable::Static => "relro-section",
+        (true, _) => "rodata-section",
+        (false, true) if bytes.iter().all(|&byte| byte == 0) => "bss-section",
+        (false, _) => "data-section",
+    };
+    data.section = attributes.setting(kind).map(decode);
+    data.is_in_bss = data.section.is_some() && kind == "bss-section";
 }
 
 /// Makes an alias name its final target.
@@ -288,6 +337,7 @@ fn special_list(name: &[u8], mut reader: Initialiser, unit: &mut Unit) -> Result
             reader.cursor.expect(b'}')?;
         } else if let Some(symbol) = reader.typed_scalar(0)?.1.plus {
             unit.symbols[symbol].is_used = true;
+            unit.symbols[symbol].is_retained |= name == b"llvm.used";
         }
     }
     Ok(())

@@ -33,6 +33,8 @@ pub struct Layout {
     pub size: u64,
     pub align: u32,
     pub has_array: bool,
+    /// The length of its longest array of characters that is not in another array.
+    pub longest_buffer: u64,
     /// How many scalars and vectors it holds.
     pub values: u64,
     depth: u32,
@@ -57,7 +59,7 @@ pub struct Types<'a> {
 }
 
 impl Layout {
-    pub const EMPTY: Layout = Layout { size: 0, align: 1, has_array: false, values: 0, depth: 0 };
+    pub const EMPTY: Layout = Layout { size: 0, align: 1, has_array: false, longest_buffer: 0, values: 0, depth: 0 };
 
     /// Adds a field to a struct, and gives its offset.
     pub fn push(&mut self, field: Layout, is_packed: bool) -> u64 {
@@ -66,6 +68,7 @@ impl Layout {
         self.size = offset.saturating_add(field.size);
         self.align = self.align.max(align);
         self.has_array |= field.has_array;
+        self.longest_buffer = self.longest_buffer.max(field.longest_buffer);
         self.values = self.values.saturating_add(field.values);
         self.depth = self.depth.max(field.depth + 1);
         offset
@@ -267,7 +270,8 @@ impl<'a> Types<'a> {
             Ty::Array(count, element) => {
                 let Layout { size, align, values, depth, .. } = self.layout(element);
                 let (size, values) = (size.saturating_mul(*count), values.saturating_mul(*count));
-                Layout { size, align, has_array: true, values, depth: depth + 1 }
+                let longest_buffer = if matches!(**element, Ty::Value(Type::I8)) { *count } else { 0 };
+                Layout { size, align, has_array: true, longest_buffer, values, depth: depth + 1 }
             }
             Ty::Struct(literal) => {
                 let mut layout = Layout::EMPTY;

@@ -10,7 +10,7 @@ impl Legaliser<'_> {
         match op {
             Op::Expect => args[0],
             Op::IsConstant => self.constant(ty, self.known(args[0]).is_some().into()),
-            Op::ObjectSize { minimum } => self.constant(ty, if minimum { 0 } else { u128::MAX }),
+            Op::ObjectSize { minimum, .. } => self.constant(ty, if minimum { 0 } else { u128::MAX }),
             Op::Convert(Conversion::Bitcast) => self.through_memory(args[0], ty),
             Op::Unary(Unary::CountOnes) => self.count_ones(args[0]),
             Op::Unary(Unary::ReverseBits) => self.reverse_bits(args[0]),

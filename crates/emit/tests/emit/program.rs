@@ -37,6 +37,8 @@ impl Program {
             asm: String::new(),
             marks_branch_targets: false,
             protects_returns: false,
+            suits_guarded_stack: false,
+            avoids_plt: false,
             aliasing: Default::default(),
             source,
         };

@@ -109,6 +109,7 @@ impl Text for Param {
     fn print(&self, out: &mut Printer) {
         out.put(&self.ty).field("passing", &self.passing, &Passing::Plain);
         out.field("group", &self.group, &None).field("no_alias", &self.no_alias, &false);
+        out.field("sizes_result", &self.sizes_result, &false);
     }
 
     fn parse(input: &mut Parser) -> Parsed<Self> {
@@ -116,6 +117,7 @@ impl Text for Param {
         while input.field("passing", &mut param.passing)?
             || input.field("group", &mut param.group)?
             || input.field("no_alias", &mut param.no_alias)?
+            || input.field("sizes_result", &mut param.sizes_result)?
         {}
         Ok(param)
     }
@@ -166,7 +168,7 @@ crate::text_fields!(Native { name = NativeName::new(""), on = Type::Void, immedi
 variants!(Op "an operation" {
     Const(bits), Undef, Param(index), Address(symbol, offset), Slot(slot), Phi, Offset, FloatCompare(condition),
     Overflows(op), Select, FunnelLeft, FunnelRight, ThreadLocal(symbol), Concat, ExtractLane, InsertLane, Shuffle,
-    Expect, IsConstant, ObjectSize { minimum }, Load(access), Store(access), Atomic(update, access),
+    Expect, IsConstant, ObjectSize { minimum, dynamic }, Load(access), Store(access), Atomic(update, access),
     CompareExchange(access), Fence(ordering), MemCopy(access), MemMove(access), MemSet(access), Prefetch,
     Alloca(align), StackSave, StackRestore, VaStart, FrameAddress(depth), ReturnAddress(depth), Call, Asm,
     Result(index), DebugTrap, Anchor, Keep(slot, offset), Jump, Branch, Switch, IndirectJump, Return, Trap,
@@ -193,11 +195,11 @@ variants!(Detail "a signature, `asm`, `cases` or `lanes`" { Asm(asm), Cases(case
 variants!(Passing "a way of passing" { Plain, SignExtended, ZeroExtended, ByValue { size, align }, StructReturn });
 variants!(Likelihood "a likelihood" { Rare, Less, Even });
 text_flags!(Flags, FloatCondition, Attributes, Features);
-text_fields!(Access { align_log2, is_volatile, ordering, tag });
+text_fields!(Access { align_log2, is_volatile, ordering, is_inline, tag });
 text_fields!(Group { count = 1, align = 1 });
 text_fields!(Asm { template, operands, clobbers, is_volatile });
 text_fields!(AsmOperand { constraint, is_output, is_early, is_indirect, ty = Type::Void });
-text_fields!(SlotData { size, align = 1, has_array, is_pinned, is_guard });
+text_fields!(SlotData { size, align = 1, has_array, has_no_buffer, is_pinned, is_guard });
 
 // Records.
 
@@ -218,12 +220,14 @@ variants!(SymbolKind "a kind of symbol" {
 });
 text_fields!(Unit {
     source_name, arch = Arch::X64, relocatable = Relocatable::Executable, constructors, destructors, asm,
-    marks_branch_targets, protects_returns
+    marks_branch_targets, protects_returns, suits_guarded_stack, avoids_plt
 } apart symbols aliasing source);
 text_fields!(SymbolData {
     linkage = Linkage::External, visibility = Visibility::Default, is_local, thread_local, section, align = 1,
-    is_used, is_mergeable, kind = SymbolKind::Function
+    is_used, is_mergeable, is_retained, is_interposable, is_in_bss, diagnostic, frame_limit,
+    kind = SymbolKind::Function
 } apart name);
+text_fields!(CallDiagnostic { message, is_error });
 text_fields!(Contents { bytes, references });
 text_fields!(Reference { offset, size = 8, target = required(), addend, minus });
 text_fields!(AliasTagData { base = required(), access = required(), offset });

@@ -24,6 +24,7 @@ impl Builder<'_> {
         self.cursor.expect(b',')?;
         let constraints = self.cursor.string()?;
         let arguments = self.arguments(None, &mut signature)?;
+        self.bundles(false)?;
         let is_flat = arguments.values.len() == arguments.attributes.len();
         self.require(is_flat, "an aggregate in a register is not supported as an operand of assembly")?;
 

@@ -122,6 +122,9 @@ impl Builder<'_> {
         let wanted = |order: [u32; 6]| order.map(|class| classes >> class & 1 == 1);
 
         let (mut bits, mut halves) = (self.bits_of(value), &[(0, wanted(POSITIVE)), (sign, wanted(NEGATIVE))][..]);
+        if explicit_one != 0 {
+            bits = self.as_x87_reads(bits, starts[4]);
+        }
         if wanted(POSITIVE) == wanted(NEGATIVE) {
             (bits, halves) = (self.binary_with(Binary::And, bits, sign - 1), &halves[..1]);
         }
@@ -135,6 +138,16 @@ impl Builder<'_> {
             }
         }
         result.unwrap_or_else(|| self.constant(shaped(Type::I1, ty), 0))
+    }
+
+    /// The x87 format spells out a number's leading bit. Where that contradicts the exponent, the processor sees a
+    /// signalling NaN if the bit is clear, and a number with the least normal exponent if it is set.
+    fn as_x87_reads(&mut self, bits: Value, signalling_nan: u128) -> Value {
+        let [exponent, leading] = [0x7fff << 64, 1 << 63].map(|mask| self.binary_with(Binary::And, bits, mask));
+        let [has_exponent, has_leading] = [exponent, leading].map(|part| self.compare_with(Condition::Ne, part, 0));
+        let (nan, normal) = (self.constant(self.ty(bits), signalling_nan), self.binary_with(Binary::Or, bits, 1 << 64));
+        let (large, small) = (self.select(has_leading, bits, nan), self.select(has_leading, normal, bits));
+        self.select(has_exponent, large, small)
     }
 
     /// A scalar is its own lane.

@@ -6,7 +6,7 @@ use super::{Builder, Mode, Parts, one, shaped};
 use crate::constants::{flags, lanes};
 use crate::cursor::{Result, decimal, show};
 use crate::types::Ty;
-use ir::{Binary, Condition, Conversion, Detail, Flags, FloatCondition, Inst, Op, Type, Unary, Value};
+use ir::{Attributes, Binary, Condition, Conversion, Detail, Flags, FloatCondition, Inst, Op, Type, Unary, Value};
 use std::ops::Range;
 
 impl Builder<'_> {
@@ -24,7 +24,10 @@ impl Builder<'_> {
             b"call" => self.call(Flags::empty()),
             b"tail" => self.cursor.expect_word("call").and_then(|()| self.call(Flags::TAIL)),
             b"musttail" => self.cursor.expect_word("call").and_then(|()| self.call(Flags::TAIL | Flags::MUST_TAIL)),
-            b"notail" => self.cursor.expect_word("call").and_then(|()| self.call(Flags::empty())),
+            b"notail" => self
+                .cursor
+                .expect_word("call")
+                .and_then(|()| self.call_with(Flags::empty(), Attributes::NOT_TAIL_CALLED)),
             b"phi" => self.phi(),
             b"br" => self.branch().map(nothing),
             b"switch" => self.switch().map(nothing),

@@ -3,7 +3,11 @@
 use super::calls::Arguments;
 use super::{Builder, Parts, one, shaped};
 use crate::cursor::{Result, show};
-use ir::{Access, Binary, Condition, Conversion, Flags, Inst, Intrinsic, Op, Overflow, Signature, Type, Unary, Value};
+use crate::limits;
+use ir::{
+    Access, Attributes, Binary, Condition, Conversion, Flags, Inst, Intrinsic, Op, Overflow, Signature, Type, Unary,
+    Value,
+};
 
 /// An intrinsic's name without `llvm.`, and without the types that follow it.
 pub fn stem(name: &[u8]) -> &str {
@@ -16,6 +20,21 @@ impl Builder<'_> {
     pub(super) fn intrinsic(&mut self, name: &[u8], arguments: &Arguments, signature: Signature) -> Result<Parts> {
         let (stem, args) = (stem(name), &arguments.values[..]);
         let ty = signature.results.first().map_or(Type::Void, |result| result.ty);
+        if stem.ends_with(".inline") {
+            let length = args.get(2).and_then(|&length| self.inst(length).as_constant());
+            if length.is_none_or(|length| length > limits::INLINE_BYTES) {
+                let limit = limits::INLINE_BYTES;
+                return self
+                    .cursor
+                    .fail(format!("`{stem}` needs a constant length, within the limit of {limit} bytes"));
+            }
+        }
+        if let ("trap" | "debugtrap" | "ubsantrap", Some(name)) = (stem, &arguments.trap_function)
+            && let Some(symbol) = self.module.symbols.library(name)
+        {
+            let callee = self.address(symbol);
+            return Ok(self.emit_call(callee, args, trap_signature(signature), Flags::empty()));
+        }
         let parts = (self.memory_intrinsic(stem, arguments))
             .or_else(|| self.machine_intrinsic(stem, args))
             .or_else(|| self.hint(stem, args, ty))
@@ -67,7 +86,11 @@ impl Builder<'_> {
             return None;
         }
         let align = arguments.attributes.iter().take(addresses).map(|given| given.align.unwrap_or(1)).min()?;
-        let access = Access { is_volatile: self.is_set(is_volatile), ..Access::aligned(align) };
+        let access = Access {
+            is_volatile: self.is_set(is_volatile),
+            is_inline: stem.ends_with(".inline"),
+            ..Access::aligned(align)
+        };
         let length = match self.inst(length).as_constant() {
             Some(bytes) => self.constant(self.pointer(), bytes),
             None => self.resize(length, self.pointer(), Conversion::ZeroExtend),
@@ -133,7 +156,8 @@ impl Builder<'_> {
             ("is.constant", &[value]) => one(self.emit(Op::IsConstant, Type::I1, &[value])),
             ("is.constant", _) => one(self.constant(Type::I1, 0)),
             ("objectsize", &[address, minimum, ..]) if ty.is_int() && self.ty(address) == self.pointer() => {
-                one(self.emit(Op::ObjectSize { minimum: self.is_set(minimum) }, ty, &[address]))
+                let dynamic = args.get(3).is_some_and(|&dynamic| self.is_set(dynamic));
+                one(self.emit(Op::ObjectSize { minimum: self.is_set(minimum), dynamic }, ty, &[address]))
             }
             _ => return None,
         })
@@ -203,6 +227,13 @@ impl Builder<'_> {
             _ => return None,
         })
     }
+}
+
+/// A function that stands in for a trap may return, and may do anything.
+fn trap_signature(mut signature: Signature) -> Signature {
+    let narrow = signature.params.iter_mut().filter(|param| param.ty.is_int());
+    narrow.for_each(|param| param.passing = ir::Passing::ZeroExtended);
+    Signature { attributes: Attributes::COLD, ..signature }
 }
 
 fn arithmetic(name: &str) -> Option<(Binary, Overflow)> {

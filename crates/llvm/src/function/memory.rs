@@ -8,6 +8,9 @@ use crate::limits;
 use crate::types::{Step, Ty};
 use ir::{Access, Binary, Condition, Conversion, Flags, Inst, Op, Ordering, SlotData, Type, Update, Value};
 
+/// Plain `-fstack-protector` passes over shorter arrays, unless it is told another length.
+const SHORTEST_BUFFER: u64 = 8;
+
 impl Builder<'_> {
     pub(super) fn alloca(&mut self) -> Result<Value> {
         let layout = self.module.types.layout(&self.module.types.parse(&mut self.cursor)?);
@@ -21,7 +24,11 @@ impl Builder<'_> {
                 return self.cursor.fail(format!("the variable exceeds the limit of {} bytes", limits::SLOT_BYTES));
             }
             let has_array = layout.has_array || known != 1;
-            let slot = self.function.slots.push(SlotData { has_array, ..SlotData::new(size as u64, align) });
+            let buffer = if known == 1 { layout.longest_buffer } else { size as u64 };
+            let shortest = self.attributes.number("stack-protector-buffer-size").unwrap_or(SHORTEST_BUFFER);
+            let has_no_buffer = has_array && buffer < shortest.max(1);
+            let slot =
+                self.function.slots.push(SlotData { has_array, has_no_buffer, ..SlotData::new(size as u64, align) });
             return Ok(self.leaf(Op::Slot(slot), pointer));
         }
         let size = match count {

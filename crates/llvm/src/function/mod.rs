@@ -23,6 +23,7 @@ mod varargs;
 mod wide;
 
 use crate::Context;
+use crate::attributes::{FunctionAttributes, attachments};
 use crate::cursor::{Cursor, Result};
 use crate::metadata::{attachment, reference};
 use crate::symbols::Definition;
@@ -79,6 +80,7 @@ struct Builder<'a> {
     module: &'a Context<'a>,
     cursor: Cursor<'a>,
     function: Function,
+    attributes: &'a FunctionAttributes<'a>,
     block: Block,
     mode: Mode,
     /// How deep in constant expressions the cursor is.
@@ -98,10 +100,10 @@ struct Builder<'a> {
     slot_uses: Option<SecondaryMap<Slot, SlotUse>>,
 }
 
-pub fn read<'a>(module: &'a Context<'a>, definition: &Definition<'a>) -> Result<Function> {
+pub fn read<'a>(module: &'a Context<'a>, definition: &'a Definition<'a>) -> Result<Function> {
     let header = &definition.header;
     let mut function = Function::new(definition.symbol, header.signature.clone());
-    function.signature.attributes |= module.attributes;
+    function.signature.attributes |= module.attributes - header.attributes.decided;
     function.scope = module.description.place(header.subprogram).map(|place| place.function);
     let text_length = definition.end.saturating_sub(header.end.offset());
     function.body.code.reserve(text_length / BYTES_PER_INSTRUCTION);
@@ -109,6 +111,7 @@ pub fn read<'a>(module: &'a Context<'a>, definition: &Definition<'a>) -> Result<
         module,
         cursor: header.end,
         function,
+        attributes: &header.attributes,
         block: Block::new(0),
         mode: Mode::Append,
         depth: 0,
@@ -211,7 +214,9 @@ impl<'a> Builder<'a> {
                 }
                 (b"tbaa", node) => tag = reference(node).and_then(|node| self.module.tags.get(&node).copied()),
                 (b"prof", node) => self.weigh_edges(node),
-                _ => {}
+                (b"dbg", _) => {}
+                _ if self.module.options.verify_only => {}
+                (name, _) => attachments::check(name, &self.cursor)?,
             }
         }
         let code = &mut self.function.body.code;

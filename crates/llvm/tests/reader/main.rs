@@ -4,6 +4,7 @@ mod bad_input;
 mod clang;
 mod data;
 mod intrinsics;
+mod promises;
 mod records;
 
 use candor_llvm::Options;

@@ -47,5 +47,6 @@ fn may_share_frame(editor: &Editor) -> bool {
 /// The call just before a block's terminator, if it gives whatever is returned.
 fn final_call(editor: &Editor, block: Block, returned: &[Value]) -> Option<Value> {
     let call = editor.previous(editor.terminator(block)).filter(|&inst| editor[inst].op == Op::Call)?;
-    (returned.is_empty() || returned == [call]).then_some(call)
+    let is_allowed = !editor[call].signature()?.attributes.contains(Attributes::NOT_TAIL_CALLED);
+    (is_allowed && (returned.is_empty() || returned == [call])).then_some(call)
 }
