@@ -21,7 +21,8 @@ pub fn counted_loop(b: &mut Builder) {
 
 /// A `for`, `while` or `do` around a body, which is written once.
 pub fn any_loop(b: &mut Builder, write_body: impl FnOnce(&mut Builder)) {
-    let most = if b.can_afford(120) && b.one_in(5) { 20 } else { b.random.u32(2..6) };
+    // The long ones are not unrolled.
+    let most = if b.can_afford(80) && b.one_in(3) { 18 } else { b.random.u32(2..6) };
     // The compiler knows the number of iterations, or knows only that the loop does not change it, or knows nothing.
     let bound = match b.random.u32(..5) {
         0..2 => most.to_string(),

@@ -15,6 +15,7 @@ const ELEMENTS: usize = 4;
 pub const CELL_SIZE: usize = 8 * ELEMENTS;
 
 struct Episode {
+    /// Loads mostly take the first, so that a pass may forward between them, and stores the second.
     pointers: [String; 2],
     types: [Type; 2],
     /// The effective type of each byte, if all paths agree on it.
@@ -36,7 +37,8 @@ pub fn episode(b: &mut Builder) {
     let (never, total) = (b.declare(Kind::Constant(U32), "zero"), b.declare(Kind::Scalar(U32), "0"));
     let mut episode = Episode { pointers, types, bytes: [None; CELL_SIZE], never, total };
     episode.fill(b, types[0]);
-    for _ in 0..b.random.u32(2..5) {
+    episode.store(b);
+    for _ in 0..b.random.u32(1..4) {
         episode.step(b);
     }
     episode.load(b);
@@ -46,8 +48,8 @@ pub fn episode(b: &mut Builder) {
 impl Episode {
     fn step(&mut self, b: &mut Builder) {
         match b.random.u32(..12) {
-            0..4 => self.store(b),
-            4..8 => any_loop(b, |b| self.guarded_load(b)),
+            0..3 => self.store(b),
+            3..8 => any_loop(b, |b| self.guarded_load(b)),
             8 => self.guarded_load(b),
             9 => self.load(b),
             10 => {
@@ -74,7 +76,7 @@ impl Episode {
     }
 
     fn fill(&mut self, b: &mut Builder, ty: Type) {
-        let (index, pointer) = (b.fresh_name("i"), b.pick(&self.pointers));
+        let (index, pointer) = (b.fresh_name("i"), &self.pointers[0]);
         emit!(b, "for (int {index} = 0; {index} < {ELEMENTS}; {index}++)");
         b.repeated(ELEMENTS as u32, |b| b.scope(|b| emit!(b, "(({ty} *){pointer})[{index}] = {};", value(b, ty))));
         self.bytes[..ELEMENTS * ty.size()].fill(Some(ty));
@@ -85,7 +87,8 @@ impl Episode {
         let other = self.types[usize::from(self.bytes[0] == Some(self.types[0]))];
         let ty = if b.one_in(4) { b.pick(&self.types) } else { other };
         let index = if b.one_in(5) { b.random.usize(..ELEMENTS) } else { 0 };
-        emit!(b, "{} = {};", self.element(b, ty, index), value(b, ty));
+        let pointer = &self.pointers[usize::from(!b.one_in(4))];
+        emit!(b, "(({ty} *){pointer})[{index}] = {};", value(b, ty));
         self.bytes[index * ty.size()..][..ty.size()].fill(Some(ty));
     }
 
@@ -113,6 +116,6 @@ impl Episode {
     }
 
     fn element(&self, b: &mut Builder, ty: Type, index: usize) -> String {
-        format!("(({ty} *){})[{index}]", b.pick(&self.pointers))
+        format!("(({ty} *){})[{index}]", self.pointers[usize::from(b.one_in(6))])
     }
 }
