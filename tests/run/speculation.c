@@ -1,5 +1,6 @@
 // levels: Og O2
-// A load that the optimiser runs ahead of its guard brings neither its type nor its alignment along.
+// A load that the optimiser runs ahead of its guard brings neither its type nor its alignment along, and a call
+// stays behind its guard.
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -37,7 +38,19 @@ UNKNOWN static int misaligned(char *bytes, int rounds, int is_aligned) {
     return sum;
 }
 
+__attribute__((const, weak)) int __absent(void);
+
+UNKNOWN static int constant_call(int (*given)(void), int rounds) {
+    int sum = 0;
+    do {
+        if (given) sum = 3 * sum + __absent();
+        sum ^= rounds;
+    } while (--rounds);
+    return sum;
+}
+
 int main(int count, char **words) {
+    printf("%d\n", constant_call(0, 9));
     char *cell = calloc(1, 32);
     printf("%d\n", misaligned(cell + count, 9, 0));
     printf("%g\n", out_of_a_loop(cell, (double *)cell, 9, 0));

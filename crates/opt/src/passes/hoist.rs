@@ -4,10 +4,13 @@ use crate::Context;
 use crate::analysis::alias::{Aliases, Writes};
 use crate::analysis::loop_shape::{Nest, Shape};
 use crate::inspect::Inspect;
-use ir::{Attributes, Block, Conversion, Editor, Function, Op, Value};
+use ir::{Attributes, Block, Conversion, Editor, Function, Linkage, Op, Symbol, Value};
 
 /// A load is compared with every write in its loop, so it stays in one that has more than this.
 const MAX_WRITES: usize = 64;
+
+/// The C library's functions behind `errno` and `<ctype.h>`, which only give the address of a thread's variable.
+const THREAD_ACCESSORS: [&str; 4] = ["__errno_location", "__ctype_b_loc", "__ctype_tolower_loc", "__ctype_toupper_loc"];
 
 struct Hoister<'a> {
     context: &'a Context<'a>,
@@ -70,14 +73,19 @@ impl Hoister<'_> {
                 !self.writes.iter().any(|writes| self.aliases.may_change(writes, &place))
                     && (is_certain || self.aliases.is_readable(editor, &place, self.shape.threshold(editor)))
             }
-            // One with no arguments, such as that behind `errno`, has nothing to fault on.
             Op::Call => {
                 let is_constant = self.context.program.attributes(editor, inst).contains(Attributes::NO_READS);
-                let is_safe = is_certain || editor[inst].args.len() == 1;
+                let is_safe = is_certain || editor.callee(inst).is_some_and(|callee| self.cannot_fault(callee));
                 is_constant && is_safe && editor.ty(inst) != ir::Type::Void && self.context.is_removable(editor, inst)
             }
             op => op.is_pure() && (is_certain || !Function::can_fault(editor, inst)),
         }
+    }
+
+    /// `const` does not promise this: the function may divide by zero, or be weak and absent.
+    fn cannot_fault(&self, callee: Symbol) -> bool {
+        let data = &self.context.unit.symbols[callee];
+        data.linkage == Linkage::External && THREAD_ACCESSORS.contains(&data.name.as_str())
     }
 }
 
