@@ -9,6 +9,7 @@ mod code;
 mod derived;
 mod dominators;
 mod edit;
+mod entities;
 mod frequency;
 mod loops;
 mod records;
@@ -21,17 +22,6 @@ pub use frequency::Frequencies;
 pub use loops::{Loop, Loops};
 pub use records::{Home, Piece, PieceData, Record, RecordList, Records, Site, Stop};
 pub use source::{Loc, Position};
-
-/// Declares typed indices into arenas, each printed as its prefix and number.
-#[macro_export]
-macro_rules! entities {
-    ($($(#[$doc:meta])* $name:ident $prefix:literal;)*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        pub struct $name(u32);
-        cranelift_entity::entity_impl!($name, $prefix);
-    )*};
-}
 
 entities! {
     Block "b";
@@ -50,11 +40,11 @@ impl Value {
 
     /// The `index`th value that exists only for records. These take no numbers from the code.
     pub fn ghost(index: u32) -> Value {
-        Value(Self::FIRST_GHOST + index)
+        Value::from_u32(Self::FIRST_GHOST + index)
     }
 
     pub fn ghost_index(self) -> Option<u32> {
-        self.0.checked_sub(Self::FIRST_GHOST)
+        self.as_u32().checked_sub(Self::FIRST_GHOST)
     }
 }
 

@@ -3,8 +3,8 @@
 use crate::{Loc, Machine, Opcode, Register, Slot, Symbol, Units, Value};
 use body::{Instruction, entities};
 use ir::{Detail, Flags};
-use smallvec::SmallVec;
 use std::sync::Arc;
+use thin_vec::ThinVec;
 
 entities! {
     InstId "i";
@@ -108,7 +108,7 @@ bitflags::bitflags! {
 #[derive(Clone, PartialEq, Debug)]
 pub struct Inst {
     pub op: Op,
-    pub operands: SmallVec<[Operand; 3]>,
+    pub operands: ThinVec<Operand>,
     pub traits: Traits,
     pub flags: Flags,
     /// Registers that it overwrites besides its definitions, after reading its uses.
@@ -158,7 +158,7 @@ impl Inst {
     pub fn new(op: Op, operands: &[Operand]) -> Inst {
         Inst {
             op,
-            operands: SmallVec::from_slice(operands),
+            operands: operands.into(),
             traits: Traits::empty(),
             flags: Flags::empty(),
             clobbers: 0,

@@ -6,7 +6,7 @@ use crate::{self as mir, Constraint, Operand, ValueData};
 use body::{Body, Cfg};
 use cranelift_entity::EntitySet;
 use ir::{Detail, Op, Type, Value};
-use smallvec::SmallVec;
+use thin_vec::ThinVec;
 
 /// The entry block starts with every parameter in order, and then the other leaves that the code uses.
 pub fn translate(mut function: ir::Function) -> mir::Function {
@@ -53,17 +53,18 @@ pub fn translate(mut function: ir::Function) -> mir::Function {
 
 fn instruction(code: &ir::Code, value: Value, function: &mut mir::Function) -> mir::Inst {
     let ir::Inst { op, ty, flags, args, detail, loc } = &code[value];
-    let mut operands: SmallVec<_> = match (ty, detail.as_deref()) {
+    let mut operands = ThinVec::with_capacity(usize::from(*ty != Type::Void) + args.len());
+    match (ty, detail.as_deref()) {
         (Type::Void, Some(Detail::Call(signature))) => {
-            results(code, value, signature.results.iter().map(|result| result.ty), function)
+            operands.extend(results(code, value, signature.results.iter().map(|result| result.ty), function));
         }
         (Type::Void, Some(Detail::Asm(asm))) => {
             let outputs = asm.operands.iter().filter(|operand| operand.is_output && !operand.is_indirect);
-            results(code, value, outputs.map(|output| output.ty), function)
+            operands.extend(results(code, value, outputs.map(|output| output.ty), function));
         }
-        (Type::Void, _) => SmallVec::new(),
-        _ => smallvec::smallvec![Operand::def(value)],
-    };
+        (Type::Void, _) => {}
+        _ => operands.push(Operand::def(value)),
+    }
     operands.extend(args.iter().copied().map(Operand::using));
     let inst = mir::Inst::new(mir::Op::Generic(*op), &[]);
     mir::Inst { operands, flags: *flags, detail: detail.clone(), loc: *loc, ..inst }
@@ -75,12 +76,12 @@ fn results(
     call: Value,
     types: impl Iterator<Item = Type>,
     function: &mut mir::Function,
-) -> SmallVec<[Operand; 3]> {
+) -> impl Iterator<Item = Operand> {
     let following = std::iter::successors(code.next(call), |&inst| code.next(inst));
     let taken = following.take_while(|&inst| matches!(code[inst].op, Op::Result(_)));
-    let definition = |(ty, index)| {
+    let definition = move |(ty, index)| {
         let result = taken.clone().find(|&inst| code[inst].op == Op::Result(index));
         Operand::def(result.unwrap_or_else(|| function.add_value(ty, Constraint::Type)))
     };
-    types.zip(0..).map(definition).collect()
+    types.zip(0..).map(definition)
 }

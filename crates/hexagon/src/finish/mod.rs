@@ -60,7 +60,7 @@ fn go_through_scratch(function: &mut Editor, id: InstId) {
     if Mnemonic::of(inst).is_some() {
         (inst.op, inst.operands[3]) = (Store.inst(&[]).op, scratch(Role::Use));
     } else {
-        inst.operands = smallvec::smallvec![scratch(Role::Use)];
+        inst.operands = [scratch(Role::Use)].into();
     }
 }
 
