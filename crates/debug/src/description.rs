@@ -67,6 +67,23 @@ pub enum Location {
     Parts(Vec<(u32, Option<Location>)>),
 }
 
+impl Location {
+    /// The same `size` bytes as a value, which has no address and cannot be assigned to, if they fit in a word.
+    pub fn into_value(self, size: u32, word: Type) -> Location {
+        let term = match self {
+            Location::Parts(parts) => {
+                let value = |(size, part): (u32, Option<Location>)| (size, part.map(|it| it.into_value(size, word)));
+                return Location::Parts(parts.into_iter().map(value).collect());
+            }
+            _ if !size.is_power_of_two() || size > word.bytes() => return self,
+            Location::Computed(_) => return self,
+            Location::Register(register) => Term::Register(register),
+            Location::Memory(address) => Term::Load(Box::new(address)),
+        };
+        Location::Computed(Expr { ty: Type::int(8 * size), term })
+    }
+}
+
 /// A computation for the debugger. It never faults.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub struct Expr {

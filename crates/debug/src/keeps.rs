@@ -5,7 +5,7 @@ use crate::answers::Answers;
 use crate::piece_set::PieceSet;
 use crate::recover::{Recovery, Stage};
 use crate::solve::Walk;
-use crate::state::State;
+use crate::state::{State, Tag};
 use crate::timeline::{Step, Timeline};
 use crate::track::Tracker;
 use body::{Block, Piece, Record, Site};
@@ -37,6 +37,7 @@ pub fn drop_keeps(function: &mut Function, unit: &ir::Unit, machine: &Machine) {
     let dropped = unneeded(function, &events(&tracker, &timeline));
 
     let mut is_followed = EntitySet::new();
+    is_followed.extend(tracker.tracked.iter().filter(|&piece| tracker.variables.register(piece).is_some()));
     for (keep, pieces) in dropped {
         for piece in pieces {
             function.body.records.push(Site::Before(keep), Record::Stale(piece));
@@ -71,7 +72,14 @@ fn events(tracker: &Tracker, timeline: &Timeline) -> SecondaryMap<Block, Events>
     for block in code.blocks() {
         let Events { keeps, needed } = &mut all[block];
         walk.enter(block, &mut state);
-        for &step in &timeline.blocks[block] {
+        let mut assignments = assignments(tracker, &timeline.blocks[block]);
+        for (index, &step) in timeline.blocks[block].iter().enumerate() {
+            while let Some((_, piece)) = assignments.pop_if(|assignment| assignment.0 == index) {
+                let binding = state.binding(Tag::piece(piece));
+                if binding.is_some_and(|binding| recovery.locate(&state, piece, binding).0.is_none()) {
+                    needed.set(piece, true);
+                }
+            }
             if let Step::Inst(id) = step {
                 let inst = &code[id];
                 if let Op::Generic(ir::Op::Keep(slot, _)) = inst.op
@@ -85,7 +93,7 @@ fn events(tracker: &Tracker, timeline: &Timeline) -> SecondaryMap<Block, Events>
                     }
                 }
                 if inst.traits.contains(Traits::CALL) {
-                    tracker.clobber(&mut state, inst);
+                    tracker.enter_call(&mut state, inst);
                 }
                 if inst.traits.intersects(Traits::CALL | Traits::CAN_FAULT) {
                     observe(&mut state, needed);
@@ -98,6 +106,24 @@ fn events(tracker: &Tracker, timeline: &Timeline) -> SecondaryMap<Block, Events>
         }
     }
     all
+}
+
+/// gdb deletes a software watchpoint at the first instruction where its variable is unavailable. So a variable's old
+/// value must last until its new one is there. Gives, last first, each variable that the steps assign, with the last
+/// step at which a debugger would see the old value.
+fn assignments(tracker: &Tracker, steps: &[Step]) -> Vec<(usize, Piece)> {
+    let code = &tracker.subject.function.body.code;
+    let (mut assignments, mut placed) = (Vec::<(usize, Piece)>::new(), 0);
+    for (index, &step) in steps.iter().enumerate().rev() {
+        let Step::Inst(id) = step else { continue };
+        let assigned = code[id].as_copy().and_then(|(to, _)| tracker.variables.piece(to.value?));
+        assignments.extend(assigned.map(|piece| (0, piece)));
+        if !code[id].is_empty() && !matches!(code[id].op, Op::Generic(ir::Op::Keep(..))) {
+            assignments[placed..].iter_mut().for_each(|assignment| assignment.0 = index);
+            placed = assignments.len();
+        }
+    }
+    assignments
 }
 
 fn kept_bytes(function: &Function, keep: &mir::Inst) -> u32 {

@@ -6,6 +6,7 @@
 mod answers;
 mod calls;
 mod description;
+mod edits;
 mod keeps;
 mod lines;
 mod locations;

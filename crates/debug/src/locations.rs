@@ -1,9 +1,9 @@
 //! Walks the final code and notes where each tracked piece is, address by address.
 
 use crate::answers::Answers;
-use crate::recover::{Recovery, Stage, home_address};
+use crate::recover::{Recovery, Stage};
 use crate::solve::Walk;
-use crate::state::{Binding, State};
+use crate::state::State;
 use crate::timeline::{Step, Timeline};
 use crate::track::Tracker;
 use crate::{CallSite, Location, Subject, calls};
@@ -22,7 +22,7 @@ pub struct Found {
 }
 
 pub fn locate(subject: Subject, encoded: &Encoded, timeline: &Timeline) -> Found {
-    let (code, pieces) = (&subject.function.body.code, &subject.function.body.records.pieces);
+    let code = &subject.function.body.code;
     let tracker = Tracker::new(subject, timeline);
     let recovery = Recovery::new(&tracker, Stage::Final);
     let mut found = Found { pieces: SecondaryMap::new(), calls: Vec::new() };
@@ -30,13 +30,7 @@ pub fn locate(subject: Subject, encoded: &Encoded, timeline: &Timeline) -> Found
 
     let (mut walk, mut answers, mut state) = (Walk::new(&tracker), Answers::default(), tracker.empty());
     let mut show = |state: &mut State, offset: u32| {
-        let locate = |state: &State, piece: Piece, binding: Binding| {
-            let home = pieces[piece].home.filter(|_| !binding.is_stale).and_then(|home| home_address(subject, home));
-            home.map_or_else(
-                || recovery.locate(state, piece, binding),
-                |home| (Some(Location::Memory(home)), Default::default()),
-            )
-        };
+        let locate = |state: &State, piece, binding| recovery.describe(state, piece, binding);
         answers.update(state, offset, locate, |piece, ended, _| {
             let range = ended.filter(|ended| ended.since < offset).map(|ended| (ended.since..offset, ended.location));
             found.pieces[piece].get_or_insert_default().extend(range);
@@ -71,7 +65,7 @@ pub fn locate(subject: Subject, encoded: &Encoded, timeline: &Timeline) -> Found
                         }
                         let inst = &code[call];
                         // A caller's variables are looked up one byte before the return address.
-                        tracker.clobber(&mut state, inst);
+                        tracker.enter_call(&mut state, inst);
                         show(&mut state, extent.end - 1);
                         found.calls.push(calls::call_site(subject, &recovery, &state, inst, extent));
                         tracker.step(&mut state, Step::Inst(call));

@@ -1,7 +1,7 @@
 //! Says why a piece has no location. Only `candor explain` asks, so this walks the code again and spares no time.
 
 use crate::lines::Lines;
-use crate::recover::{Recovery, Stage, home_address};
+use crate::recover::{Recovery, Stage};
 use crate::solve::solve;
 use crate::state::{Binding, State, Tag};
 use crate::timeline::{Step, Timeline, is_critical};
@@ -177,11 +177,8 @@ impl Walker<'_> {
     }
 
     fn standings(&self, state: &State, why: impl Fn(Piece, Binding) -> Loss) -> Standings {
-        let subject = self.tracker.subject;
         let standing = |(piece, binding): (Piece, Binding)| {
-            let home = subject.function.body.records.pieces[piece].home.filter(|_| !binding.is_stale);
-            let home = home.and_then(|home| home_address(subject, home)).map(Location::Memory);
-            (piece, home.or_else(|| self.recovery.locate(state, piece, binding).0).ok_or_else(|| why(piece, binding)))
+            (piece, self.recovery.describe(state, piece, binding).0.ok_or_else(|| why(piece, binding)))
         };
         state.pieces().filter(|entry| (self.is_wanted)(entry.0)).map(standing).collect()
     }

@@ -5,7 +5,7 @@ use crate::state::{Binding, Cell, Change, State, Tag};
 use crate::track::Tracker;
 use crate::{Expr, Location, Subject, Term, can_compute};
 use body::{Home, Piece, Slot, Value};
-use ir::{Binary, Conversion, Op, Type};
+use ir::{Binary, Conversion, Editable, Op, Type};
 use mir::{Place, SlotAddress, Traits};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -68,6 +68,30 @@ impl<'a> Recovery<'a> {
 
     pub fn search(&'a self, state: &'a State, may_use_entry: bool) -> Search<'a> {
         Search { recovery: self, state, footprint: Footprint::new(), fuel: FUEL, may_use_entry, is_speculative: false }
+    }
+
+    /// What a debugger is told of a piece, and what the answer depends on. In an anchored function, only a place that
+    /// the code will read is given as a place. Anything else is a value, which gdb refuses to assign to.
+    pub fn describe(&self, state: &State, piece: Piece, binding: Binding) -> (Option<Location>, Footprint) {
+        let subject = self.tracker.subject;
+        let data = &subject.function.body.records.pieces[piece];
+        let mut search = self.search(state, false);
+        if let Some(cell) = self.tracker.variables.register(piece).and_then(|it| search.cell(Tag::value(it))) {
+            return (search.in_cell(cell), search.footprint);
+        }
+        let home = data.home.filter(|_| !binding.is_stale);
+        let (location, footprint) = match home.and_then(|home| home_address(subject, home)) {
+            Some(address) => (Some(Location::Memory(address)), Footprint::new()),
+            None => self.locate(state, piece, binding),
+        };
+        search.footprint.extend(footprint);
+        let is_read = home.is_some_and(|home| subject.function.slots[home.slot].editable == Editable::InMemory);
+        let is_place = !subject.function.is_anchored || data.indirect || is_read;
+        let word = subject.unit.arch.pointer();
+        (
+            location.map(|location| if is_place { location } else { location.into_value(data.size, word) }),
+            search.footprint,
+        )
     }
 
     /// Where a piece is, apart from its home, and what the answer depends on.

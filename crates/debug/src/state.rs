@@ -141,6 +141,11 @@ impl State {
         table::with_key(&self.registers.0, tag).chain(self.slots.get(tag.0, tag))
     }
 
+    /// What the registers hold from this tag on, in order.
+    pub fn registers_from(&self, first: Tag) -> &[(Tag, Cell)] {
+        &self.registers.0[self.registers.0.partition_point(|fact| fact.0 < first)..]
+    }
+
     pub fn tags_in(&self, cell: Cell) -> Tags {
         let mut tags = Tags::new();
         match (cell.place(), &self.index) {
@@ -333,7 +338,7 @@ impl State {
         self.pieces.compare(&other.pieces, |(tag, _), _| show(Change::Bound(tag)));
     }
 
-    fn remove(&mut self, tag: Tag, cell: Cell) {
+    pub fn remove(&mut self, tag: Tag, cell: Cell) {
         if let Place::Stack(_) = cell.place() {
             self.slots.remove(tag.0, (tag, cell));
             self.index.iter_mut().for_each(|index| index.by_slot.remove(tag.0, (cell, tag)));

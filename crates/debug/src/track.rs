@@ -1,6 +1,7 @@
 //! Follows values through every copy, spill and clobber of the allocated code, whether or not they are still live.
 
 use crate::Subject;
+use crate::edits::Variables;
 use crate::state::{Binding, Cell, State, Tag, Tags};
 use crate::timeline::{Step, Timeline};
 use body::{Piece, Record, Slot, Value};
@@ -24,6 +25,7 @@ pub struct Tracker<'a> {
     pub tracked: EntitySet<Piece>,
     /// Those among them whose home is in each slot.
     pub residents: SecondaryMap<Slot, SmallVec<[Piece; 2]>>,
+    pub variables: Variables,
     overlapping: SecondaryMap<Piece, Vec<Piece>>,
     homes: EntitySet<Slot>,
     /// The values that records name, and that may be computed from an assigned name.
@@ -58,6 +60,7 @@ impl<'a> Tracker<'a> {
             tracked,
             homes,
             residents: SecondaryMap::new(),
+            variables: Variables::default(),
             overlapping: SecondaryMap::new(),
             derived: FxHashSet::default(),
             empty: State::new(visible.values().copied().max().unwrap_or(0)),
@@ -75,6 +78,7 @@ impl<'a> Tracker<'a> {
                 this.overlapping[other].push(piece);
             }
         }
+        this.variables = Variables::new(subject.function, &this.residents);
         this
     }
 
@@ -88,15 +92,25 @@ impl<'a> Tracker<'a> {
             Step::Inst(inst) => {
                 let code = &self.subject.function.body.code;
                 mir::bundle::members(code, inst).for_each(|member| self.inst(state, &code[member]));
+                if code[inst].traits.contains(Traits::CALL) {
+                    self.variables.allow_edits(state, None);
+                }
             }
             Step::Record(record) => self.record(state, record),
             Step::Stop(stop) => self.record(state, Record::Stop(stop)),
-            Step::LeadIn(_) | Step::Resume(_) => {}
+            Step::Resume(_) => self.variables.allow_edits(state, None),
+            Step::LeadIn(_) => {}
         }
     }
 
-    /// Forgets what an instruction overwrites. This is the state that a callee's debugger sees.
-    pub fn clobber(&self, state: &mut State, inst: &Inst) {
+    /// Leaves the state that a debugger sees while the callee runs.
+    pub fn enter_call(&self, state: &mut State, call: &Inst) {
+        self.clobber(state, call);
+        self.variables.allow_edits(state, None);
+    }
+
+    /// Forgets what an instruction overwrites.
+    fn clobber(&self, state: &mut State, inst: &Inst) {
         let (machine, mut units) = (self.subject.machine, inst.clobbers);
         for def in inst.defs() {
             units |= machine.units(def.place);
@@ -146,6 +160,9 @@ impl<'a> Tracker<'a> {
             }
             return;
         };
+        if let Some(slot) = self.as_home(to.place) {
+            return self.residents[slot].iter().for_each(|&piece| self.set_stale(state, piece, false));
+        }
         if to.place != from.place {
             let moved = self.tags_within(state, from.place, function.copy_bytes(to, from));
             self.clobber(state, inst);
@@ -156,6 +173,17 @@ impl<'a> Tracker<'a> {
         } else if let Some(value) = to.value.filter(|&value| function.ghosts.get(value).is_some()) {
             state.add(Tag::value(value), Cell::new(to.place));
         }
+        // What is computed from a read may then lead back to the variable, once its register has another use.
+        if let Some(piece) = from.value.and_then(|variable| self.variables.piece(variable)) {
+            let value = to.value.filter(|&value| function.ghosts.get(value).is_some());
+            state.update(Tag::piece(piece), |binding| Binding { value: value.or(binding.value), ..binding });
+        }
+    }
+
+    /// The slot of a spilled variable. A debugger may write it, so nothing else is ever found there.
+    fn as_home(&self, place: Place) -> Option<Slot> {
+        let Place::Stack(slot) = place else { return None };
+        self.homes.contains(slot).then_some(slot)
     }
 
     /// Drops what is computed from a value that is about to be defined again. With a single definition there is no
@@ -170,7 +198,10 @@ impl<'a> Tracker<'a> {
     }
 
     fn keep(&self, state: &mut State, inst: &Inst, slot: Slot, offset: u32) {
-        self.kept_by(inst).for_each(|piece| self.set_stale(state, piece, false));
+        for piece in self.kept_by(inst) {
+            self.variables.retire(state, piece);
+            self.set_stale(state, piece, false);
+        }
         // A pinned slot that is no variable's home holds a variable's address.
         if offset != 0 || self.homes.contains(slot) || !self.subject.function.slots[slot].is_pinned {
             return;
@@ -202,8 +233,13 @@ impl<'a> Tracker<'a> {
     }
 
     fn define(&self, state: &mut State, def: Reg, is_repeatable: bool) {
+        if let Some((variable, piece)) = def.value.and_then(|value| Some((value, self.variables.piece(value)?))) {
+            state.add(Tag::value(variable), Cell::new(def.place));
+            return self.set_stale(state, piece, true);
+        }
         let ghosts = &self.subject.function.ghosts;
-        let Some(value) = def.value.filter(|&value| ghosts.get(value).is_some()) else { return };
+        let is_found = |&value: &Value| ghosts.get(value).is_some() && self.as_home(def.place).is_none();
+        let Some(value) = def.value.filter(is_found) else { return };
         let cell = Cell::new(def.place);
         for value in [Some(value), ghosts.twins.get(&value).copied()].into_iter().flatten() {
             let mut bound = state.bound_to(value, if is_repeatable { SHARER_LIMIT } else { usize::MAX });
@@ -246,7 +282,11 @@ impl<'a> Tracker<'a> {
 
     fn record(&self, state: &mut State, record: Record) {
         match record {
-            Record::Stop(stop) => state.enter(self.timeline.scopes.of_loc[stop.loc], &self.timeline.scopes),
+            Record::Stop(stop) => {
+                let (scopes, scope) = (&self.timeline.scopes, self.timeline.scopes.of_loc[stop.loc]);
+                state.enter(scope, scopes);
+                self.variables.allow_edits(state, Some((scopes, scope)));
+            }
             Record::Bind(piece, value) => {
                 self.overlapping[piece].iter().for_each(|&other| state.forget(Tag::piece(other)));
                 let (cells, binding) = self.read(state, value);
@@ -265,7 +305,10 @@ impl<'a> Tracker<'a> {
                     self.spread(state, name, state.bound_to(name, usize::MAX), &cells);
                 }
             }
-            Record::Stale(piece) => self.set_stale(state, piece, true),
+            Record::Stale(piece) => {
+                self.variables.retire(state, piece);
+                self.set_stale(state, piece, true);
+            }
             Record::Label(..) => {}
         }
     }

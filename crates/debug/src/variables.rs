@@ -4,16 +4,20 @@ use crate::lines::Lines;
 use crate::locations::History;
 use crate::recover::home_address;
 use crate::scopes::{Node, Scopes};
-use crate::{Location, Region, Subject, Whereabouts};
+use crate::{Expr, Location, Region, Subject, Term, Whereabouts};
 use body::source::Variable;
 use body::{Home, Loc, Piece, PieceData};
 use cranelift_entity::SecondaryMap;
+use ir::{Editable, Type};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::Range;
 
 /// The bytes that an x87 number stores, and those that its variable has.
 const EXTENDED_FLOAT: (u32, u32) = (10, 16);
+
+/// What clang's `-ftrivial-auto-var-init=pattern` leaves in an integer. It is no likely value, and no valid address.
+const INDETERMINATE: u128 = 0xAAAA_AAAA_AAAA_AAAA;
 
 pub fn fill(
     subject: Subject,
@@ -47,11 +51,52 @@ pub fn fill(
                         Some((lines.body.clone(), home)).filter(|(body, _)| !body.is_empty()).into_iter().collect(),
                     )
                 }
+                Whereabouts::Ranges(ranges) => match own {
+                    &[piece] => Whereabouts::Ranges(with_unassigned(
+                        subject,
+                        &pieces[piece],
+                        &histories[piece],
+                        ranges,
+                        &region.ranges,
+                        &lines.body,
+                    )),
+                    _ => Whereabouts::Ranges(ranges),
+                },
                 other => other,
             };
             region.variables.push((variable, whereabouts));
         }
     }
+}
+
+/// A register variable that is not yet assigned has an indeterminate value, as at `-O0`, and not none: gdb cannot
+/// watch what is unavailable. The value is its slot's if it has one, since a join of paths may show that.
+fn with_unassigned(
+    subject: Subject,
+    data: &PieceData,
+    history: &Option<History>,
+    mut ranges: Vec<(Range<u32>, Location)>,
+    scope: &[Range<u32>],
+    body: &Range<u32>,
+) -> Vec<(Range<u32>, Location)> {
+    let home = data.home.filter(|home| subject.function.slots[home.slot].editable == Editable::InRegister);
+    let Some((home, history)) = home.zip(history.as_ref()) else { return ranges };
+    let ty = Type::int(8 * data.size);
+    let junk = match home_address(subject, home) {
+        Some(address) => Location::Memory(address).into_value(data.size, subject.unit.arch.pointer()),
+        None => Location::Computed(Expr { ty, term: Term::Constant(ty.truncate(INDETERMINATE)) }),
+    };
+    for range in scope {
+        let mut start = range.start.max(body.start);
+        let later = &history[history.partition_point(|(assigned, _)| assigned.end <= start)..];
+        let assigned = later.iter().map(|entry| entry.0.clone()).take_while(|assigned| assigned.start < range.end);
+        for assigned in assigned.chain(std::iter::once(range.end..range.end)) {
+            ranges.extend((start < assigned.start).then(|| (start..assigned.start, junk.clone())));
+            start = assigned.end;
+        }
+    }
+    ranges.sort_unstable_by_key(|entry| entry.0.start);
+    ranges
 }
 
 fn whereabouts(subject: Subject, mut parts: Vec<(&PieceData, Option<&History>)>, size: u32, end: u32) -> Whereabouts {
@@ -62,7 +107,14 @@ fn whereabouts(subject: Subject, mut parts: Vec<(&PieceData, Option<&History>)>,
     let original = parts.iter().find(|(data, history)| is_whole(data) && history.is_none()).map(|part| part.0);
     let memory = original.and_then(at_home);
     if let Some(memory) = memory.clone().filter(|_| parts.iter().all(|part| part.1.is_none())) {
-        return Whereabouts::Always(memory);
+        // The code does not read the slot of a variable that may fold, so an assignment to it would be lost.
+        let slot = original.and_then(|data| data.home).map(|home| &subject.function.slots[home.slot]);
+        let is_value = subject.function.is_anchored && slot.is_some_and(|slot| slot.editable == Editable::No);
+        return Whereabouts::Always(if is_value {
+            memory.into_value(size, subject.unit.arch.pointer())
+        } else {
+            memory
+        });
     }
     parts.retain(|&(data, _)| original.is_none_or(|original| !std::ptr::eq(original, data)));
     if let [(data, Some(history))] = parts[..]
@@ -98,7 +150,7 @@ fn whereabouts(subject: Subject, mut parts: Vec<(&PieceData, Option<&History>)>,
         let is_at_home = known.iter().all(|(data, location)| at_home(data).as_ref() == Some(location));
         let location = match &memory {
             _ if !is_available => None,
-            Some(memory) if is_at_home => Some(memory.clone()),
+            Some(memory) if is_at_home && !subject.function.is_anchored => Some(memory.clone()),
             _ => assemble(subject, known, original.and_then(|data| data.home), size),
         };
         match (ranges.last_mut(), location) {

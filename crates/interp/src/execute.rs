@@ -44,6 +44,13 @@ impl<'a> Machine<'a> {
             Op::Keep(slot, offset) => {
                 frame.keep(slot, offset, &datum::to_bytes(&args[0], type_of(0)), memory).map(|()| Datum::new())?
             }
+            Op::Write(slot) => {
+                frame.keep(slot, 0, &datum::to_bytes(&args[0], type_of(0)), memory).map(|()| Datum::new())?
+            }
+            Op::Read(slot) => {
+                let address = frame.slot(slot, memory)?;
+                memory.load(address, ty)?
+            }
             _ => self.execute_rare(inst, &args)?,
         };
         let frame = self.frame();

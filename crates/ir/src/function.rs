@@ -1,7 +1,7 @@
 //! A function and its instructions, as readers build them and the back end takes them. Passes get an editor instead.
 
 use crate::source::Scope;
-use crate::{Asm, Attributes, Binary, Bits, Flags, Ghosts, Loc, Op, Signature, Slot, Symbol, Type, Value};
+use crate::{Asm, Attributes, Binary, Bits, Editable, Flags, Ghosts, Loc, Op, Signature, Slot, Symbol, Type, Value};
 use body::{Body, Instruction};
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
@@ -107,11 +107,20 @@ pub struct SlotData {
     pub is_pinned: bool,
     /// It holds the stack protector's guard, and so lies above all the others.
     pub is_guard: bool,
+    pub editable: Editable,
 }
 
 impl SlotData {
     pub fn new(size: u64, align: u32) -> SlotData {
-        SlotData { size, align, has_array: false, has_no_buffer: false, is_pinned: false, is_guard: false }
+        SlotData {
+            size,
+            align,
+            has_array: false,
+            has_no_buffer: false,
+            is_pinned: false,
+            is_guard: false,
+            editable: Editable::No,
+        }
     }
 }
 
@@ -184,7 +193,7 @@ impl Function {
             Op::Binary(binary) if binary.is_division() => code[args[1]].as_constant().is_none_or(|divisor| {
                 divisor == 0 || (matches!(binary, Binary::SDiv | Binary::SRem) && ty.signed(divisor) == -1)
             }),
-            op => !op.is_pure() && !matches!(op, Op::Phi | Op::Anchor | Op::Keep(..)),
+            op => !op.is_pure() && !matches!(op, Op::Phi | Op::Anchor | Op::Keep(..) | Op::Read(_) | Op::Write(_)),
         }
     }
 }

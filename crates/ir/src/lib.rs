@@ -6,6 +6,7 @@
 mod anchor;
 mod build;
 pub mod debugify;
+mod editable;
 mod editor;
 pub mod eval;
 mod features;
@@ -23,6 +24,7 @@ pub mod verify;
 pub use body::source;
 pub use body::{Block, Edge, Loc, Slot, Symbol, Value};
 pub use build::Build;
+pub use editable::Editable;
 pub use editor::{BackEdges, Callee, Cloned, Editor, Notes};
 pub use features::Features;
 pub use function::{Args, Code, Detail, Function, Inst, SlotData};

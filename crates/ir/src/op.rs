@@ -93,10 +93,15 @@ pub enum Op {
     /// A breakpoint instruction, after which the program may go on.
     DebugTrap,
 
-    /// Holds a place for the stop before it. It touches no memory, and nothing that can fault crosses it.
+    /// Holds a place for the stop before it. A debugger may write memory and variables here, and nothing that can
+    /// fault crosses it.
     Anchor,
     /// A value: writes it at this offset in a promoted slot, for the debugger alone.
     Keep(Slot, u32),
+    /// The variable of this slot, which may be in a register. A debugger may have changed it since the last `Write`.
+    Read(Slot),
+    /// A value: assigns it to the variable of this slot.
+    Write(Slot),
 
     Jump,
     /// Condition: the first edge if true, the second if false.
@@ -318,6 +323,7 @@ impl Op {
         use Op::*;
         match self {
             Load(access) => !access.is_plain(),
+            Read(_) => false,
             Phi | Result(_) | IsConstant | ObjectSize { .. } | StackSave | FrameAddress(_) | ReturnAddress(_) => false,
             _ => !self.is_pure() && !self.is_leaf(),
         }

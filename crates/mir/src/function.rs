@@ -36,6 +36,8 @@ pub enum SlotAddress {
 pub struct Frame {
     /// Selection places the caller's arguments, and frame layout the rest. An unused slot has no address.
     pub addresses: SecondaryMap<Slot, Option<SlotAddress>>,
+    /// The virtual registers that stand for variables of the source, each with the variable's slot.
+    pub homes: SecondaryMap<Value, Option<Slot>>,
     /// The most bytes that any call passes on the stack, at the stack pointer.
     pub outgoing: u64,
     /// The stack pointer moves while the body runs.

@@ -75,7 +75,7 @@ pub trait Inspect {
     fn is_barrier(&self, inst: Value) -> bool {
         match self.code()[inst].op {
             Op::Store(access) | Op::MemCopy(access) | Op::MemMove(access) | Op::MemSet(access) => !access.is_plain(),
-            op => op.has_effect() && !matches!(op, Op::Keep(..)),
+            op => op.has_effect() && !matches!(op, Op::Keep(..) | Op::Write(_)),
         }
     }
 

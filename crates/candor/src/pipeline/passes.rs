@@ -70,9 +70,9 @@ const MACHINE_PASSES: &[MachinePass] = passes! {
     OPTIONAL codegen::coalesce;
     REQUIRED codegen::allocate;
     OPTIONAL codegen::tidy_moves;
-    OPTIONAL codegen::skip_jumps;
     OPTIONAL codegen::peephole;
     OPTIONAL debug::drop_keeps;
+    OPTIONAL codegen::skip_jumps;
     REQUIRED codegen::lay_out_frame;
     OPTIONAL codegen::duplicate_tails;
     OPTIONAL codegen::predicate;
@@ -96,6 +96,7 @@ pub const ORDER: &[(&str, &str, &str)] = &[
     ("coalesce",        "allocate",        "it decides the live ranges that get registers"),
     ("allocate",        "tidy_moves",      "the moves to tidy are the allocator's"),
     ("tidy_moves",      "skip_jumps",      "lifting an edge's moves leaves a block that only jumps"),
+    ("drop_keeps",      "skip_jumps",      "so does dropping the keeps of the variables that die on an edge"),
     ("allocate",        "peephole",        "its rewrites depend on the registers, and it may move code next to flags"),
     ("tidy_moves",      "drop_keeps",      "a keep may go only if a register holds the value, which no later pass may change"),
     ("peephole",        "drop_keeps",      "it overwrites registers earlier than the allocator did"),

@@ -147,6 +147,7 @@ impl Runner<'_> {
             (Step::Anchor, Function::Ir(function)) => {
                 let is_optimised = optimises(self.options, &function.signature);
                 if self.options.level.shows_everything() || !self.follows_level {
+                    function.mark_editable(&unit.source, unit.arch.pointer(), is_optimised);
                     function.anchor_stops();
                 }
                 if function.is_anchored || !is_optimised {

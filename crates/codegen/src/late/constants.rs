@@ -20,7 +20,7 @@ pub fn hoist(function: &mut Editor) {
     // A copy of a constant becomes the constant again, wherever that is.
     let mut is_operand = SecondaryMap::<Value, bool>::new();
     for inst in code.all_insts().map(|inst| &code[inst]) {
-        if !matches!(inst.op, Op::Copy | Op::Generic(ir::Op::Phi | ir::Op::Keep(..))) {
+        if !matches!(inst.op, Op::Copy | Op::Generic(ir::Op::Phi | ir::Op::Keep(..) | ir::Op::Write(_))) {
             inst.uses().filter_map(|reg| reg.value).for_each(|value| is_operand[value] = true);
         }
     }

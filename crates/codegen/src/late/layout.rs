@@ -7,7 +7,8 @@ use body::Likelihood;
 use body::{Dominators, Frequencies, Loops};
 use cranelift_entity::SecondaryMap;
 use mir::flow::{ends_in_indirect_jump, ends_in_jump};
-use mir::{Block, Code, Edge, Editor};
+use mir::{Block, Code, Edge, Editor, Loc};
+use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
 /// Falling through in place of a jump saves the instruction too; in place of a branch, only the taking of it.
@@ -104,11 +105,15 @@ fn place_edge_blocks(function: &mut Editor, shape: &Shape) {
     let is_loose =
         |&block: &Block| code.incoming(block).len() == 1 && ends_in_jump(code, block) && function.may_move_block(block);
     let mut loose: Vec<_> = code.blocks().filter(is_loose).collect();
-    let mut last = code.blocks().last().expect("a function has a block");
+    // A block is out of the way after the last one of its inlined call that nothing falls out of.
+    let (calls, mut ends) = (inlined_calls(function, is_loose), FxHashMap::default());
+    for block in code.blocks().filter(|block| !is_loose(block) && fall_through(code, shape, *block) == 0.0) {
+        ends.insert(calls[block], block);
+    }
+    ends.insert(None, code.blocks().last().expect("a function has a block"));
     for &block in &loose {
-        if block != last {
-            function.move_block_after(block, last);
-            last = block;
+        if let Some(last) = ends.get_mut(&calls[block]).filter(|last| **last != block) {
+            function.move_block_after(block, std::mem::replace(last, block));
         }
     }
     loose.sort_by(|&a, &b| shape.frequencies.block(b).total_cmp(&shape.frequencies.block(a)));
@@ -122,12 +127,28 @@ fn place_edge_blocks(function: &mut Editor, shape: &Shape) {
             (source, own * if precedes { 1.0 + JUMP_BONUS } else { 1.0 } - broken(source))
         });
         let precedes = code.previous_block(target).map(|after| (after, own * JUMP_BONUS - broken(after) * JUMP_BONUS));
-        let best =
-            follows.into_iter().chain(precedes).filter(|choice| choice.1 >= 0.0).max_by(|a, b| a.1.total_cmp(&b.1));
+        let choices = follows.into_iter().chain(precedes);
+        let allowed = choices.filter(|&(after, gain)| gain >= 0.0 && calls[after] == calls[block]);
+        let best = allowed.max_by(|a, b| a.1.total_cmp(&b.1));
         if let Some((after, _)) = best.filter(|choice| choice.0 != block) {
             function.move_block_after(block, after);
         }
     }
+}
+
+/// The inlined call that each block ends in. One that does not say goes on with the block that it comes from.
+fn inlined_calls(function: &Editor, is_loose: impl Fn(&Block) -> bool) -> SecondaryMap<Block, Option<Loc>> {
+    let (code, mut calls, mut current) = (function.code(), SecondaryMap::new(), None);
+    for block in code.blocks() {
+        let own = code.insts_backwards(block).find_map(|inst| function.inlined_call(inst));
+        if is_loose(&block) {
+            calls[block] = own.unwrap_or(calls[code.source(code.incoming(block)[0])]);
+        } else {
+            current = own.unwrap_or(current);
+            calls[block] = current;
+        }
+    }
+    calls
 }
 
 /// How often control falls from a block to the next.

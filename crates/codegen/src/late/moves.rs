@@ -78,8 +78,9 @@ fn forget(known: &mut Vec<Equality>, machine: &Machine, inst: &Inst) {
     if known.is_empty() || inst.as_copy().is_some() && inst.is_empty() {
         return;
     }
-    // A call may return twice, with slots that have changed since.
-    if inst.traits.contains(Traits::CALL) {
+    // A call may return twice, with slots that have changed since. At an anchor, a debugger may change any variable,
+    // and a `keep` may write a spilled one.
+    if inst.traits.contains(Traits::CALL) || matches!(inst.op, mir::Op::Generic(ir::Op::Anchor | ir::Op::Keep(..))) {
         return known.clear();
     }
     let changed = written(machine, inst);

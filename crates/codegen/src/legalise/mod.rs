@@ -90,7 +90,9 @@ impl Rules<'_> {
         let (ty, argument) = (types.clone().next(), types.clone().next_back());
         let (ty, argument) = (ty.unwrap_or(Type::Void), argument.unwrap_or(Type::Void));
         match op {
-            Op::Phi | Op::Const(_) | Op::Undef | Op::Jump | Op::Branch | Op::Anchor => true,
+            Op::Phi | Op::Const(_) | Op::Undef | Op::Jump | Op::Branch | Op::Anchor | Op::Read(_) | Op::Write(_) => {
+                true
+            }
             Op::Native(_) => self.vectors.is_some(),
             Op::Switch | Op::MemCopy(_) | Op::MemMove(_) | Op::MemSet(_) => false,
             Op::Keep(slot, offset) => {

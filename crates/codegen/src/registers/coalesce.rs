@@ -4,7 +4,7 @@
 //! A copy of a constant is not joined but replaced by the constant, which keeps both ranges short.
 
 use super::liveness::{Liveness, Point, Segment, index_at, is_gap};
-use super::{rematerialised, remove_idle_copies, virtual_of};
+use super::{is_in_variable, rematerialised, remove_idle_copies, virtual_of};
 use cranelift_entity::EntityRef;
 use mir::{Class, Code, Constraint, Editor, Machine, Operand, Place, Reg, Value};
 use std::collections::BTreeMap;
@@ -17,7 +17,7 @@ pub fn run(function: &mut Editor, machine: &Machine) {
     let mut copies = Vec::new();
     for block in code.reverse_postorder() {
         for (to, from) in code.insts(block).filter_map(|inst| code[inst].as_copy()) {
-            let (Some(to), Some(from)) = (virtual_of(to), virtual_of(from)) else { continue };
+            let [Some(to), Some(from)] = [to, from].map(|reg| joinable(function, reg)) else { continue };
             if !groups.join_equals(to, from) {
                 // What remains on an edge costs a jump as well.
                 let is_edge = code.incoming(block).len() == 1 && code.outgoing(block).len() == 1;
@@ -47,6 +47,10 @@ pub fn run(function: &mut Editor, machine: &Machine) {
     remove_idle_copies(function);
 }
 
+fn joinable(function: &Editor, reg: Reg) -> Option<Value> {
+    virtual_of(reg).filter(|_| !is_in_variable(function, reg))
+}
+
 /// Computes a constant straight into the place that it was copied to, and deletes those that nothing reads any more.
 fn rematerialise_copies(function: &mut Editor, machine: &Machine) {
     let code = function.code();
@@ -54,7 +58,7 @@ fn rematerialise_copies(function: &mut Editor, machine: &Machine) {
     let mut writes = vec![0u32; function.values.len()];
     let insts: Vec<_> = code.all_insts().collect();
     for &inst in &insts {
-        for register in code[inst].defs().filter_map(virtual_of) {
+        for register in code[inst].defs().filter_map(|reg| joinable(function, reg)) {
             writes[register.index()] += 1;
             constants[register.index()] =
                 (writes[register.index()] == 1 && code[inst].is_rematerialisable()).then_some(inst);
@@ -127,6 +131,8 @@ struct Groups<'a> {
 impl<'a> Groups<'a> {
     fn new(function: &'a Editor<'a>, machine: &'a Machine) -> Self {
         let (values, liveness) = (&function.values, Liveness::new(function));
+        // A debugger writes variables too.
+        let is_fixed = |it| liveness.only_definition(it).is_some() && function.frame.homes[it].is_none();
         Groups {
             function,
             machine,
@@ -136,7 +142,7 @@ impl<'a> Groups<'a> {
             origins: values.keys().collect(),
             next_equal: vec![None; values.len()],
             widths: values.values().map(|data| data.ty.bytes()).collect(),
-            is_written_once: values.keys().map(|register| liveness.only_definition(register).is_some()).collect(),
+            is_written_once: values.keys().map(is_fixed).collect(),
             liveness,
         }
     }

@@ -11,12 +11,14 @@ mod phis;
 #[cfg(test)]
 mod tests;
 mod two_address;
+mod variables;
 
 use crate::Context;
 use mir::{Editor, Inst, InstId, Op, Operand, Place, Reg, Role, Value};
 
-pub fn eliminate_phis(function: &mut Editor, _: &Context) {
+pub fn eliminate_phis(function: &mut Editor, context: &Context) {
     phis::run(function);
+    variables::run(function, context.into());
 }
 
 pub fn two_address(function: &mut Editor, context: &Context) {
@@ -43,6 +45,18 @@ fn virtual_of(reg: Reg) -> Option<Value> {
         Place::Virtual(register) => Some(register),
         _ => None,
     }
+}
+
+/// Whether an operand is in the register of a variable, which [`variables`] alone may share or reorder.
+fn is_in_variable(function: &Editor, reg: Reg) -> bool {
+    virtual_of(reg).is_some_and(|register| function.frame.homes[register].is_some())
+}
+
+/// Exchanges two uses that commute. Each role stays where it is.
+fn exchange_uses(inst: &mut Inst, first: usize, second: usize) {
+    let (Operand::Reg(one), Operand::Reg(other)) = (inst.operands[first], inst.operands[second]) else { return };
+    inst.operands[first] = Operand::Reg(Reg { role: one.role, ..other });
+    inst.operands[second] = Operand::Reg(Reg { role: other.role, ..one });
 }
 
 /// The same definition again, somewhere else.

@@ -4,7 +4,7 @@
 //! same reason an update such as `p + 4` waits for the last use of `p`.
 
 use super::liveness::{Liveness, Point, Segment, gap, index_at, is_gap, middle};
-use super::{copy, virtual_of};
+use super::{copy, exchange_uses, is_in_variable, virtual_of};
 use crate::allocation::Setting;
 use mir::{Code, Editor, Inst, InstId, Op, Operand, Reg, Role, Traits, Value};
 use rustc_hash::FxHashMap;
@@ -38,7 +38,12 @@ pub fn run(function: &mut Editor, setting: Setting) {
         let mut ranges = Ranges::default();
         for index in 0..liveness.numbering.len() {
             let Some(inst) = liveness.numbering.inst(index) else { continue };
-            commute(function, setting, &mut liveness, &mut ranges, (index, inst));
+            if !function[inst].defs().any(|reg| is_in_variable(function, reg)) {
+                commute(function, setting, &mut liveness, &mut ranges, (index, inst));
+            }
+            if function[inst].regs().any(|reg| is_in_variable(function, reg)) {
+                continue;
+            }
             if let Some(after) = delay(function.code(), setting, &mut liveness, &mut ranges, (index, inst)) {
                 let next = function.code().next(after).expect("a terminator is never passed");
                 function.move_before(inst, next);
@@ -82,8 +87,7 @@ fn commute(
         (dies, dies && flows_back(code, liveness, result, register))
     };
     if merit(new) > merit(old) {
-        function[id].operands[tied] = Operand::Reg(Reg { role: overwritten.role, ..kept });
-        function[id].operands[other] = Operand::Reg(Reg { role: kept.role, ..overwritten });
+        exchange_uses(&mut function[id], tied, other);
     }
     Some(())
 }

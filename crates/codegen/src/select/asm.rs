@@ -63,7 +63,7 @@ impl Selector<'_> {
 
     /// A barrier, through which each output gets the input that shares its place.
     fn blank_asm(&mut self, asm: &Asm, values: &[Value], dialect: &impl Dialect) {
-        self.emit(dialect.instruction().with_traits(Traits::EFFECT));
+        self.emit(Inst::new(mir::Op::Generic(Op::Anchor), &[])).loc = None;
         for (number, output) in asm.operands.iter().enumerate().filter(|(_, operand)| operand.is_output) {
             let shares_place = |input: &AsmOperand| {
                 let is_same_register = braced(input).is_some() && braced(input) == braced(output);

@@ -135,7 +135,7 @@ impl Selector<'_> {
             };
             if !is_wanted || op.is_leaf() {
                 self.function.erase(id);
-            } else if op != Op::Phi {
+            } else if !matches!(op, Op::Phi | Op::Read(_)) {
                 self.select_instruction(id, op)?;
             }
         }
@@ -150,6 +150,11 @@ impl Selector<'_> {
         let selected = match op {
             Op::Call => self.call(&inst, is_last),
             Op::Return => self.leave(&inst),
+            Op::Write(_) => {
+                let value = Operand::using(self.exact_reg(value(0)));
+                self.emit(Inst::new(inst.op, &[value]));
+                Ok(())
+            }
             _ if op == Op::Copy || matches!(op, Op::Native(native) if native.name.as_str() == ir::Native::LOW) => {
                 self.assign(value(0), value(1));
                 Ok(())

@@ -2,7 +2,7 @@
 
 use super::Editor;
 use super::instance::Instance;
-use crate::{Access, Attributes, Block, Code, Flags, Function, Inst, Op, Passing, Signature};
+use crate::{Access, Attributes, Block, Code, Editable, Flags, Function, Inst, Op, Passing, Signature};
 use crate::{Slot, SlotData, Type, Value};
 use body::Instruction;
 use cranelift_entity::PrimaryMap;
@@ -59,7 +59,8 @@ impl Editor<'_> {
         let mut arguments = self[call].args[1..].to_vec();
         for (argument, param) in arguments.iter_mut().zip(&callee.signature.params) {
             if let Passing::ByValue { size, align } = param.passing {
-                let slot = self.add_slot(SlotData::new(size.into(), align));
+                let editable = if callee.is_anchored { Editable::InMemory } else { Editable::No };
+                let slot = self.add_slot(SlotData { editable, ..SlotData::new(size.into(), align) });
                 let (copy, size) = (self.leaf(Op::Slot(slot), param.ty), self.constant(param.ty, size.into()));
                 self.insert_before(
                     call,

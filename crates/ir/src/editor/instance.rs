@@ -37,9 +37,12 @@ impl Instance<'_> {
 
     /// `Unknown` for the address of a slot that no code uses.
     pub fn op(&self, op: Op) -> Op {
+        let used = |slot: Slot| self.slots[slot].expect("the code uses it");
         match op {
             Op::Slot(slot) => self.slots[slot].map_or(Op::Unknown, Op::Slot),
-            Op::Keep(slot, offset) => Op::Keep(self.slots[slot].expect("the code uses it"), offset),
+            Op::Keep(slot, offset) => Op::Keep(used(slot), offset),
+            Op::Read(slot) => Op::Read(used(slot)),
+            Op::Write(slot) => Op::Write(used(slot)),
             op => op,
         }
     }
@@ -99,7 +102,7 @@ impl Editor<'_> {
     fn copy_slots(&mut self, instance: &mut Instance) {
         let (code, mut used) = (&instance.callee.body.code, EntitySet::new());
         for value in code.all_insts().flat_map(|inst| code[inst].args.iter().copied().chain([inst])) {
-            if let Op::Slot(slot) | Op::Keep(slot, _) = code[value].op {
+            if let Op::Slot(slot) | Op::Keep(slot, _) | Op::Read(slot) | Op::Write(slot) = code[value].op {
                 used.insert(slot);
             }
         }

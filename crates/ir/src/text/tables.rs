@@ -171,7 +171,7 @@ variants!(Op "an operation" {
     Expect, IsConstant, ObjectSize { minimum, dynamic }, Load(access), Store(access), Atomic(update, access),
     CompareExchange(access), Fence(ordering), MemCopy(access), MemMove(access), MemSet(access), Prefetch,
     Alloca(align), StackSave, StackRestore, VaStart, FrameAddress(depth), ReturnAddress(depth), Call, Asm,
-    Result(index), DebugTrap, Anchor, Keep(slot, offset), Jump, Branch, Switch, IndirectJump, Return, Trap,
+    Result(index), DebugTrap, Anchor, Keep(slot, offset), Read(slot), Write(slot), Jump, Branch, Switch, IndirectJump, Return, Trap,
     Unreachable, Copy, Assigned, Unknown, MulAdd, Native(native)
 } flat Unary(Unary) Binary(Binary) Compare(Condition) Convert(Conversion));
 variants!(Unary "an operation" {
@@ -199,7 +199,8 @@ text_fields!(Access { align_log2, is_volatile, ordering, is_inline, tag });
 text_fields!(Group { count = 1, align = 1 });
 text_fields!(Asm { template, operands, clobbers, is_volatile });
 text_fields!(AsmOperand { constraint, is_output, is_early, is_indirect, ty = Type::Void });
-text_fields!(SlotData { size, align = 1, has_array, has_no_buffer, is_pinned, is_guard });
+text_fields!(SlotData { size, align = 1, has_array, has_no_buffer, is_pinned, is_guard, editable });
+variants!(Editable "`no`, `in_register` or `in_memory`" { No, InRegister, InMemory });
 
 // Records.
 

@@ -3,7 +3,7 @@
 use super::rules::{Shape, results};
 use super::{Checker, Report};
 use crate::form::Form;
-use crate::{Function, Inst, Op, Type, Unit, Value, text};
+use crate::{Editable, Function, Inst, Op, SlotData, Type, Unit, Value, text};
 use body::Record;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -104,6 +104,11 @@ impl Checker<'_, Function> {
             Op::Keep(slot, offset) => {
                 let end = u64::from(offset) + u64::from(types[0].bytes());
                 (self.parts.slots.get(slot).is_some_and(|slot| end <= slot.size), "it writes outside its slot")
+            }
+            Op::Read(slot) | Op::Write(slot) => {
+                let bits = u64::from(types.first().unwrap_or(&code[inst].ty).bits());
+                let is_variable = |slot: &SlotData| slot.editable == Editable::InRegister && slot.size * 8 == bits;
+                (self.parts.slots.get(slot).is_some_and(is_variable), "its slot must be a variable of its size")
             }
             Op::VaStart => (self.parts.signature.fixed.is_some(), "the function is not variadic"),
             Op::IndirectJump => {

@@ -36,7 +36,7 @@ pub(super) fn fits_arity(op: Op, count: usize) -> bool {
         Unary(_) | Convert(_) | IsConstant | ObjectSize { .. } | Load(_) | Prefetch | Alloca(_) | StackRestore => {
             count == 1
         }
-        VaStart | Result(_) | Keep(..) | Branch | Switch | IndirectJump | Copy => count == 1,
+        VaStart | Result(_) | Keep(..) | Write(_) | Branch | Switch | IndirectJump | Copy => count == 1,
         _ => count == 0,
     }
 }
@@ -100,7 +100,7 @@ impl Shape<'_> {
         };
         let fits = match op {
             Op::Const(bits) => matches!(ty, Type::Scalar(_)) && ty.truncate(bits.get()) == bits.get(),
-            Op::Undef | Op::Param(_) | Op::Result(_) | Op::Assigned | Op::Unknown => !is_void,
+            Op::Undef | Op::Param(_) | Op::Result(_) | Op::Read(_) | Op::Assigned | Op::Unknown => !is_void,
             Op::Address(..) | Op::Slot(_) | Op::ThreadLocal(_) | Op::StackSave => ty == pointer,
             Op::FrameAddress(_) | Op::ReturnAddress(_) => ty == pointer,
             Op::Phi | Op::Expect | Op::Copy => all_alike && !is_void,
@@ -144,7 +144,14 @@ impl Shape<'_> {
                 is_void && args[0].is_int() && cases.iter().all(|case| args[0].truncate(case.0) == case.0)
             }
             Op::Return => is_void && types(returns).eq(args.iter().copied()),
-            Op::Fence(_) | Op::DebugTrap | Op::Anchor | Op::Keep(..) | Op::Jump | Op::Trap | Op::Unreachable => is_void,
+            Op::Fence(_)
+            | Op::DebugTrap
+            | Op::Anchor
+            | Op::Keep(..)
+            | Op::Write(_)
+            | Op::Jump
+            | Op::Trap
+            | Op::Unreachable => is_void,
         };
         require(matches!(op, Op::Result(_)) || !args.contains(&Type::Void), "an argument has no value")?;
         require(fits, "its types do not fit the operation")

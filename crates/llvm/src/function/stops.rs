@@ -42,6 +42,13 @@ pub fn add(function: &mut Function, vanished: &[(Gap, Option<Loc>)], module: &Co
         Some((file, line, inlined_at))
     };
 
+    // That build reads a memory operand after the stop, and so sees what a debugger wrote there.
+    let first_folded = |inst: Value| {
+        let is_folded = |&inst: &Value| !has_code[inst] && matches!(code[inst].op, Op::Load(_) | Op::Offset);
+        let previous = |&inst: &Value| code.previous(inst).filter(|it| is_folded(it) && !before.contains_key(&inst));
+        std::iter::successors(Some(inst), previous).last().unwrap_or(inst)
+    };
+
     let mut last: SecondaryMap<Block, Option<Row>> = SecondaryMap::new();
     code.blocks().for_each(|block| last[block] = rows(block).last().map(|row| row.1));
     let (mut starts, mut previous) = (Vec::new(), None);
@@ -53,7 +60,7 @@ pub fn add(function: &mut Function, vanished: &[(Gap, Option<Loc>)], module: &Co
             if std::mem::replace(&mut previous, line(row)) != previous
                 && let Row::At(loc) = row
             {
-                starts.push((inst, loc));
+                starts.push((first_folded(inst), loc));
             }
         }
     }
@@ -97,6 +104,7 @@ fn with_code(code: &Code, arch: Arch, is_always_inlined: bool) -> SecondaryMap<V
             has_code[inst] = match op {
                 Op::Phi | Op::Unreachable | Op::Expect => false,
                 Op::Return => !is_always_inlined,
+                Op::Jump if has_stale_position(code, block) => false,
                 // Elsewhere that build keeps every jump, and has no instruction that computes with memory.
                 Op::Jump | Op::Load(_) if arch != Arch::X64 => true,
                 // A jump to the next block is dropped, unless that would leave nothing of its own block.
@@ -107,6 +115,15 @@ fn with_code(code: &Code, arch: Arch, is_always_inlined: bool) -> SecondaryMap<V
         }
     }
     has_code
+}
+
+/// Whether the block only leads from one label to the next. clang gives its jump the position of the statement above,
+/// which does not run on the way.
+fn has_stale_position(code: &Code, block: Block) -> bool {
+    let (jump, Some(above)) = (code.terminator(block), code.previous_block(block)) else { return false };
+    code.first(block) == Some(jump)
+        && code[jump].loc == code[code.terminator(above)].loc
+        && code.successors(block).next() == code.next_block(block)
 }
 
 /// Whether a value with one use becomes the memory operand of the instruction after it.

@@ -1,7 +1,7 @@
 //! What a pass may do to this function without misleading a debugger. `-Og` promises more, and so allows less.
 
 use super::Editor;
-use crate::{Block, Inst, InstId, Op, Traits, flow};
+use crate::{Block, Inst, InstId, Loc, Op, Traits, flow};
 
 impl Editor<'_> {
     /// Whether a debugger may look at the program's state when it is at this instruction.
@@ -23,6 +23,15 @@ impl Editor<'_> {
     /// Any block may move if it holds only the compiler's own code.
     pub fn may_move_block(&self, block: Block) -> bool {
         self.may_reorder_blocks() || !self.code().insts(block).any(|id| self[id].op == Op::Generic(ir::Op::Anchor))
+    }
+
+    /// At `-Og`, the inlined call that a debugger sees an instruction in: `Some(None)` for the function itself. Each
+    /// call must stay in one piece, since debuggers take the start of any other for a new call.
+    pub fn inlined_call(&self, id: InstId) -> Option<Option<Loc>> {
+        let inst = &self[id];
+        let is_seen =
+            inst.op == Op::Generic(ir::Op::Anchor) || inst.traits.intersects(Traits::CALL | Traits::CAN_FAULT);
+        inst.loc.filter(|_| is_seen && self.is_anchored).map(|loc| self.body.records.positions[loc].inlined_at)
     }
 
     /// At `-Og` only the dispatch of a computed goto is worth a second address for its lines.

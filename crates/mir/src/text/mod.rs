@@ -38,7 +38,7 @@ impl ir::text::Text for Mask {
 
 text_flags!(Traits);
 text_fields!(Extras { traits, clobbers });
-text_fields!(Frame { outgoing, is_dynamic, calls_setjmp, has_frame_pointer, reserved, saved, size } apart addresses);
+text_fields!(Frame { outgoing, is_dynamic, calls_setjmp, has_frame_pointer, reserved, saved, size } apart addresses homes);
 
 pub fn print(unit: &Unit, functions: &[Function], machine: &Machine) -> String {
     let mut out = Printer::new(unit);

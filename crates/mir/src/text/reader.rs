@@ -149,6 +149,12 @@ impl FormReader for Reader<'_> {
             } else {
                 SlotAddress::Register(self.register(input)?, input.offset()?)
             });
+        } else if let Some(slot) = input.after("variable")? {
+            if !self.function.slots.is_valid(slot) {
+                return input.fail(format_args!("{slot} is not declared"));
+            }
+            let variable = self.typed_value(input.expect(",")?)?;
+            self.function.frame.homes[variable] = Some(slot);
         } else if let Some((block, alignment)) = input.after("align")? {
             self.function.alignments[block] = alignment;
         } else if input.eat("value") {

@@ -124,7 +124,7 @@ impl FormWriter for Writer<'_> {
 
     fn declarations(&self, out: &mut Printer) {
         let Function { frame, alignments, body, .. } = self.function;
-        if (Frame { addresses: frame.addresses.clone(), ..Frame::default() }) != *frame {
+        if (Frame { addresses: frame.addresses.clone(), homes: frame.homes.clone(), ..Frame::default() }) != *frame {
             frame.print_fields(out.raw("  frame"));
             out.raw('\n');
         }
@@ -136,6 +136,11 @@ impl FormWriter for Writer<'_> {
                 SlotAddress::Register(register, _) => self.register(out, register),
             }
             out.offset(offset).raw('\n');
+        }
+        for (variable, slot) in frame.homes.iter().filter_map(|(variable, &slot)| Some((variable, slot?))) {
+            out.raw("  variable ").put(&slot).raw(", ");
+            self.typed_value(out, variable);
+            out.raw('\n');
         }
         for block in body.code.blocks().filter(|&block| alignments[block] != 0) {
             out.raw("  align ").put(&(block, alignments[block])).raw('\n');

@@ -3,12 +3,12 @@
 //! Three things tell them apart: constant offsets from one address; the objects that they lie in, above all those whose
 //! address is never given away; and C's rule on types.
 
-use crate::Context;
 use crate::inspect::Inspect;
+use crate::{Context, Level};
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use ir::{Access, AliasTag, AliasTagData, AliasType, Aliasing, Attributes, Code, Editor, Op, Ordering, Passing};
-use ir::{Slot, Symbol, SymbolKind, Value};
+use ir::{Editable, Param, Slot, Symbol, SymbolKind, Value};
 
 /// How many offsets, or levels of types, are looked through.
 const DEPTH: usize = 16;
@@ -77,8 +77,12 @@ impl<'a> Aliases<'a> {
     pub fn new(editor: &mut Editor, context: &'a Context) -> Self {
         let mut aliases = Aliases { context, owners: SecondaryMap::new() };
         let params = editor.signature().params.iter().enumerate();
-        let own_params = params.filter(|(_, param)| param.no_alias || matches!(param.passing, Passing::ByValue { .. }));
-        let mut roots = editor.slot_addresses();
+        // A debugger can write whatever a variable is in or points to.
+        let is_own = |param: &Param| param.no_alias || matches!(param.passing, Passing::ByValue { .. });
+        let own_params = params.filter(|(_, param)| is_own(param) && context.level != Level::Debug);
+        let is_unseen =
+            |&root: &Value| matches!(editor[root].op, Op::Slot(slot) if editor.slots()[slot].editable == Editable::No);
+        let mut roots: Vec<Value> = editor.slot_addresses().into_iter().filter(is_unseen).collect();
         for op in own_params.map(|(index, _)| Op::Param(index as u32)).collect::<Vec<_>>() {
             roots.push(editor.leaf(op, context.pointer()));
         }
@@ -97,7 +101,7 @@ impl<'a> Aliases<'a> {
             for user in editor.users(pointer) {
                 let args = &editor[user].args;
                 match editor[user].op {
-                    Op::Load(_) | Op::Compare(_) | Op::Keep(..) | Op::Prefetch => {}
+                    Op::Load(_) | Op::Compare(_) | Op::Prefetch => {}
                     Op::MemCopy(_) | Op::MemMove(_) | Op::MemSet(_) if args[2] != pointer => {}
                     Op::Store(_) | Op::Offset if args[1] == pointer => escapes = true,
                     Op::Store(_) => {}
@@ -178,7 +182,7 @@ impl<'a> Aliases<'a> {
                 }
             }
             Op::Call if self.context.program.attributes(code, inst).contains(Attributes::NO_WRITES) => Writes::Nothing,
-            Op::Anchor | Op::Keep(..) | Op::Prefetch => Writes::Nothing,
+            Op::Keep(..) | Op::Write(_) | Op::Prefetch => Writes::Nothing,
             op if op.has_effect() && !op.is_terminator() => Writes::Anything,
             _ => Writes::Nothing,
         }

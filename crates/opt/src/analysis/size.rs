@@ -6,7 +6,8 @@ use ir::{Block, Code, Conversion, Op, Value};
 pub fn of_inst(code: &Code, value: Value) -> usize {
     let inst = &code[value];
     match inst.op {
-        Op::Anchor | Op::Keep(..) | Op::Phi | Op::Result(_) | Op::Expect | Op::IsConstant => 0,
+        Op::Anchor | Op::Keep(..) | Op::Read(_) | Op::Write(_) => 0,
+        Op::Phi | Op::Result(_) | Op::Expect | Op::IsConstant => 0,
         Op::Jump | Op::Return | Op::Unreachable => 0,
         Op::Convert(Conversion::Truncate | Conversion::ZeroExtend | Conversion::Bitcast) => 0,
         Op::Offset if code.unsigned(inst.args[1]).is_some() => 0,

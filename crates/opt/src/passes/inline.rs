@@ -27,6 +27,8 @@ const MAX_CALLER_SIZE: usize = 30_000;
 /// instructions, and this many more.
 const FRAME_GROWTH: u64 = 1024;
 const RECURSIVE_FRAME_GROWTH: u64 = 64;
+/// How many instructions of any kind a callee may have for each one that inlining may add.
+const MAX_LENGTH_PER_SIZE: usize = 32;
 /// How often a call through a pointer, made direct by inlining, is inlined in turn.
 const MAX_DEPTH: u32 = 4;
 
@@ -155,7 +157,7 @@ fn attributes_of(code: &Code, call: Value, callee: Callee) -> Attributes {
 fn frame_size(callee: Callee) -> u64 {
     let (mut seen, mut bytes) = (EntitySet::new(), 0u64);
     for value in callee.all_insts().flat_map(|inst| callee[inst].args.iter().copied().chain([inst])) {
-        if let Op::Slot(slot) | Op::Keep(slot, _) = callee[value].op
+        if let Op::Slot(slot) | Op::Keep(slot, _) | Op::Write(slot) = callee[value].op
             && seen.insert(slot)
         {
             bytes = bytes.saturating_add(callee.slots()[slot].size);
@@ -168,8 +170,11 @@ fn frame_size(callee: Callee) -> u64 {
 fn size_at(caller: &Code, call: Value, callee: Callee, limit: usize) -> Option<usize> {
     let mut folded: FxHashMap<Value, u128> = FxHashMap::default();
     let (mut size, mut pending, mut seen) = (0, vec![callee.entry()], EntitySet::new());
+    // What costs nothing at run time still costs the compiler, and doubles with each level of a tree of calls.
+    let mut room = MAX_LENGTH_PER_SIZE * (limit + 4);
     while let Some(block) = pending.pop() {
         for value in callee.insts(block) {
+            room = room.checked_sub(1)?;
             let inst = &callee[value];
             let constant = |&arg: &Value| match callee[arg].op {
                 Op::Param(index) => caller.unsigned(caller[call].args[1 + index as usize]),

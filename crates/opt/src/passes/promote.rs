@@ -48,6 +48,8 @@ pub fn promote(editor: &mut Editor, context: &Context) {
 fn cut(editor: &mut Editor, address: Value, context: &Context) -> Option<()> {
     let touches = touches(editor, address)?;
     let fields = fields(&touches, context.pointer().bytes().into());
+    let Op::Slot(slot) = editor[address].op else { return None };
+    editor.may_promote(slot, fields.iter().map(|field| field.ty)).then_some(())?;
     let covered = |touch: &Touch| {
         let index = |offset| fields.partition_point(|field| field.offset < offset);
         &fields[index(touch.bytes.start)..index(touch.bytes.end)]
@@ -91,7 +93,6 @@ fn touches(editor: &Editor, address: Value) -> Option<Vec<Touch>> {
                     stack.push((inst, offset.wrapping_add(editor.signed(args[1])? as u64)));
                     continue;
                 }
-                Op::Keep(..) => continue,
                 Op::Load(access) if access.is_plain() => Some(editor.ty(inst)),
                 Op::Store(access) if access.is_plain() && args[1] != pointer => Some(editor.ty(args[1])),
                 Op::MemCopy(access) | Op::MemMove(access) | Op::MemSet(access) if access.is_plain() => None,

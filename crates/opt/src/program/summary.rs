@@ -24,7 +24,7 @@ impl Summary {
                 Op::Call if program.attributes(code, value).contains(Attributes::NO_WRITES) => {}
                 Op::Store(access) | Op::MemCopy(access) | Op::MemSet(access)
                     if access.is_plain() && is_in_frame(code, inst.args[0]) => {}
-                Op::Anchor | Op::Keep(..) => {}
+                Op::Keep(..) | Op::Write(_) => {}
                 op if op.has_effect() && !op.is_terminator() => attributes -= Attributes::NO_WRITES,
                 _ => {}
             }

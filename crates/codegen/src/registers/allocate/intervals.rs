@@ -147,7 +147,8 @@ impl Intervals {
                 });
             }
             let definition = liveness.only_definition(owner);
-            let constant = definition.filter(|&inst| code[inst].is_rematerialisable() && !is_renamed);
+            let is_variable = function.frame.homes[owner].is_some();
+            let constant = definition.filter(|&inst| code[inst].is_rematerialisable() && !is_renamed && !is_variable);
             let ty = if ty.bytes() < 4 && ty.is_int() { Type::I32 } else { ty };
             let first = this.all.next_key();
             this.owners[owner] = Some(Owner { class, ty, constant, is_written_once: definition.is_some(), first });

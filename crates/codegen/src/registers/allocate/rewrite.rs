@@ -1,12 +1,12 @@
 //! Writes the allocation into the code: the place of each operand, and moves wherever a value changes its place.
 //!
 //! A spilled register is stored either after each definition or wherever it leaves for its slot with a value that the
-//! slot lacks, whichever runs less often.
+//! slot lacks, whichever runs less often. A variable of the source is always stored at once.
 
 use super::costs::Costs;
 use super::intervals::{Intervals, Owner};
 use super::moves::{Move, Sequencer, Source};
-use super::slots::Slots;
+use super::slots::{Slots, is_own_keep, move_in};
 use crate::registers::liveness::{Numbering, Point, Segment, extend, index_at, late};
 use ir::Type;
 use mir::{Class, Constraint, Edge, Editor, InstId, Machine, Op, Place, Register, Value};
@@ -44,7 +44,7 @@ struct Rewriter<'a> {
     slots: Slots,
     carriers: FxHashMap<(Type, Class), Value>,
     moves: BTreeMap<Site, Vec<Move>>,
-    /// The definitions of constants that go straight to nowhere.
+    /// The definitions of constants that go straight to nowhere, and the `keep`s of variables that are in their slots.
     dropped: Vec<InstId>,
 }
 
@@ -83,7 +83,7 @@ pub fn rewrite(function: &mut Editor, machine: &Machine, intervals: &Intervals, 
         };
         insts.into_iter().for_each(|inst| _ = function.insert_before(next, inst));
     }
-    dropped.into_iter().for_each(|inst| function.erase(inst));
+    dropped.into_iter().for_each(|inst| function.erase_expanded(inst));
 }
 
 impl Rewriter<'_> {
@@ -108,7 +108,9 @@ impl Rewriter<'_> {
         }
         let constant = owner.constant.map(|inst| Rc::new(self.function[inst].clone()));
         let needs_slot = constant.is_none() && runs.iter().any(|run| run.register.is_none());
-        let slot = needs_slot.then(|| Place::Stack(self.slots.take(&mut self.function, owner.ty, &range)));
+        let home = self.function.frame.homes[register].map(|home| move_in(&mut self.function, home, owner.ty));
+        let slot = home.or_else(|| needs_slot.then(|| self.slots.take(&mut self.function, owner.ty, &range)));
+        let slot = slot.map(Place::Stack);
 
         let mut ids: Vec<_> = parts.iter().map(|part| part.1).collect();
         ids.sort_unstable();
@@ -117,6 +119,9 @@ impl Rewriter<'_> {
         for interval in ids.into_iter().map(|id| &intervals.all[id]) {
             for used in &interval.uses {
                 match interval.register.map(Place::Register).or(slot) {
+                    Some(_) if is_own_keep(&self.function, &self.function[self.inst(used.index)]) => {
+                        self.dropped.push(self.inst(used.index))
+                    }
                     Some(place) => self.place(used.index, register, place),
                     None => self.dropped.push(self.inst(used.index)),
                 }
@@ -130,24 +135,24 @@ impl Rewriter<'_> {
         let stretch = |index| (self.numbering.block(index), run_at(&runs, late(index)));
         let last_writes = writes.chunk_by(|&a, &b| stretch(a) == stretch(b)).map(|row| row[row.len() - 1]);
         let writes: Vec<_> = last_writes.collect();
-        self.connect(owner, &runs, &writes, slot, constant);
+        self.connect(register, &runs, &writes, slot, constant);
     }
 
     fn connect(
         &mut self,
-        owner: &Owner,
+        register: Value,
         runs: &[Run],
         writes: &[u32],
         slot: Option<Place>,
         constant: Option<Rc<mir::Inst>>,
     ) {
-        let crossings = self.crossings(runs);
+        let (owner, crossings) = (self.intervals.owner(register), self.crossings(runs));
         let is_dirty = dirty_runs(runs, &crossings, writes);
         let stores = |crossing: &Crossing| is_dirty[crossing.from] && runs[crossing.to].register.is_none();
         let on_leaving: f32 = crossings.iter().filter(|it| stores(it)).map(|crossing| crossing.frequency).sum();
         let on_writing: f32 = writes.iter().map(|&index| self.costs.block(self.numbering.block(index))).sum();
-        let is_stored_when_written =
-            on_writing <= on_leaving && !writes.iter().any(|&index| self.function[self.inst(index)].is_terminator());
+        let is_stored_when_written = (on_writing <= on_leaving || self.function.frame.homes[register].is_some())
+            && !writes.iter().any(|&index| self.function[self.inst(index)].is_terminator());
 
         // No record names a carrier, and so its copies define nothing that a debugger could mistake.
         let add_carrier = || self.function.add_value(owner.ty, Constraint::Class(owner.class));

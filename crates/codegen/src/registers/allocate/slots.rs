@@ -1,8 +1,8 @@
 //! Spill slots. Registers of one size whose ranges do not meet share a slot.
 
 use crate::registers::liveness::{Point, Segment};
-use ir::{SlotData, Type};
-use mir::{Editor, Slot};
+use ir::{Editable, SlotData, Type};
+use mir::{Editor, Inst, Op, Reg, Slot};
 use std::collections::BTreeMap;
 
 /// How many slots are tried for sharing, latest first, which bounds the time when very many are live.
@@ -42,6 +42,20 @@ impl Slots {
         self.spills[at].taken.extend(segments.iter().map(|segment| (segment.start, segment.end)));
         self.spills[at].slot
     }
+}
+
+/// Makes a variable's slot its one place, for the debugger too.
+pub fn move_in(function: &mut Editor, home: Slot, ty: Type) -> Slot {
+    let slot = &mut function.slots[home];
+    (slot.size, slot.align) = (size_of(ty).into(), slot.align.max(size_of(ty)));
+    (slot.editable, slot.is_pinned) = (Editable::InMemory, true);
+    home
+}
+
+/// Whether this saves a variable's register in its slot, which a spilled variable has no need of.
+pub fn is_own_keep(function: &Editor, inst: &Inst) -> bool {
+    let is_variable = |reg: Reg| reg.value.is_some_and(|value| function.frame.homes[value].is_some());
+    matches!(inst.op, Op::Generic(ir::Op::Keep(..))) && inst.uses().any(is_variable)
 }
 
 /// A new slot that nothing shares.

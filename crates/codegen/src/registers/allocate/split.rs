@@ -4,6 +4,7 @@ use super::Allocator;
 use super::assign::Hints;
 use super::intervals::{IntervalId, Stage, Use};
 use super::region::Network;
+use super::slots::is_own_keep;
 use crate::registers::liveness::{Segment, extend, gap, middle};
 use body::Loop;
 use mir::{Inst, Op, Place, Role};
@@ -19,6 +20,10 @@ const POINTS_PER_USE: usize = 8000;
 impl Allocator<'_> {
     pub fn split(&mut self, id: IntervalId) {
         let interval = &self.intervals.all[id];
+        // A watchpoint stays on the address where it finds its variable, so that must be the only one.
+        if self.function.frame.homes[interval.owner].is_some() {
+            return self.spill(id);
+        }
         let limit = if interval.length() > LONG { DEPTH_LIMIT / 2 } else { DEPTH_LIMIT };
         let is_sparse = interval.length() as usize > POINTS_PER_USE * interval.uses.len();
         let is_searched = self.setting.optimise && interval.depth < limit && !is_sparse;
@@ -130,6 +135,9 @@ impl Allocator<'_> {
             return used.writes;
         }
         let inst = &self.function[self.liveness.numbering.inst(used.index).expect("a use is an instruction")];
+        if is_own_keep(self.function, inst) {
+            return true;
+        }
         let Some(operand) = sole_operand(inst, Place::Virtual(register)) else { return false };
         // A target may rely on what a narrow result leaves in the rest of its register.
         let written = match inst.as_copy() {

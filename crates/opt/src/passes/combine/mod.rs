@@ -52,7 +52,7 @@ pub fn combine(editor: &mut Editor, context: &Context) {
             editor,
             editor
                 .insts_backwards(block)
-                .filter(|&inst| !matches!(editor[inst].op, Op::Anchor | Op::Keep(..) | Op::Jump)),
+                .filter(|&inst| !matches!(editor[inst].op, Op::Anchor | Op::Keep(..) | Op::Write(_) | Op::Jump)),
         );
     }
     for _ in 0..work.stack.len() * VISITS {

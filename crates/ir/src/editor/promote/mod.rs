@@ -1,7 +1,10 @@
-//! Turns slots into SSA values. Each store becomes a binding and, in an anchored function, a `keep`.
+//! Turns slots into SSA values. Each store becomes a binding and, in an anchored function, a `keep`. A variable that a
+//! debugger may edit is promoted by [`variables`] instead.
+
+mod variables;
 
 use super::Editor;
-use crate::{Block, Inst, Op, Slot, Type, Value};
+use crate::{Block, Editable, Inst, Op, Slot, Type, Value};
 use body::{Home, Piece, PieceData, Record, Site};
 use cranelift_entity::SecondaryMap;
 
@@ -21,13 +24,8 @@ struct Field {
     exposed: Vec<Value>,
 }
 
-/// All that is done with a slot's address.
-#[derive(Default)]
-struct Accesses {
-    /// Offset, type and instruction.
-    memory: Vec<(u32, Type, Value)>,
-    is_kept: bool,
-}
+/// An offset, a type and the load or store.
+type Access = (u32, Type, Value);
 
 impl Editor<'_> {
     /// Promotes those of the slots, given by their addresses, that are only loaded and stored, plainly and at constant
@@ -39,15 +37,15 @@ impl Editor<'_> {
         }
         let (mut fields, mut promoted) = (Vec::<Field>::new(), 0);
         let mut field_of: SecondaryMap<Value, Option<u32>> = SecondaryMap::new();
+        let mut variable_of = field_of.clone();
         for &address in addresses {
             let Op::Slot(slot) = self[address].op else { panic!("{address} is no slot") };
             let Some(accesses) = self.accesses(address, slot) else { continue };
-            // A variable points at the slot, so a debugger may read it at any time.
-            self.function.slots[slot].is_pinned |= accesses.is_kept;
-            promoted += usize::from(!accesses.memory.is_empty());
-            for group in accesses.memory.chunk_by(|first, second| first.0 == second.0) {
+            let owners = if self.slots()[slot].editable == Editable::No { &mut field_of } else { &mut variable_of };
+            promoted += usize::from(!accesses.is_empty());
+            for group in accesses.chunk_by(|first, second| first.0 == second.0) {
                 let (offset, ty, _) = group[0];
-                group.iter().for_each(|access| field_of[access.2] = Some(fields.len() as u32));
+                group.iter().for_each(|access| owners[access.2] = Some(fields.len() as u32));
                 let pieces = residents[slot].iter().filter_map(|&piece| self.piece_in(piece, offset, ty)).collect();
                 fields.push(Field { slot, offset, ty, pieces, definitions: Vec::new(), exposed: Vec::new() });
             }
@@ -58,11 +56,26 @@ impl Editor<'_> {
         let accesses: Vec<(Value, u32)> = self.all_insts().filter_map(|inst| Some((inst, field_of[inst]?))).collect();
         accesses.into_iter().for_each(|(inst, field)| self.promote_access(inst, &mut fields[field as usize]));
         fields.iter_mut().for_each(|field| self.connect(field));
+        if !variable_of.is_empty() {
+            self.promote_variables(&fields, &variable_of);
+        }
         promoted
     }
 
-    fn accesses(&self, address: Value, slot: Slot) -> Option<Accesses> {
-        let (mut accesses, mut stack) = (Accesses::default(), vec![(address, 0u64)]);
+    /// Whether the slot may be promoted, if it is accessed as fields of these types.
+    pub fn may_promote(&self, slot: Slot, mut types: impl Iterator<Item = Type>) -> bool {
+        let data = &self.slots()[slot];
+        let is_whole =
+            |ty: Type| u64::from(ty.bits()) == data.size * 8 && (ty.is_int() || matches!(ty, Type::F32 | Type::F64));
+        match data.editable {
+            Editable::No => true,
+            Editable::InRegister => types.all(is_whole),
+            Editable::InMemory => false,
+        }
+    }
+
+    fn accesses(&self, address: Value, slot: Slot) -> Option<Vec<Access>> {
+        let (mut accesses, mut stack) = (Vec::new(), vec![(address, 0u64)]);
         while let Some((pointer, offset)) = stack.pop() {
             for user in self.users(pointer) {
                 let Inst { op, ty, args, .. } = &self[user];
@@ -73,22 +86,19 @@ impl Editor<'_> {
                         stack.push((user, offset.wrapping_add(ty.signed(self[args[1]].as_constant()?) as u64)));
                         continue;
                     }
-                    Op::Keep(..) => {
-                        accesses.is_kept = true;
-                        continue;
-                    }
                     _ => return None,
                 };
                 let end = offset.checked_add(ty.bytes().into()).filter(|&end| end <= self.slots()[slot].size)?;
-                accesses.memory.push((u32::try_from(end).ok()? - ty.bytes(), ty, user));
+                accesses.push((u32::try_from(end).ok()? - ty.bytes(), ty, user));
             }
         }
-        accesses.memory.sort_unstable_by_key(|access| (access.0, access.2));
-        let is_apart = |pair: &[(u32, Type, Value)]| {
+        accesses.sort_unstable_by_key(|access| (access.0, access.2));
+        let is_apart = |pair: &[Access]| {
             (pair[0].0, pair[0].1) == (pair[1].0, pair[1].1) || pair[0].0 + pair[0].1.bytes() <= pair[1].0
         };
-        let fields = accesses.memory.chunk_by(|first, second| first.0 == second.0).count();
-        (fields <= MAX_FIELDS && accesses.memory.windows(2).all(is_apart)).then_some(accesses)
+        let fields = accesses.chunk_by(|first, second| first.0 == second.0).count();
+        let is_allowed = self.may_promote(slot, accesses.iter().map(|access| access.1));
+        (is_allowed && fields <= MAX_FIELDS && accesses.windows(2).all(is_apart)).then_some(accesses)
     }
 
     /// The part of a resident piece that lies in a field.
@@ -123,8 +133,7 @@ impl Editor<'_> {
                     None => field.definitions.push((block, value)),
                 }
                 self.bind(field, value, self.next(inst).expect("a store is no terminator"));
-                let is_seen = !field.pieces.is_empty() || self.slots()[field.slot].is_pinned;
-                if self.function.is_anchored && is_seen {
+                if self.function.is_anchored && !field.pieces.is_empty() {
                     self.rewrite(inst, Inst::new(Op::Keep(field.slot, field.offset), Type::Void, &[value]));
                 } else {
                     self.erase_replaced(inst);

@@ -1,0 +1,89 @@
+//! Decides which variables of an anchored function a debugger may assign to, and where the code then looks for them.
+
+use crate::source::{Source, SourceType, TypeKind};
+use crate::{Attributes, Code, Detail, Function, Op, Slot, Type, Value};
+use cranelift_entity::{EntitySet, SecondaryMap};
+
+/// Whether a debugger may write a slot's variable at any anchor or call.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+pub enum Editable {
+    /// It holds no variable, or one that may fold. A debugger gets that as a value, which it cannot assign to.
+    #[default]
+    No,
+    /// A scalar. It may move to a register, where `read` and `write` find it.
+    InRegister,
+    /// It stays in its slot.
+    InMemory,
+}
+
+impl Function {
+    /// Call this before any pass. `word` is the type of an address.
+    pub fn mark_editable(&mut self, source: &Source, word: Type, is_optimised: bool) {
+        let (code, pieces) = (&self.body.code, &self.body.records.pieces);
+        // Such code may need a variable to be a constant: as an operand of assembly, or to get rid of a call.
+        let needs_constants = self.signature.attributes.contains(Attributes::ALWAYS_INLINE)
+            || code.all_insts().any(|inst| has_variable_immediate(code, inst));
+        let (escaping, mut tenants) = (escaping_slots(code), SecondaryMap::<Slot, u32>::new());
+        pieces.values().filter_map(|piece| piece.home).for_each(|home| tenants[home.slot] += 1);
+        for (piece, home) in pieces.values().filter_map(|piece| Some((piece, piece.home?))) {
+            let (slot, ty) = (&mut self.slots[home.slot], source.variables[piece.variable].ty);
+            let is_whole = tenants[home.slot] == 1 && ty.and_then(|ty| source.size_of(ty)) == Some(slot.size);
+            let fits = is_optimised && is_whole && slot.size <= word.bytes().into();
+            let may_fold =
+                !escaping.contains(home.slot) && (needs_constants || ty.is_some_and(|ty| is_const(source, ty)));
+            slot.editable = match ty {
+                _ if fits && may_fold => Editable::No,
+                Some(ty) if fits && is_scalar(source, ty) => Editable::InRegister,
+                _ => Editable::InMemory,
+            };
+        }
+    }
+}
+
+/// A type, and those that it qualifies or is another name for.
+fn layers(source: &Source, ty: SourceType) -> impl Iterator<Item = &TypeKind> {
+    const POINTER: u16 = 0x0f;
+    let inner = |kind: &&TypeKind| match **kind {
+        TypeKind::Derived(tag, inner) if tag != POINTER => Some(&source.types[inner?].kind),
+        _ => None,
+    };
+    std::iter::successors(Some(&source.types[ty].kind), inner).take(source.types.len())
+}
+
+fn is_const(source: &Source, ty: SourceType) -> bool {
+    const CONST: u16 = 0x26;
+    layers(source, ty).any(|kind| matches!(kind, TypeKind::Derived(CONST, _)))
+}
+
+fn is_scalar(source: &Source, ty: SourceType) -> bool {
+    !matches!(layers(source, ty).last(), Some(TypeKind::Record { .. } | TypeKind::Array { .. }))
+}
+
+fn has_variable_immediate(code: &Code, inst: Value) -> bool {
+    let Some(Detail::Asm(asm)) = code[inst].detail.as_deref() else { return false };
+    let taken = asm.operands.iter().filter(|operand| !operand.is_output || operand.is_indirect);
+    taken
+        .zip(&code[inst].args)
+        .any(|(operand, &arg)| matches!(&*operand.constraint, "i" | "n") && !code[arg].op.is_leaf())
+}
+
+/// The slots whose address is used for more than an access.
+fn escaping_slots(code: &Code) -> EntitySet<Slot> {
+    let slot_of = |mut address: Value| {
+        while code[address].op == Op::Offset {
+            address = code[address].args[0];
+        }
+        if let Op::Slot(slot) = code[address].op { Some(slot) } else { None }
+    };
+    let mut escaping = EntitySet::new();
+    for inst in code.all_insts().map(|inst| &code[inst]) {
+        let addresses = match inst.op {
+            Op::Offset if code[inst.args[1]].as_constant().is_some() => continue,
+            Op::Load(access) | Op::Store(access) | Op::MemSet(access) if access.is_plain() => 1,
+            Op::MemCopy(access) if access.is_plain() => 2,
+            _ => 0,
+        };
+        escaping.extend(inst.args[addresses..].iter().filter_map(|&arg| slot_of(arg)));
+    }
+    escaping
+}
