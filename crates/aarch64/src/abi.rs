@@ -32,7 +32,9 @@ impl Taken {
         let align = first.group.map_or(0, |group| group.align.into()).max(first.ty.bytes()).clamp(8, 16);
         match first.passing {
             Passing::StructReturn => return locations.push(Location::Register(x(8))),
-            Passing::ByValue { size, align } => return locations.push(self.on_stack(size, align.clamp(8, 16))),
+            Passing::ByValue { size, align } => {
+                return locations.push(Location::on_stack(&mut self.stack, size, align.clamp(8, 16)));
+            }
             _ if first.ty.is_int() && align == 16 => self.integers = self.integers.next_multiple_of(2),
             _ => {}
         }
@@ -46,15 +48,13 @@ impl Taken {
             let number = std::mem::replace(taken, if fits { *taken + 1 } else { ARGUMENT_REGISTERS });
             locations.push(match fits {
                 true => Location::Register(if is_int { x(number) } else { v(number) }),
-                false => self.on_stack(member.ty.bytes(), if index == 0 { align } else { member.ty.bytes() }),
+                false => Location::on_stack(
+                    &mut self.stack,
+                    member.ty.bytes(),
+                    if index == 0 { align } else { member.ty.bytes() },
+                ),
             });
         }
-    }
-
-    fn on_stack(&mut self, size: u32, align: u32) -> Location {
-        let offset = self.stack.next_multiple_of(align.into());
-        self.stack = offset + u64::from(size);
-        Location::Stack(offset)
     }
 
     pub fn by(params: &[Param]) -> Taken {

@@ -18,22 +18,18 @@ impl Taken {
     /// A register that is skipped to reach an even one stays unused.
     fn place(&mut self, param: &Param, available: u8) -> Location {
         if let Passing::ByValue { size, align } = param.passing {
-            return self.on_stack(size.next_multiple_of(4), align.max(4));
+            return Location::on_stack(&mut self.stack, size.next_multiple_of(4), align.max(4));
         }
         let words = if param.ty.bytes() > 4 { 2 } else { 1 };
         let first = self.registers.next_multiple_of(words);
         self.registers = available.min(first + words);
         match words {
-            _ if first + words > available => self.on_stack(4 * u32::from(words), 4 * u32::from(words)),
+            _ if first + words > available => {
+                Location::on_stack(&mut self.stack, 4 * u32::from(words), 4 * u32::from(words))
+            }
             1 => Location::Register(r(first)),
             _ => Location::Register(pair(first)),
         }
-    }
-
-    fn on_stack(&mut self, size: u32, align: u32) -> Location {
-        let offset = self.stack.next_multiple_of(align.into());
-        self.stack = offset + u64::from(size);
-        Location::Stack(offset)
     }
 
     pub fn by(params: &[Param]) -> Taken {

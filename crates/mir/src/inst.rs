@@ -1,6 +1,6 @@
 //! Machine instructions and their operands.
 
-use crate::{Loc, Machine, Opcode, Register, Slot, Symbol, Units, Value};
+use crate::{Loc, Machine, Opcode, Place, Register, Slot, Symbol, Units, Value};
 use body::{Instruction, entities};
 use ir::{Detail, Flags};
 use std::sync::Arc;
@@ -31,16 +31,6 @@ pub enum Op {
     Bundle,
     /// The target gives the operands their meaning. Definitions come first.
     Target(Opcode),
-}
-
-/// Where a value is.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
-pub enum Place {
-    /// A register yet to be allocated. In SSA form each value has its own, and shares its number.
-    Virtual(Value),
-    Register(Register),
-    /// The start of a slot that holds nothing else, and that no address leads to.
-    Stack(Slot),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]

@@ -4,6 +4,7 @@
 //! value, so the allocator can be checked and variables can be found in the final code.
 
 pub mod bundle;
+mod conditions;
 mod editor;
 mod encoded;
 pub mod flow;
@@ -16,6 +17,7 @@ mod translate;
 mod verify;
 
 pub use body::{Block, Edge, Loc, Slot, Symbol, Value};
+pub use conditions::ConditionCode;
 pub use editor::{Arm, Editor};
 pub use encoded::*;
 pub use function::*;

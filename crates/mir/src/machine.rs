@@ -1,6 +1,6 @@
 //! A target's registers and opcodes as plain tables: what is needed to print, check and describe its code.
 
-use crate::Place;
+use crate::{Slot, Value};
 use ir::Arch;
 
 /// An index into [`Machine::registers`].
@@ -21,6 +21,16 @@ pub struct Opcode(pub u16);
 
 /// A set of register units, one bit each. Two registers overlap if they share a unit.
 pub type Units = u64;
+
+/// Where a value is.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub enum Place {
+    /// A register yet to be allocated. In SSA form each value has its own, and shares its number.
+    Virtual(Value),
+    Register(Register),
+    /// The start of a slot that holds nothing else, and that no address leads to.
+    Stack(Slot),
+}
 
 pub struct RegisterInfo {
     pub name: &'static str,

@@ -79,9 +79,7 @@ fn place(mut rest: &[Param], assignment: &mut Assignment) {
         for param in group {
             let location = fits.then(|| supply.take(param)).flatten().unwrap_or_else(|| {
                 let (size, align) = stack_shape(param);
-                let offset = assignment.stack.next_multiple_of(align);
-                assignment.stack = offset + size;
-                Location::Stack(offset)
+                Location::on_stack(&mut assignment.stack, size, align)
             });
             assignment.params.push(location);
         }

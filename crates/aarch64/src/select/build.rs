@@ -1,26 +1,10 @@
 //! Emits instructions, and finds the cheapest form in which each can take an operand.
 
 use crate::opcode::{Extension, Mnemonic, Shift, Size};
-use codegen::select::Selector;
 use ir::{Binary, Conversion, Op, Type};
 use mir::{Inst, Operand, Value};
-use std::ops::{Deref, DerefMut};
 
-pub struct Builder<'s, 'a>(pub &'s mut Selector<'a>);
-
-impl<'a> Deref for Builder<'_, 'a> {
-    type Target = Selector<'a>;
-
-    fn deref(&self) -> &Selector<'a> {
-        self.0
-    }
-}
-
-impl DerefMut for Builder<'_, '_> {
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        self.0
-    }
-}
+codegen::declare_builder!();
 
 /// An extended operand may be shifted left by this much at most.
 const EXTENDED_SHIFTS: i64 = 4;

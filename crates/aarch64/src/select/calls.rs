@@ -7,7 +7,7 @@ use crate::registers::{CALL_CLOBBERS, SECOND_SCRATCH, SP};
 use crate::{Aarch64, abi, frame};
 use codegen::frame::read;
 use codegen::select::{self, Assignment, Base, Convention, Selector};
-use ir::{Attributes, Error, Op, Param, Passing, Signature, Type};
+use ir::{Attributes, Error, Param, Passing, Signature};
 use mir::{Editor, Operand, Register, Traits, Value};
 
 impl Convention for Aarch64 {
@@ -22,25 +22,17 @@ impl Convention for Aarch64 {
     fn pass_on_stack(&self, selector: &mut Selector, value: Value, param: &Param, offset: u64) {
         let mut builder = Builder(selector);
         let Passing::ByValue { size, .. } = param.passing else { return builder.store_argument(value, offset) };
-        let (source, mut done) = (select::Address::of(Base::Value(builder.reg(value))), 0);
-        while done < size {
-            let ty = Type::int(8 << (size - done).min(8).ilog2());
+        let source = select::Address::of(Base::Value(builder.reg(value)));
+        for (start, ty) in Selector::pieces(size, 8) {
             let part = builder.temp(ty);
-            builder.load_from(Load, ty, part, source.plus(done.into()));
-            builder.store_argument(part, offset + u64::from(done));
-            done += ty.bytes();
+            builder.load_from(Load, ty, part, source.plus(start.into()));
+            builder.store_argument(part, offset + u64::from(start));
         }
     }
 
     fn call(&self, selector: &mut Selector, call: &select::Call) {
         let mut inst = Call.inst(Size::X, call.defs);
-        inst.operands.push(match call.callee.value().map(|callee| (callee, selector.definition(callee))) {
-            None => call.callee,
-            Some((_, Op::Address(symbol, 0))) => Operand::Symbol(symbol, 0),
-            // The epilogue leaves this register alone.
-            Some((callee, _)) if call.is_tail => selector.put_in(callee, SECOND_SCRATCH),
-            Some((callee, _)) => selector.using(callee),
-        });
+        inst.operands.push(selector.callee(call, SECOND_SCRATCH));
         inst.operands.extend_from_slice(call.uses);
         (inst.traits, inst.clobbers) = match call.is_tail {
             true => (Traits::CALL | Traits::TERMINATOR | Traits::RETURN, 0),

@@ -9,19 +9,16 @@ use crate::opcode::Size::{self, W, X};
 use crate::registers::{FLOAT, QUAD};
 use ir::{Binary, Condition, FloatCondition, Op, Overflow};
 use mir::Operand::{self, Imm};
-use mir::{Traits, Value};
+use mir::{ConditionCode, Traits, Value};
 
 /// How many comparisons may follow one another as conditional ones.
 const CHAIN_LENGTH: u32 = 6;
 
-fn integer_cond(condition: Condition) -> Cond {
-    match condition {
-        Condition::Eq => Cond::EQUAL,
-        Condition::SLt => Cond::LESS,
-        Condition::SGt => Cond::GREATER,
-        Condition::ULt => Cond::BELOW,
-        Condition::UGt => Cond::ABOVE,
-        _ => integer_cond(condition.inverse()).inverse(),
+impl ConditionCode for Cond {
+    const COMPARISONS: [Cond; 5] = [Cond::EQUAL, Cond::LESS, Cond::GREATER, Cond::BELOW, Cond::ABOVE];
+
+    fn negated(self) -> Cond {
+        self.inverse()
     }
 }
 
@@ -116,7 +113,7 @@ impl Builder<'_, '_> {
         let (Op::Compare(condition), [left, right, _]) = (self.definition(test), self.args(test)) else {
             unreachable!("the chain ends in a comparison")
         };
-        let (size, cond) = (self.size(left), integer_cond(condition));
+        let (size, cond) = (self.size(left), Cond::for_integers(condition));
         let (mnemonic, right) = match self.compared_constant(condition, right) {
             Some(constant @ 0..32) => (CcmpImm, Imm(constant)),
             Some(constant @ -31..0) => (CcmnImm, Imm(-constant)),
@@ -168,7 +165,7 @@ impl Builder<'_, '_> {
         let (size, constant) = (self.size(left), self.compared_constant(condition, right));
         let is_zero_test = matches!(condition, Condition::Eq | Condition::Ne) && constant == Some(0);
         if is_zero_test && self.absorbable(left) == Op::Binary(Binary::And) && self.test_bits(left) {
-            return integer_cond(condition);
+            return Cond::for_integers(condition);
         }
         let is_narrow = self.ty(left).bits() < 32;
         let left = self.extended(left, condition.is_signed());
@@ -184,7 +181,7 @@ impl Builder<'_, '_> {
             }
             None => self.arithmetic(&COMPARE, size, Operand::None, left, right),
         }
-        integer_cond(condition)
+        Cond::for_integers(condition)
     }
 
     /// Sets the flags by an `And`, unless bits above its width could get in the way.

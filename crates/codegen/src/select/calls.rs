@@ -1,7 +1,7 @@
 //! Moves parameters, arguments and results to and from the places that a calling convention gives them.
 
 use super::Selector;
-use ir::{Attributes, Detail, Error, Flags, Op, Param, Passing, Signature, SlotData};
+use ir::{Attributes, Detail, Error, Flags, Op, Param, Passing, Signature, SlotData, Type};
 use mir::{Block, Editor, Inst, InstId, Operand, Place, Reg, Register, Role, SlotAddress, Value};
 use smallvec::SmallVec;
 
@@ -12,6 +12,15 @@ pub enum Location {
     Stack(u64),
     /// A place for a result that only the target knows how to reach.
     Special,
+}
+
+impl Location {
+    /// The next place on the stack, of which the earlier arguments have `taken` this many bytes.
+    pub fn on_stack<Bytes: Into<u64>>(taken: &mut u64, size: Bytes, align: Bytes) -> Location {
+        let offset = taken.next_multiple_of(align.into());
+        *taken = offset + size.into();
+        Location::Stack(offset)
+    }
 }
 
 #[derive(Clone, Default, Debug)]
@@ -72,6 +81,23 @@ impl Selector<'_> {
     /// The value of one of the function's parameters.
     pub fn param(&self, index: usize) -> Value {
         self.params[index]
+    }
+
+    /// The operand that names a call's callee. A tail call's goes in `spare`, which the epilogue must leave alone.
+    pub fn callee(&mut self, call: &Call, spare: Register) -> Operand {
+        match call.callee.value().map(|callee| (callee, self.definition(callee))) {
+            None => call.callee,
+            Some((_, Op::Address(symbol, 0))) => Operand::Symbol(symbol, 0),
+            Some((callee, _)) if call.is_tail => self.put_in(callee, spare),
+            Some((callee, _)) => self.using(callee),
+        }
+    }
+
+    /// The offsets and types of the integers, none wider than `widest` bytes, in which a structure is copied.
+    pub fn pieces(size: u32, widest: u32) -> impl Iterator<Item = (u32, Type)> {
+        let piece =
+            move |start: u32| (start < size).then(|| (start, Type::int(8 << (size - start).min(widest).ilog2())));
+        std::iter::successors(piece(0), move |&(start, ty)| piece(start + ty.bytes()))
     }
 
     fn as_passed(&mut self, value: Value, param: &Param) -> Value {

@@ -9,6 +9,28 @@ use ir::{Binary, Conversion, Op, SlotData, Type};
 use mir::{Block, Class, Constraint, Editor, Inst, InstId, Loc, Operand, Register, Role, Slot, Traits, Value};
 use std::sync::Arc;
 
+/// Declares a target's `Builder`: a [`Selector`] on which the target's patterns can be methods.
+#[macro_export]
+macro_rules! declare_builder {
+    () => {
+        pub struct Builder<'s, 'a>(pub &'s mut $crate::select::Selector<'a>);
+
+        impl<'a> std::ops::Deref for Builder<'_, 'a> {
+            type Target = $crate::select::Selector<'a>;
+
+            fn deref(&self) -> &Self::Target {
+                self.0
+            }
+        }
+
+        impl std::ops::DerefMut for Builder<'_, '_> {
+            fn deref_mut(&mut self) -> &mut Self::Target {
+                self.0
+            }
+        }
+    };
+}
+
 pub struct Selector<'a> {
     pub function: Editor<'a>,
     pub context: &'a Context<'a>,

@@ -2,26 +2,10 @@
 
 use crate::opcode::Mnemonic;
 use crate::registers::PREDICATE;
-use codegen::select::Selector;
 use ir::{Binary, Conversion, Op, Type};
 use mir::{Constraint, Inst, Operand, Value};
-use std::ops::{Deref, DerefMut};
 
-pub struct Builder<'s, 'a>(pub &'s mut Selector<'a>);
-
-impl<'a> Deref for Builder<'_, 'a> {
-    type Target = Selector<'a>;
-
-    fn deref(&self) -> &Selector<'a> {
-        self.0
-    }
-}
-
-impl DerefMut for Builder<'_, '_> {
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        self.0
-    }
-}
+codegen::declare_builder!();
 
 impl Builder<'_, '_> {
     pub fn op(&mut self, mnemonic: Mnemonic, operands: &[Operand]) -> &mut Inst {

@@ -7,7 +7,7 @@ use crate::registers::{CALL_CLOBBERS, SP, r};
 use crate::{Hexagon, abi, frame};
 use codegen::frame::read;
 use codegen::select::{self, Address, Assignment, Base, Convention, Selector};
-use ir::{Error, Op, Param, Passing, Signature, Type};
+use ir::{Error, Param, Passing, Signature};
 use mir::Operand::{self, Imm};
 use mir::{Editor, Register, Traits, Value};
 
@@ -39,24 +39,18 @@ impl Convention for Hexagon {
     fn pass_on_stack(&self, selector: &mut Selector, value: Value, param: &Param, offset: u64) {
         let mut builder = Builder(selector);
         let Passing::ByValue { size, align } = param.passing else { return builder.store_argument(value, offset, 4) };
-        let (source, mut done) = (Address::of(Base::Value(builder.reg(value))), 0);
-        while done < size {
-            let bytes = 1 << (size - done).min(align).min(8).ilog2();
-            let part = builder.temp(Type::int(8 * bytes));
-            builder.load_from(part, source.plus(done.into()));
-            builder.store_argument(part, offset + u64::from(done), bytes);
-            done += bytes;
+        let source = Address::of(Base::Value(builder.reg(value)));
+        for (start, ty) in Selector::pieces(size, align.min(8)) {
+            let part = builder.temp(ty);
+            builder.load_from(part, source.plus(start.into()));
+            builder.store_argument(part, offset + u64::from(start), ty.bytes());
         }
     }
 
     fn call(&self, selector: &mut Selector, call: &select::Call) {
         let mut inst = Call.inst(call.defs);
-        inst.operands.push(match call.callee.value().map(|callee| (callee, selector.definition(callee))) {
-            None => tuned(&mut selector.function, call.callee),
-            Some((_, Op::Address(symbol, 0))) => Operand::Symbol(symbol, 0),
-            Some((callee, _)) if call.is_tail => selector.put_in(callee, TAIL_CALLEE),
-            Some((callee, _)) => selector.using(callee),
-        });
+        let callee = selector.callee(call, TAIL_CALLEE);
+        inst.operands.push(tuned(&mut selector.function, callee));
         inst.operands.extend_from_slice(call.uses);
         (inst.traits, inst.clobbers) = match call.is_tail {
             true => (Traits::CALL | Traits::TERMINATOR | Traits::RETURN, 0),

@@ -2,26 +2,11 @@
 
 use crate::opcode::{Memory, Mnemonic, Width};
 use crate::registers::VECTOR;
-use codegen::select::{Address, Base, Selector};
+use codegen::select::{Address, Base};
 use ir::{Conversion, Op, Type};
 use mir::{Inst, Operand, Traits, Value};
-use std::ops::{Deref, DerefMut};
 
-pub struct Builder<'s, 'a>(pub &'s mut Selector<'a>);
-
-impl<'a> Deref for Builder<'_, 'a> {
-    type Target = Selector<'a>;
-
-    fn deref(&self) -> &Selector<'a> {
-        self.0
-    }
-}
-
-impl DerefMut for Builder<'_, '_> {
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        self.0
-    }
-}
+codegen::declare_builder!();
 
 /// The traits of an instruction that reads this memory.
 pub fn reading(memory: Memory) -> Traits {

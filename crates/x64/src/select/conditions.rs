@@ -7,16 +7,13 @@ use crate::opcode::Width::{self, *};
 use crate::registers::GENERAL;
 use ir::{Binary, Condition, Conversion, FloatCondition, Op, Overflow, Type};
 use mir::Operand::{self, Imm};
-use mir::{Traits, Value};
+use mir::{ConditionCode, Traits, Value};
 
-fn integer_cond(condition: Condition) -> Cond {
-    match condition {
-        Condition::Eq => Cond::EQUAL,
-        Condition::SLt => Cond::LESS,
-        Condition::SGt => Cond::GREATER,
-        Condition::ULt => Cond::BELOW,
-        Condition::UGt => Cond::ABOVE,
-        _ => integer_cond(condition.inverse()).inverse(),
+impl ConditionCode for Cond {
+    const COMPARISONS: [Cond; 5] = [Cond::EQUAL, Cond::LESS, Cond::GREATER, Cond::BELOW, Cond::ABOVE];
+
+    fn negated(self) -> Cond {
+        self.inverse()
     }
 }
 
@@ -97,9 +94,9 @@ impl Builder<'_, '_> {
         let against_zero = match (condition, self.immediate(right)) {
             (Condition::SLt, Some(0)) | (Condition::SLe, Some(-1)) => Some(Cond::SIGN),
             (Condition::SGe, Some(0)) | (Condition::SGt, Some(-1)) => Some(Cond::SIGN.inverse()),
-            (Condition::SLt, Some(1)) => Some(integer_cond(Condition::SLe)),
+            (Condition::SLt, Some(1)) => Some(Cond::for_integers(Condition::SLe)),
             (Condition::SGe, Some(1)) => Some(Cond::GREATER),
-            (_, Some(0)) => Some(integer_cond(condition)),
+            (_, Some(0)) => Some(Cond::for_integers(condition)),
             _ => None,
         };
         if against_zero.is_some() && is_equality && self.absorbable(left) == Op::Binary(Binary::And) {
@@ -116,7 +113,7 @@ impl Builder<'_, '_> {
         }
         let right = self.immediate_or_reg(right);
         self.left_against(Cmp, width, left, right);
-        integer_cond(condition)
+        Cond::for_integers(condition)
     }
 
     /// Compares an extended load with a constant in memory, at the load's own width.
@@ -140,7 +137,7 @@ impl Builder<'_, '_> {
             _ => return None,
         };
         self.op_loading(Cmp, width, &[Imm(as_signed)], load);
-        Some(integer_cond(condition))
+        Some(Cond::for_integers(condition))
     }
 
     /// Gives the condition that holds if an `And` is not zero.
