@@ -1,6 +1,7 @@
 //! LLVM's intrinsics: each becomes an operation, a few of them, a call of the C library, or nothing.
 
 use super::calls::Arguments;
+use super::lifetimes::Marker;
 use super::{Builder, Parts, one, shaped};
 use crate::cursor::{Result, show};
 use crate::limits;
@@ -141,7 +142,13 @@ impl Builder<'_> {
     /// Those that only tell an optimiser something, or ask it.
     fn hint(&mut self, stem: &str, args: &[Value], ty: Type) -> Option<Parts> {
         Some(match (stem, args) {
-            ("lifetime.start" | "lifetime.end" | "invariant.end" | "assume" | "donothing" | "sideeffect", _)
+            ("lifetime.start" | "lifetime.end", &[.., address]) => {
+                let slot = if let Op::Slot(slot) = self.inst(address).op { Some(slot) } else { None };
+                let marker = Marker { block: self.block, slot, is_start: stem == "lifetime.start" };
+                self.markers.extend(Some(marker).filter(|_| !self.module.options.verify_only));
+                Parts::new()
+            }
+            ("invariant.end" | "assume" | "donothing" | "sideeffect", _)
             | ("experimental.noalias.scope.decl" | "var.annotation" | "fake.use" | "pseudoprobe", _) => Parts::new(),
             ("invariant.start", _) => one(self.undefined(self.pointer())),
             (

@@ -7,12 +7,14 @@
 mod asm;
 mod bindings;
 mod calls;
+mod cleanups;
 mod control;
 mod expansions;
 mod expression;
 mod instructions;
 mod intrinsics;
 mod library;
+mod lifetimes;
 mod memory;
 mod names;
 mod operands;
@@ -94,6 +96,7 @@ struct Builder<'a> {
     records: Vec<PendingRecord>,
     /// Instructions that became nothing, though an unoptimised build by clang has code for them.
     vanished: Vec<(Gap, Option<Loc>)>,
+    markers: Vec<lifetimes::Marker>,
     /// By the number of the `!DILocation`.
     locs: FxHashMap<u32, Option<Loc>>,
     /// Found when a record first asks.
@@ -122,6 +125,7 @@ pub fn read<'a>(module: &'a Context<'a>, definition: &'a Definition<'a>) -> Resu
         far_uses: Vec::new(),
         records: Vec::new(),
         vanished: Vec::new(),
+        markers: Vec::new(),
         locs: FxHashMap::default(),
         slot_uses: None,
     };
@@ -142,6 +146,9 @@ pub fn read<'a>(module: &'a Context<'a>, definition: &'a Definition<'a>) -> Resu
     }
     if builder.function.scope.is_some() {
         builder.read_records(&dominators);
+    }
+    lifetimes::apply(&mut builder.function, &builder.markers, builder.vanished.iter_mut().map(|row| &mut row.0));
+    if builder.function.scope.is_some() {
         stops::add(&mut builder.function, &builder.vanished, module);
     }
     Ok(builder.function)
