@@ -24,6 +24,9 @@ pub fn plan(function: &mut Editor) {
     let is_realigned = realignment(function, STACK_ALIGNMENT).is_some();
     let frame = &mut function.frame;
     frame.has_frame_pointer |= frame.is_dynamic || is_realigned;
+    if frame.has_frame_pointer {
+        frame.reserved |= unit(FP);
+    }
     if frame.is_dynamic && is_realigned {
         frame.reserved |= unit(BASE_POINTER);
     }
@@ -45,10 +48,20 @@ fn is_probed(function: &Editor, bytes: i64) -> bool {
     function.signature.attributes.contains(Attributes::PROBE_STACK) && bytes > PROBE_INTERVAL / 4
 }
 
-/// The instruction that signs or authenticates the return address, if that is to be done.
-fn signing(function: &Editor, mnemonic: Mnemonic) -> Option<Inst> {
-    let is_asked = function.signature.attributes.contains(Attributes::SIGN_RETURN_ADDRESS);
-    (is_asked && function.frame.saved & unit(LR) != 0).then(|| mnemonic.inst(X, &[]))
+/// The instructions that sign or authenticate the return address, if that is to be done, given one for each key.
+fn signing(function: &Editor, [key_a, key_b]: [Mnemonic; 2]) -> Vec<Inst> {
+    let has = |attribute| function.signature.attributes.contains(attribute);
+    let is_exposed = function.frame.saved & unit(LR) != 0 || has(Attributes::SIGN_IN_LEAVES);
+    if !(has(Attributes::SIGN_RETURN_ADDRESS) && is_exposed) {
+        return Vec::new();
+    }
+    let mut insts = Vec::new();
+    if has(Attributes::SIGN_WITH_PC) {
+        insts.extend((key_a == Authenticate).then(|| SigningAddress.inst(X, &[write(SCRATCH)])));
+        insts.push(SaltWithPc.inst(X, &[]));
+    }
+    insts.push(if has(Attributes::SIGN_WITH_KEY_B) { key_b } else { key_a }.inst(X, &[]));
+    insts
 }
 
 fn add(to: Register, from: Register, amount: i64) -> Inst {
@@ -87,7 +100,7 @@ impl Framing for Aarch64 {
             0 => Push.inst(X, &[write(SP), read(first), read(second), Imm(-saved_bytes(function))]),
             _ => StorePair.inst(X, &[read(first), read(second), read(SP), Imm(offset)]),
         };
-        let mut insts = Vec::from_iter(signing(function, Sign));
+        let mut insts = signing(function, [Sign, SignB]);
         insts.extend(pairs(function).into_iter().zip((0..).step_by(PAIR_BYTES as usize)).map(save));
         if function.frame.saved & unit(FP) != 0 {
             insts.push(add(FP, SP, 0));
@@ -119,12 +132,12 @@ impl Framing for Aarch64 {
             _ => LoadPair.inst(X, &[write(first), write(second), read(SP), Imm(PAIR_BYTES * index as i64)]),
         };
         insts.extend(pairs(function).into_iter().enumerate().rev().map(restore));
-        insts.extend(signing(function, Authenticate));
+        insts.extend(signing(function, [Authenticate, AuthenticateB]));
         mark(insts)
     }
 
-    fn landing(&self) -> Option<Inst> {
-        Some(Landing.inst(X, &[]).with_traits(Traits::FRAME))
+    fn landing(&self, is_entry: bool) -> Option<Inst> {
+        Some(if is_entry { CallLanding } else { Landing }.inst(X, &[]).with_traits(Traits::FRAME))
     }
 }
 
@@ -138,7 +151,7 @@ pub fn step(function: &Editor, inst: &Inst, state: &mut FrameState) {
         Some(Place::Register(register)) => MACHINE.register(register).dwarf,
         _ => unreachable!("a frame is made of fixed registers"),
     };
-    state.is_signed ^= matches!(Mnemonic::of(inst), Some((Sign | Authenticate, _)));
+    state.is_signed ^= matches!(Mnemonic::of(inst), Some((Sign | SignB | Authenticate | AuthenticateB, _)));
     let (Some((mnemonic, _)), [operands @ .., Imm(amount)]) = (Mnemonic::of(inst), &inst.operands[..]) else { return };
     let [sp, fp] = [SP, FP].map(|register| MACHINE.register(register).dwarf);
     match (mnemonic, operands) {

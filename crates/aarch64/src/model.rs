@@ -26,7 +26,8 @@ fn is_access(inst: &Inst) -> bool {
 /// Its operands and the flags are all that it touches.
 fn only_computes(mnemonic: Mnemonic) -> bool {
     match mnemonic {
-        Landing | Sign | Authenticate | StripLr | Fence | LoadFence | Brk => false,
+        Landing | CallLanding | SaltWithPc | Sign | SignB | Authenticate | AuthenticateB => false,
+        StripLr | Fence | LoadFence | Brk => false,
         Vector | Constant | FloatConstant | Address | Page => true,
         _ => !mnemonic.row().text.is_empty(),
     }

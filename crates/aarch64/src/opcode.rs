@@ -233,7 +233,11 @@ instructions! {
     Fence        "dmb"    0xd503_3bbf 0, &[Word("ish")];
     LoadFence    "dmb"    0xd503_39bf 0, &[Word("ishld")];
     Brk          "brk"    0xd420_0000 0, &[Number(5)];
-    Landing      "hint"   0xd503_24df 0, &[Word("#38")];
+    Landing      "hint"   0xd503_249f 0, &[Word("#36")];
+    CallLanding  "hint"   0xd503_245f 0, &[Word("#34")];
+    SaltWithPc   "hint"   0xd503_24ff 0, &[Word("#39")];
+    SignB        "hint"   0xd503_237f 0, &[Word("#27")];
+    AuthenticateB "hint"  0xd503_23ff 0, &[Word("#31")];
     Sign         "hint"   0xd503_233f 0, &[Word("#25")];
     Authenticate "hint"   0xd503_23bf 0, &[Word("#29")];
     StripLr      "hint"   0xd503_20ff 0, &[Word("#7")];
@@ -241,6 +245,8 @@ instructions! {
     =>
     /// Result, any tied source, a row of [`crate::neon::ROWS`], an arrangement, an immediate, and the other sources.
     Vector;
+    /// Result: the address of the instruction that signed the return address.
+    SigningAddress;
     /// Result, bits. It takes up to four instructions.
     Constant;
     /// Result, low bits, high bits.

@@ -18,11 +18,26 @@ mod options;
 #[doc(hidden)]
 pub mod pipeline;
 
-pub use error::Error;
+pub use error::{Error, Warning};
 pub use options::{BankSelection, Level, Options, Output};
 
 /// Compiles textual LLVM IR for the target that it names. Functions compile in parallel, and the result does not
 /// depend on how many threads there are.
 pub fn compile(ir: &[u8], options: &Options) -> Result<Vec<u8>, Error> {
+    compile_with_warnings(ir, options).map(|compilation| compilation.bytes)
+}
+
+/// What a compilation gives.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Compilation {
+    /// The object, or the assembly text.
+    pub bytes: Vec<u8>,
+    /// In the order of the module's functions.
+    pub warnings: Vec<Warning>,
+}
+
+/// As [`compile`], with the warnings that the source asks for.
+pub fn compile_with_warnings(ir: &[u8], options: &Options) -> Result<Compilation, Error> {
     pipeline::compile(ir, options, &pipeline::Timings::default())
 }

@@ -90,7 +90,8 @@ pub fn select_banks(function: &mut Editor, context: &Context) {
         .into_iter()
         .flat_map(|block| code.insts(block).map(move |inst| (block, inst)))
         .collect();
-    if context.bank_mode == BankMode::Greedy {
+    let keeps_to_defaults = selector.function.signature.attributes.contains(ir::Attributes::NO_IMPLICIT_FLOAT);
+    if context.bank_mode == BankMode::Greedy && !keeps_to_defaults {
         selector.weigh(&order);
     }
     // A phi's inputs may be defined after it, so every definition is placed before any use is repaired.

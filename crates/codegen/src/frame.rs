@@ -3,7 +3,7 @@
 use crate::Context;
 use crate::late::wrap::Wrapping;
 use cranelift_entity::SecondaryMap;
-use ir::Error;
+use ir::{Attributes, Error};
 use mir::{Editor, Inst, Op, Operand, Place, Slot, Traits};
 
 /// Offsets within a frame must fit the 32 bits that [`Operand::Slot`] and addressing modes have.
@@ -15,8 +15,9 @@ pub trait Framing {
     fn prologue(&self, function: &Editor) -> Vec<Inst>;
     fn epilogue(&self, function: &Editor, exit: &Inst) -> Vec<Inst>;
 
-    /// The instruction that must be first wherever an indirect branch may land.
-    fn landing(&self) -> Option<Inst> {
+    /// The instruction that must be first wherever an indirect branch may land: at the entry, where calls arrive, or
+    /// at a label.
+    fn landing(&self, _is_entry: bool) -> Option<Inst> {
         None
     }
 }
@@ -86,10 +87,13 @@ pub fn lay_out_frame(function: &mut Editor, context: &Context) -> Result<(), Err
         return Err(Error::new(format!("the stack frame of function `{name}` is too large: the limit is 2 GB")));
     }
     context.target.lay_out(function, &locals);
-    let shrunk = context.optimise.then(|| Wrapping::shrunk(function, context.target.machine())).flatten();
+    // These ways of signing the return address need one prologue, on every path.
+    let is_pinned = function.signature.attributes.intersects(Attributes::SIGN_IN_LEAVES | Attributes::SIGN_WITH_PC);
+    let shrunk =
+        (context.optimise && !is_pinned).then(|| Wrapping::shrunk(function, context.target.machine())).flatten();
     let wrapping = shrunk.unwrap_or_else(|| Wrapping::whole(function.code()));
     insert(function, context, &wrapping);
-    if function.signature.attributes.contains(ir::Attributes::MARK_BRANCH_TARGETS) {
+    if function.signature.attributes.contains(Attributes::MARK_BRANCH_TARGETS) {
         mark_landings(function, context);
     }
     Ok(())
@@ -128,11 +132,14 @@ fn survey(function: &mut Editor, context: &Context) -> Locals {
 }
 
 fn mark_landings(function: &mut Editor, context: &Context) {
-    let Some(landing) = context.target.landing() else { return };
+    let Some(landing) = context.target.landing(false) else { return };
     for block in function.code().blocks().filter(|&block| function.code().label(block).is_some()).collect::<Vec<_>>() {
         function.insert_first(block, landing.clone());
     }
-    function.insert_after(function.code().first_after_phis(function.code().entry()), landing);
+    let is_checked = !function.signature.attributes.contains(Attributes::NO_BRANCH_CHECK);
+    if let Some(landing) = context.target.landing(true).filter(|_| is_checked) {
+        function.insert_after(function.code().first_after_phis(function.code().entry()), landing);
+    }
 }
 
 fn insert(function: &mut Editor, context: &Context, wrapping: &Wrapping) {

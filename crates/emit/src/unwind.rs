@@ -10,11 +10,22 @@ use gimli::write::{
     RelocateWriter, Relocation, RelocationTarget,
 };
 use gimli::{Encoding, Format, LittleEndian, Register};
-use ir::Error;
+use ir::{Attributes, Error};
 use mir::Unwind;
 
 /// Saved registers lie at multiples of this from the canonical frame address.
 const DATA_ALIGNMENT: i8 = -4;
+/// gimli cannot write `DW_CFA_AARCH64_negate_ra_state_with_pc`, so this instruction, whose bytes no other part of a
+/// table can have, holds its place.
+const PLACEHOLDER: (CallFrameInstruction, [u8; 5]) =
+    (CallFrameInstruction::ArgsSize(0x0fff_ffff), [0x2e, 0xff, 0xff, 0xff, 0x7f]);
+/// The same number of bytes, padded with `DW_CFA_nop`.
+const NEGATE_WITH_PC: [u8; 5] = [0x2c, 0, 0, 0, 0];
+/// Nor can it write the augmentation `B`, for the second key. `S` stands for it: the start of such a CIE, from its
+/// identifier on, and what that should be.
+const KEY_B: [&[u8; 9]; 2] = [b"\0\0\0\0\x01zRS\0", b"\0\0\0\0\x01zRB\0"];
+/// The size of the instruction that signs.
+const SIGNING_BYTES: u32 = 4;
 
 pub fn add(image: &mut Image, functions: &[Compiled]) -> Result<(), Error> {
     let facts = image.facts;
@@ -27,10 +38,11 @@ pub fn add(image: &mut Image, functions: &[Compiled]) -> Result<(), Error> {
     }
 
     let mut table = FrameTable::default();
-    let common = table.add_cie(common);
     for function in functions {
         if let Some(place) = image.place_of(function.symbol) {
             let start = Address::Symbol { symbol: place.section.index(), addend: place.offset as i64 };
+            common.signal_trampoline = function.encoded.signing.contains(Attributes::SIGN_WITH_KEY_B);
+            let common = table.add_cie(common.clone());
             table.add_fde(common, entry(start, &function.encoded, facts.stack_pointer));
         }
     }
@@ -42,15 +54,30 @@ pub fn add(image: &mut Image, functions: &[Compiled]) -> Result<(), Error> {
     let mut writer = EhFrame(Writer { bytes: EndianVec::new(LittleEndian), fixups: Vec::new(), kind });
     table.write_eh_frame(&mut writer).map_err(|error| Error::new(format!("cannot write unwind tables: {error}")))?;
     let section = image.section(".eh_frame", Class::CONSTANT);
-    let chunk = Chunk { bytes: writer.0.bytes.into_vec(), fixups: writer.0.fixups };
+    let mut chunk = Chunk { bytes: writer.0.bytes.into_vec(), fixups: writer.0.fixups };
+    let is_used = |mode| functions.iter().any(|function| function.encoded.signing.contains(mode));
+    if is_used(Attributes::SIGN_WITH_KEY_B) {
+        replace(&mut chunk.bytes, KEY_B[0], KEY_B[1]);
+    }
+    if is_used(Attributes::SIGN_WITH_PC) {
+        replace(&mut chunk.bytes, &PLACEHOLDER.1, &NEGATE_WITH_PC);
+    }
     image.append(section, facts.address_size.into(), &chunk);
     Ok(())
+}
+
+fn replace<const N: usize>(bytes: &mut [u8], old: &[u8; N], new: &[u8; N]) {
+    for start in 0..bytes.len() {
+        if let Some(found) = bytes[start..].first_chunk_mut().filter(|found| *found == old) {
+            *found = *new;
+        }
+    }
 }
 
 fn entry(start: Address, encoded: &mir::Encoded, stack_pointer: u16) -> FrameDescriptionEntry {
     let size = encoded.code.len() as u32;
     let mut entry = FrameDescriptionEntry::new(start, size);
-    let mut base = stack_pointer;
+    let (mut base, mut toggles) = (stack_pointer, 0);
     for &(offset, step) in encoded.unwind.iter().filter(|(offset, _)| *offset < size) {
         let instruction = match step {
             Unwind::Frame(register, distance) if register == base => CallFrameInstruction::CfaOffset(distance as i32),
@@ -60,6 +87,17 @@ fn entry(start: Address, encoded: &mir::Encoded, stack_pointer: u16) -> FrameDes
             }
             Unwind::Saved(register, distance) => CallFrameInstruction::Offset(Register(register), distance as i32),
             Unwind::Restored(register) => CallFrameInstruction::Restore(Register(register)),
+            Unwind::ToggleSigned if encoded.signing.contains(Attributes::SIGN_WITH_PC) => {
+                // The first toggle's own address tells an unwinder the salt, so code after an epilogue restores the
+                // state that it left.
+                toggles += 1;
+                match toggles {
+                    1 => entry.add_instruction(offset - SIGNING_BYTES, PLACEHOLDER.0),
+                    _ if toggles % 2 == 1 => entry.add_instruction(offset, CallFrameInstruction::RestoreState),
+                    _ => {}
+                }
+                if toggles % 2 == 1 { CallFrameInstruction::RememberState } else { PLACEHOLDER.0 }
+            }
             Unwind::ToggleSigned => CallFrameInstruction::NegateRaState,
         };
         entry.add_instruction(offset, instruction);

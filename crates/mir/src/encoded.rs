@@ -16,6 +16,8 @@ pub struct Encoded {
     pub labels: Vec<(Symbol, u32)>,
     /// Each step takes effect at its offset. They are in order.
     pub unwind: Vec<(u32, Unwind)>,
+    /// How the return address is signed, if it is: a part of [`ir::Attributes::SIGNING`].
+    pub signing: ir::Attributes,
     /// Jump tables and constants, for a read-only section.
     pub pool: Vec<u8>,
     pub pool_align: u32,

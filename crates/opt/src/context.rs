@@ -64,7 +64,9 @@ impl<'a> Context<'a> {
             Level::Speed if signature.attributes.contains(Attributes::OPTIMISE_SIZE) => Level::Size,
             level => level,
         };
-        Context { unit, program, costs: Costs::of(unit.arch), level }
+        let mut costs = Costs::of(unit.arch);
+        costs.allows_unaligned &= !signature.attributes.contains(Attributes::STRICT_ALIGN);
+        Context { unit, program, costs, level }
     }
 
     pub fn pointer(&self) -> Type {

@@ -137,7 +137,7 @@ impl Framing for X64 {
         mark(insts)
     }
 
-    fn landing(&self) -> Option<Inst> {
+    fn landing(&self, _: bool) -> Option<Inst> {
         Some(Mnemonic::Landing.inst(Quad, &[]).with_traits(Traits::FRAME))
     }
 

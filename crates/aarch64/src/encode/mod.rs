@@ -20,7 +20,7 @@ const WORD: u32 = 4;
 
 impl Encoding for Aarch64 {
     fn encode(&self, function: &Editor, context: &Context, listing: bool) -> Encoded {
-        assemble(&mut Encoder { function, context, listing }, function, listing)
+        assemble(&mut Encoder { function, context, listing, signed_at: 0 }, function, listing)
     }
 
     fn spell(&self, unit: &ir::Unit, operand: mir::Operand, about: &ir::AsmOperand, modifier: &str) -> Option<String> {
@@ -32,6 +32,7 @@ struct Encoder<'a> {
     function: &'a Editor<'a>,
     context: &'a Context<'a>,
     listing: bool,
+    signed_at: u32,
 }
 
 /// For a register or a bit, the condition says whether the jump is taken if it equals zero or if it does not.
@@ -104,9 +105,13 @@ impl Assembler for Encoder<'_> {
     }
 
     fn instruction(&mut self, inst: &Inst, block: Block, frame: &FrameState, draft: &mut Draft) {
+        if let Some((Mnemonic::Sign | Mnemonic::SignB, _)) = Mnemonic::of(inst) {
+            self.signed_at = draft.position();
+        }
         let names = |referent: &_| codegen::encode::name(self.context.unit, self.function, referent);
         let words = Words { draft, names: self.listing.then_some(&names) };
-        Writer { words, function: self.function, block, frame }.instruction(inst);
+        Writer { words, unit: self.context.unit, function: self.function, block, frame, signed_at: self.signed_at }
+            .instruction(inst);
     }
 
     fn tests(&self, inst: &Inst, first_edge: bool) -> Option<SmallVec<[Test; 2]>> {

@@ -41,6 +41,9 @@ const DESCRIPTOR: [Kind; 2] =
 pub struct Writer<'a> {
     pub words: Words<'a>,
     pub function: &'a Editor<'a>,
+    pub unit: &'a ir::Unit,
+    /// Where the return address was signed. It is read only if that was at the entry, before any jump or padding.
+    pub signed_at: u32,
     pub block: Block,
     pub frame: &'a FrameState,
 }
@@ -180,8 +183,8 @@ impl Writer<'_> {
             }
             (CheckGuard, &[_, _, routine]) => {
                 self.words.put(Subs, X, &[ZERO, fields[0], fields[1], 0]);
-                self.skip(Some(Test::Flags(Cond::EQUAL)), 2);
-                self.linked(Bl, &[], (elf::R_AARCH64_CALL26, ""), routine);
+                self.skip(Some(Test::Flags(Cond::EQUAL)), if self.unit.avoids_plt { 4 } else { 2 });
+                self.call(routine, false);
             }
             (Probe, _) => {
                 let (stack, next) = (number(SP), number(SECOND_SCRATCH));
@@ -201,6 +204,7 @@ impl Writer<'_> {
                 let (base, offset) = self.based(base, offset);
                 self.words.add(fields[0], base, offset);
             }
+            (SigningAddress, _) => self.address(fields[0], (Referent::Code, self.signed_at.into())),
             (Page, &[_, symbol]) => self.linked(Adrp, fields, PAGE, symbol),
             (Got, &[to, symbol]) => self.load_entry(GOT, register(to), register(to), symbol),
             (TableAddress, _) => {
@@ -228,13 +232,7 @@ impl Writer<'_> {
                 let bits = Blr.row().bits | (number(resolver) as u32) << 5;
                 self.words.word(bits, Some(link), |symbol| format!(".tlsdesccall {symbol}; blr x1"));
             }
-            (Call, operands) => match (operands[inst.defs().count()], inst.is_terminator()) {
-                (callee @ Operand::Reg(_), is_tail) => {
-                    self.words.put(if is_tail { Br } else { Blr }, X, &[field(callee)])
-                }
-                (callee, true) => self.linked(B, &[], (elf::R_AARCH64_JUMP26, ""), callee),
-                (callee, false) => self.linked(Bl, &[], (elf::R_AARCH64_CALL26, ""), callee),
-            },
+            (Call, operands) => self.call(operands[inst.defs().count()], inst.is_terminator()),
             (ChooseQuad, &[_, _, _, Imm(cond)]) => {
                 self.skip(Some(Test::Flags(Cond(cond as u8))), 3);
                 self.words.put(MoveQuad, Q, &[fields[0], fields[2], fields[2]]);
@@ -281,6 +279,20 @@ impl Writer<'_> {
             }),
             _ => unreachable!("{mnemonic:?} has no form with the operands {:?}", inst.operands),
         }
+    }
+
+    fn call(&mut self, callee: Operand, is_tail: bool) {
+        let is_local = matches!(callee, Operand::Symbol(symbol, _) if self.unit.is_near(symbol));
+        let target = match callee {
+            Operand::Reg(_) => register(callee),
+            _ if self.unit.avoids_plt && !is_local => {
+                self.load_entry(GOT, SCRATCH, SCRATCH, callee);
+                SCRATCH
+            }
+            _ if is_tail => return self.linked(B, &[], (elf::R_AARCH64_JUMP26, ""), callee),
+            _ => return self.linked(Bl, &[], (elf::R_AARCH64_CALL26, ""), callee),
+        };
+        self.words.put(if is_tail { Br } else { Blr }, X, &[number(target)]);
     }
 
     /// Jumps to the instruction that is this many words on.

@@ -5,8 +5,8 @@ use crate::Aarch64;
 use crate::opcode::Mnemonic::{Asm, Csinc};
 use crate::opcode::{Cond, Size};
 use crate::print::CONDITIONS;
-use crate::registers::{GENERAL, LOW, LR, v, x};
-use codegen::select::{Dialect, Selection, Selector};
+use crate::registers::{FP, GENERAL, LOW, LR, v, x};
+use codegen::select::{Clobber, Dialect, Selection, Selector};
 use ir::{Access, Type};
 use mir::{Class, Inst, Operand, Register, Value};
 
@@ -14,9 +14,20 @@ impl Dialect for Aarch64 {
     fn register(&self, name: &str) -> Option<Register> {
         match name.split_at_checked(1)? {
             ("l", "r") => Some(LR),
-            ("x" | "w", number) => number.parse().ok().filter(|&number| number < 31).map(x),
+            ("f", "p") => Some(FP),
+            ("x" | "w" | "r", number) => number.parse().ok().filter(|&number| number < 31).map(x),
             ("v" | "q" | "d" | "s" | "h" | "b", number) => number.parse().ok().filter(|&number| number < 32).map(v),
             _ => None,
+        }
+    }
+
+    fn clobber(&self, name: &str) -> Option<Clobber> {
+        match (name.trim_end_matches(|c: char| c.is_ascii_digit()), name.get(1..)?) {
+            // A scalable vector starts with the NEON register of its number.
+            ("z", number) => self.register(&format!("v{number}")).map(Clobber::Register),
+            ("p" | "pn" | "zt", _) => Some(Clobber::Unused),
+            ("sp" | "wsp" | "xzr" | "wzr" | "nzcv" | "fpcr" | "fpmr" | "ffr" | "vg" | "za", _) => Some(Clobber::Unused),
+            _ => self.register(name).map(Clobber::Register),
         }
     }
 

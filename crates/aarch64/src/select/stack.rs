@@ -91,7 +91,10 @@ impl Builder<'_, '_> {
     pub fn save_variadic(&mut self, area: Slot) -> Vec<(Value, Register)> {
         let taken = Taken::by(&self.function.signature.params);
         let integers = (taken.integers..ARGUMENT_REGISTERS).map(|n| (Type::I64, x(n), 8 * i64::from(n)));
-        let floats = (taken.floats..ARGUMENT_REGISTERS).map(|n| (Type::F128, v(n), INTEGERS_END + 16 * i64::from(n)));
+        let has_floats = !self.function.signature.attributes.contains(Attributes::GENERAL_REGISTERS_ONLY);
+        let floats = (taken.floats..ARGUMENT_REGISTERS)
+            .filter(|_| has_floats)
+            .map(|n| (Type::F128, v(n), INTEGERS_END + 16 * i64::from(n)));
         let save = |(ty, register, offset)| {
             let value = self.temp(ty);
             self.store_to(Address::of(Base::Slot(area)).plus(offset), value);

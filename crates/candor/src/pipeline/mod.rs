@@ -1,6 +1,7 @@
 //! The way from text to an object. The commands use its parts; it is no stable interface.
 
 pub mod code;
+mod diagnose;
 mod passes;
 mod runner;
 mod targets;
@@ -13,9 +14,9 @@ pub use targets::{instruction_set, read_llvm, target};
 pub use timings::Timings;
 pub use write::{Writer, write};
 
-use crate::{Error, Options};
+use crate::{Compilation, Error, Options};
 
-pub fn compile(text: &[u8], options: &Options, timings: &Timings) -> Result<Vec<u8>, Error> {
+pub fn compile(text: &[u8], options: &Options, timings: &Timings) -> Result<Compilation, Error> {
     let compile = || {
         let skip_debug_info = !options.debug_info && !options.level.shows_everything();
         let module = timings.of("read", || read_llvm(text, llvm::Options { skip_debug_info, ..Default::default() }))?;
@@ -23,7 +24,7 @@ pub fn compile(text: &[u8], options: &Options, timings: &Timings) -> Result<Vec<
         let program = Program::from(module);
         let writer = Writer::new(&program.functions, options, timings);
         let (unit, finished) = runner.run_then(program, &pipeline(), |unit, function| writer.finish(unit, function))?;
-        writer.write(unit, finished)
+        Ok(Compilation { bytes: writer.write(unit, finished)?, warnings: writer.into_warnings() })
     };
     in_pool(options, compile).map_err(Error)
 }

@@ -1,17 +1,21 @@
 //! From finished machine IR to the bytes of an object.
 
+use super::diagnose::diagnose;
 use super::runner::{context, guarded, largest_first};
 use super::{Function, Program, Timings, target};
-use crate::{Options, Output};
+use crate::{Options, Output, Warning};
 use debug::{Census, HiddenStops, Placement, Subject};
 use emit::Compiled;
-use ir::{Detail, Error, Unit};
+use ir::{Detail, Error, Symbol, Unit};
 use rayon::prelude::*;
+use std::collections::BTreeMap;
+use std::sync::Mutex;
 
 pub struct Writer<'a> {
     options: &'a Options,
     timings: &'a Timings,
     has_assembly: bool,
+    warnings: Mutex<BTreeMap<Symbol, Vec<Warning>>>,
     /// Sees each function once it is described.
     pub witness: &'a (dyn Fn(Subject, &mir::Encoded, &debug::Timeline) + Sync),
 }
@@ -46,7 +50,11 @@ impl<'a> Writer<'a> {
                 body.code.all_insts().any(|inst| is_text(body.code[inst].detail.as_deref()))
             }
         });
-        Writer { options, timings, has_assembly, witness: &|_, _, _| {} }
+        Writer { options, timings, has_assembly, warnings: Mutex::default(), witness: &|_, _, _| {} }
+    }
+
+    pub fn into_warnings(self) -> Vec<Warning> {
+        self.warnings.into_inner().expect("nothing panics under the lock").into_values().flatten().collect()
     }
 
     /// Encodes a function, and describes it too if it can: then its machine IR, which is large, need not be kept.
@@ -57,6 +65,10 @@ impl<'a> Writer<'a> {
         let (symbol, machine) = (function.symbol, target(unit.arch)?.machine());
         let (encoded, placement) = guarded(unit, symbol, "encode", || {
             let context = context(unit, self.options, &function)?;
+            let warnings = diagnose(unit, context.target, &mut function)?;
+            if !warnings.is_empty() {
+                self.warnings.lock().expect("nothing panics under the lock").insert(symbol, warnings);
+            }
             let mut editor = mir::Editor::new(&mut function);
             if self.has_assembly {
                 codegen::assembly::finish(&mut editor, &context, |text| emit::assembled_size(unit, text))?;

@@ -13,6 +13,7 @@ mod manual;
 mod order;
 mod packed;
 mod project;
+mod promises;
 mod refuse;
 mod run;
 mod signatures;
@@ -28,6 +29,7 @@ use target::Target;
 fn main() -> std::process::ExitCode {
     let mut trials = commands::trials();
     trials.extend(tools::trials());
+    trials.extend(promises::trials());
     trials.extend(stepping::trials());
     trials.extend(explain::trials());
     trials.extend(manual::trials());

@@ -126,6 +126,7 @@ pub fn assemble<A: Assembler>(assembler: &mut A, function: &Editor, listing: boo
     });
     draft.fill_tables(&mut encoded, A::RELATIVE_32, |block| layout.offset(starts[block]));
     encoded.align = align;
+    encoded.signing = function.signature.attributes & ir::Attributes::SIGNING;
     encoded.extents.resize(code.inst_limit());
     for (id, start, end) in extents {
         encoded.extents[id] = layout.offset(start)..layout.offset(end);

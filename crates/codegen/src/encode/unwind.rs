@@ -24,6 +24,10 @@ impl FrameState {
         if self == next {
             return;
         }
+        // First, since a signed frame is built on a signed return address.
+        if self.is_signed != next.is_signed {
+            step(Unwind::ToggleSigned);
+        }
         if (self.base, self.offset) != (next.base, next.offset) {
             step(Unwind::Frame(next.base, next.offset));
         }
@@ -32,9 +36,6 @@ impl FrameState {
         }
         for &(register, offset) in next.saved.iter().filter(|entry| !self.saved.contains(entry)) {
             step(Unwind::Saved(register, offset));
-        }
-        if self.is_signed != next.is_signed {
-            step(Unwind::ToggleSigned);
         }
         self.clone_from(next);
     }

@@ -2,7 +2,7 @@
 
 use super::packed::carrier_of;
 use super::{Legaliser, Rules};
-use ir::{Access, Args, Binary, Bits, Op, Ordering, SlotData, Type};
+use ir::{Access, Args, Attributes, Binary, Bits, Op, Ordering, SlotData, Type};
 use mir::{Slot, Value};
 
 /// How many loads or stores a block operation may become before a call is better.
@@ -10,15 +10,19 @@ const INLINE_ACCESSES: u128 = 8;
 const INLINE_ACCESSES_FOR_SIZE: u128 = 4;
 
 impl Rules<'_> {
+    fn needs_alignment(self) -> bool {
+        self.target.needs_alignment() || self.attributes.contains(Attributes::STRICT_ALIGN)
+    }
+
     pub(super) fn can_access(self, ty: Type, access: Access) -> bool {
-        let is_aligned = ty.bytes() <= 1 << access.align_log2 || !self.target.needs_alignment();
+        let is_aligned = ty.bytes() <= 1 << access.align_log2 || !self.needs_alignment();
         let is_integer_if_atomic = ty.is_int() || access.ordering == Ordering::NotAtomic;
         self.has(ty) && ty != Type::I1 && is_aligned && is_integer_if_atomic
     }
 
     /// The largest piece of an access of so many bytes, as a power of two.
     fn piece(self, bytes: u32, widest: Type, access: Access) -> Type {
-        let aligned = if self.target.needs_alignment() { 1 << access.align_log2.min(4) } else { bytes };
+        let aligned = if self.needs_alignment() { 1 << access.align_log2.min(4) } else { bytes };
         match 1 << bytes.min(aligned).min(widest.bytes()).ilog2() {
             bytes if bytes == widest.bytes() => widest,
             bytes => Type::int(8 * bytes),
@@ -108,8 +112,12 @@ impl Legaliser<'_> {
     pub(super) fn block_operation(&mut self, op: Op, access: Access, args: &[Value]) {
         let &[destination, source, length] = args else { unreachable!("a block operation has three arguments") };
         let is_fill = matches!(op, Op::MemSet(_));
-        let widest =
-            if is_fill && self.known(source).is_none() { self.rules.word } else { self.rules.target.widest_access() };
+        let keeps_to_words = self.rules.attributes.contains(Attributes::NO_IMPLICIT_FLOAT);
+        let widest = if keeps_to_words || (is_fill && self.known(source).is_none()) {
+            self.rules.word
+        } else {
+            self.rules.target.widest_access()
+        };
         let Some(pieces) = self.known(length).and_then(|length| self.cover(length, widest, access)) else {
             let length = self.resize(length, self.pointer(), false);
             let (name, source) = match op {
@@ -137,9 +145,13 @@ impl Legaliser<'_> {
 
     /// Offsets and types that cover a short block. The last may overlap the one before.
     fn cover(&self, length: u128, widest: Type, access: Access) -> Option<Vec<(u32, Type)>> {
-        let most = if self.context.for_size { INLINE_ACCESSES_FOR_SIZE } else { INLINE_ACCESSES };
-        let length = Some(length).filter(|&length| length <= most * u128::from(widest.bytes()))? as u32;
-        let may_overlap = access.is_plain() && !self.rules.target.needs_alignment();
+        let most = match self.context.for_size {
+            _ if access.is_inline => u32::MAX.into(),
+            true => INLINE_ACCESSES_FOR_SIZE,
+            false => INLINE_ACCESSES,
+        };
+        let length = u32::try_from(length).ok().filter(|_| length <= most * u128::from(widest.bytes()))?;
+        let may_overlap = access.is_plain() && !self.rules.needs_alignment();
         let (mut pieces, mut offset) = (Vec::new(), 0);
         while offset < length {
             let whole = (length - offset).next_power_of_two();

@@ -29,8 +29,12 @@ use mir::{Editor, Inst, InstId, Loc, Operand, Slot, Value};
 use rustc_hash::FxHashMap;
 
 pub fn legalise(function: &mut Editor, context: &Context) -> Result<(), Error> {
-    let rules =
-        Rules { target: context.target, word: context.target.widest_integer(), vectors: context.target.vectors() };
+    let rules = Rules {
+        attributes: function.signature.attributes,
+        target: context.target,
+        word: context.target.widest_integer(),
+        vectors: context.target.vectors(),
+    };
     let code = function.code();
     if code.all_insts().all(|inst| rules.accepts(function, &code[inst])) {
         return Ok(());
@@ -47,6 +51,7 @@ pub fn legalise(function: &mut Editor, context: &Context) -> Result<(), Error> {
 
 #[derive(Clone, Copy)]
 struct Rules<'a> {
+    attributes: ir::Attributes,
     target: &'a dyn Legality,
     word: Type,
     vectors: Option<&'a dyn Vectors>,

@@ -9,8 +9,10 @@ use std::sync::Arc;
 
 /// What a target adds to the constraints that all share.
 pub trait Dialect {
-    /// The register for a constraint in braces, or for a clobber. It is `None` if Candor allocates no such register.
+    /// The register for a constraint in braces. It is `None` if Candor allocates no such register.
     fn register(&self, name: &str) -> Option<Register>;
+    /// What it means that the text overwrites this. It is `None` for a name that the target does not have.
+    fn clobber(&self, name: &str) -> Option<Clobber>;
     /// The registers that a letter allows.
     fn class(&self, letter: char, ty: Type) -> Option<Class>;
     /// Whether a letter of the target's own allows this constant.
@@ -23,6 +25,15 @@ pub trait Dialect {
     fn set_and_jump(&self, operand: usize, value: usize, label: &str) -> String;
     /// An instruction with no operands yet. Without a template it has no code.
     fn instruction(&self) -> Inst;
+}
+
+pub enum Clobber {
+    /// All of a register, or a part of it.
+    Register(Register),
+    /// What lies below the stack pointer.
+    RedZone,
+    /// Nothing of Candor's is ever there.
+    Unused,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,17 +64,39 @@ impl Selector<'_> {
         };
         let values = asm.operands.iter().map(value).collect::<Result<Vec<_>, _>>()?;
         self.function.frame.calls_setjmp |= asm.returns_twice();
+        let clobbered = self.clobbered(asm, dialect)?;
         if !assembly::has_text(asm) {
-            self.blank_asm(asm, &values, dialect);
+            self.blank_asm(asm, &values, &clobbered, dialect);
             return Ok(());
         }
         let choices = (0..values.len()).map(|number| self.choose(asm, number, values[number], dialect));
-        self.real_asm(asm, &values, &choices.collect::<Result<Vec<_>, _>>()?, dialect)
+        self.real_asm(asm, &values, &choices.collect::<Result<Vec<_>, _>>()?, clobbered, dialect)
+    }
+
+    fn clobbered(&mut self, asm: &Asm, dialect: &impl Dialect) -> Result<Vec<Register>, Error> {
+        let mut registers = Vec::new();
+        for name in asm.clobbers.iter().filter(|name| !matches!(name.as_str(), "memory" | "cc" | Asm::RETURNS_TWICE)) {
+            match dialect.clobber(name) {
+                Some(Clobber::Register(register)) => registers.push(register),
+                Some(Clobber::RedZone) => self.function.signature.attributes |= ir::Attributes::NO_RED_ZONE,
+                Some(Clobber::Unused) => {}
+                None => return Err(Error::new(format!("`{name}` as a clobber of inline assembly is not supported"))),
+            }
+        }
+        registers.sort_unstable();
+        registers.dedup();
+        Ok(registers)
     }
 
     /// A barrier, through which each output gets the input that shares its place.
-    fn blank_asm(&mut self, asm: &Asm, values: &[Value], dialect: &impl Dialect) {
+    fn blank_asm(&mut self, asm: &Asm, values: &[Value], clobbered: &[Register], dialect: &impl Dialect) {
         self.emit(Inst::new(mir::Op::Generic(Op::Anchor), &[])).loc = None;
+        // Programs clobber registers with no text to have them saved in the frame, as a garbage collector needs.
+        let machine = self.context.target.machine();
+        let clobbers = clobbered.iter().fold(0, |units, &register| units | machine.register(register).units);
+        if clobbers != 0 {
+            self.emit(Inst { clobbers, ..dialect.instruction().with_traits(Traits::EFFECT) });
+        }
         for (number, output) in asm.operands.iter().enumerate().filter(|(_, operand)| operand.is_output) {
             let shares_place = |input: &AsmOperand| {
                 let is_same_register = braced(input).is_some() && braced(input) == braced(output);
@@ -122,6 +155,7 @@ impl Selector<'_> {
         asm: &Asm,
         values: &[Value],
         choices: &[Choice],
+        mut clobbered: Vec<Register>,
         dialect: &impl Dialect,
     ) -> Result<(), Error> {
         let is_def = |&number: &usize| {
@@ -140,10 +174,7 @@ impl Selector<'_> {
         }
         let outputs: Vec<(usize, Reg)> = order.iter().copied().zip(inst.defs()).collect();
         // No operand may be in a clobbered register, so each counts as an early definition.
-        let mut clobbered: Vec<_> = asm.clobbers.iter().filter_map(|name| dialect.register(name)).collect();
         clobbered.retain(|&register| !choices.contains(&Choice::Fixed(register)));
-        clobbered.sort_unstable();
-        clobbered.dedup();
         for register in clobbered {
             let lost = self.held(Type::I32, Choice::Fixed(register));
             inst.operands.push(Operand::fixed(Some(lost), register, Role::EarlyDef));

@@ -6,20 +6,18 @@
 mod address;
 mod asm;
 mod calls;
+mod guard;
 mod selector;
 mod survey;
 
 pub use address::{Address, Base};
-pub use asm::Dialect;
+pub use asm::{Clobber, Dialect};
 pub use calls::{Assignment, Call, Convention, Location};
 pub use selector::Selector;
 
 use crate::Context;
-use ir::{Attributes, Error, Op, SlotData, Type};
+use ir::{Error, Op, Type};
 use mir::{Bank, Block, Class, Constraint, Editor, Inst, InstId, Operand, Value};
-
-/// Plain `-fstack-protector` passes over smaller arrays.
-const SMALLEST_BUFFER: u64 = 8;
 
 pub trait Selection: Convention {
     /// The class for a value. It has no bank if selection itself made it.
@@ -55,25 +53,6 @@ pub fn select(function: &mut Editor, context: &Context) -> Result<(), Error> {
 }
 
 impl Selector<'_> {
-    /// Adds a slot for the stack protector's guard, if the function has what its level of protection looks for.
-    fn plan_guard(&mut self) {
-        let (attributes, slots) = (self.function.signature.attributes, &self.function.slots);
-        let is_strong = attributes.contains(Attributes::PROTECT_STRONG);
-        let is_at_risk = |node: &survey::Node| match node.op {
-            Op::Slot(slot) if node.uses > 0 && self.function.frame.addresses[slot].is_none() => {
-                let SlotData { has_array, size, .. } = slots[slot];
-                if is_strong { has_array || node.is_data } else { has_array && size >= SMALLEST_BUFFER }
-            }
-            op => matches!(op, Op::Alloca(_)),
-        };
-        let looks = attributes.intersects(Attributes::PROTECT_BUFFERS | Attributes::PROTECT_STRONG);
-        if attributes.contains(Attributes::PROTECT_ALWAYS) || (looks && self.survey.nodes.values().any(is_at_risk)) {
-            let bytes = self.context.unit.arch.pointer().bytes();
-            self.guard =
-                Some(self.function.slots.push(SlotData { is_guard: true, ..SlotData::new(bytes.into(), bytes) }));
-        }
-    }
-
     /// Asks for the inputs of live phis. They are the only uses that the walk can meet after their definitions.
     fn supply_phis(&mut self) {
         let code = self.function.code();

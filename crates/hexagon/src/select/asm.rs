@@ -3,7 +3,8 @@
 use super::build::Builder;
 use crate::Hexagon;
 use crate::opcode::Mnemonic::Asm;
-use codegen::select::{Dialect, Selector};
+use crate::registers::{SCRATCH, p, pair, r};
+use codegen::select::{Clobber, Dialect, Selector};
 use ir::{Access, Error, Type};
 use mir::{Class, Inst, Register, Value};
 
@@ -19,6 +20,22 @@ impl Builder<'_, '_> {
 impl Dialect for Hexagon {
     fn register(&self, _: &str) -> Option<Register> {
         None
+    }
+
+    /// Only a statement with no text comes here, so a register that is never allocated keeps its value.
+    fn clobber(&self, name: &str) -> Option<Clobber> {
+        let (kind, numbers) = name.split_at(name.find(|c: char| c.is_ascii_digit()).unwrap_or(name.len()));
+        let numbers: Vec<u8> =
+            numbers.split_terminator(':').map(|number| number.parse().ok()).collect::<Option<_>>()?;
+        Some(match (kind, &numbers[..]) {
+            ("r", &[number]) if r(number) < SCRATCH => Clobber::Register(r(number)),
+            ("r", &[_, low]) if r(low) < SCRATCH => Clobber::Register(pair(low)),
+            ("d", &[number @ ..14]) => Clobber::Register(pair(2 * number)),
+            ("p", &[number @ ..4]) => Clobber::Register(p(number)),
+            ("r" | "d" | "p" | "c" | "v" | "q" | "m" | "sa" | "lc" | "cs", [_, ..]) => Clobber::Unused,
+            ("sp" | "fp" | "lr" | "gp" | "ugp" | "usr" | "pc", []) => Clobber::Unused,
+            _ => return None,
+        })
     }
 
     fn class(&self, _: char, _: Type) -> Option<Class> {

@@ -42,8 +42,11 @@ impl Editor<'_> {
         let arguments = self.pass_arguments(call, callee);
         let rest = self.split_block(call);
         let mut instance = self.instantiate(call, callee, arguments);
-        let protection = Attributes::PROTECT_BUFFERS | Attributes::PROTECT_STRONG | Attributes::PROTECT_ALWAYS;
-        self.function.signature.attributes |= callee.signature.attributes & protection;
+        // A caller with no stack protector may run before there is a secret to read.
+        if self.function.signature.attributes.intersects(Attributes::STACK_PROTECTOR) {
+            self.function.signature.attributes |= callee.signature.attributes & Attributes::STACK_PROTECTOR;
+        }
+        self.function.signature.attributes |= callee.signature.attributes & Attributes::NO_JUMP_TABLES;
 
         let mut blocks = self.copy_blocks(&mut instance, head);
         let returned = self.copy_instructions(&mut instance, rest);

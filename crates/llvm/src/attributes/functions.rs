@@ -51,14 +51,6 @@ const UNSUPPORTED: Causes = &[
 const SETTINGS: &str = "stack-protector-buffer-size warn-stack-size dontcall-error dontcall-warn trap-func-name \
     no-builtin-* allocsize implicit-section-name bss-section data-section rodata-section relro-section";
 
-/// The back end does not keep these.
-const PENDING: Attributes = Attributes::SIGN_IN_LEAVES
-    .union(Attributes::SIGN_WITH_KEY_B)
-    .union(Attributes::SIGN_WITH_PC)
-    .union(Attributes::NO_BRANCH_CHECK)
-    .union(Attributes::STRICT_ALIGN)
-    .union(Attributes::NO_IMPLICIT_FLOAT);
-
 /// The longest distance between two probes of the stack that Candor leaves.
 const PROBE_INTERVAL: u64 = 4096;
 
@@ -140,14 +132,10 @@ impl<'a> FunctionAttributes<'a> {
             _ => Attributes::empty(),
         };
         if let Some(flags) = flags(key, value) {
-            if flags.intersects(PENDING) && !is_off {
-                self.unsupported.get_or_insert(("attribute", key, "it"));
-            }
             self.flags |= if is_off { Attributes::empty() } else { flags };
         } else if key == b"target-features" {
             self.features = Features::listed(&String::from_utf8_lossy(value));
             match features::read(value) {
-                Ok(flags) if flags.intersects(PENDING) => _ = self.unsupported.get_or_insert(("attribute", key, "it")),
                 Ok(flags) => self.flags |= flags,
                 Err((name, cause)) => _ = self.unsupported.get_or_insert(("target feature", name, cause)),
             }

@@ -116,7 +116,7 @@ impl Inliner<'_> {
         if attributes.contains(Attributes::ALWAYS_INLINE) {
             return true;
         }
-        if context.level == Level::Debug && has_loop(&callee) {
+        if (context.level == Level::Debug && has_loop(&callee)) || !keeps_promises(editor.signature(), callee) {
             return false;
         }
         let growth = match heat {
@@ -147,6 +147,14 @@ impl Inliner<'_> {
 fn has_loop(code: &Code) -> bool {
     let mut passed = EntitySet::new();
     code.blocks().any(|block| passed.insert(block) && code.successors(block).any(|next| passed.contains(next)))
+}
+
+/// Whether the callee's code, compiled as the caller's, is still what its attributes ask for.
+fn keeps_promises(caller: &Signature, callee: Callee) -> bool {
+    let (ours, theirs) = (caller.attributes, callee.signature().attributes);
+    let restrictions = Attributes::STRICT_ALIGN | Attributes::NO_IMPLICIT_FLOAT | Attributes::GENERAL_REGISTERS_ONLY;
+    let protects = |attributes: Attributes| attributes.intersects(Attributes::STACK_PROTECTOR);
+    ours & restrictions == theirs & restrictions && (protects(ours) == protects(theirs) || frame_size(callee) == 0)
 }
 
 fn attributes_of(code: &Code, call: Value, callee: Callee) -> Attributes {

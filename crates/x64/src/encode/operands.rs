@@ -23,6 +23,7 @@ pub const SIGNED32: Kind = Kind { kind: 11, modifier: "", is_relative: false };
 pub const TLSGD: Kind = Kind { kind: 19, modifier: "@tlsgd", is_relative: true };
 pub const GOTTPOFF: Kind = Kind { kind: 22, modifier: "@gottpoff", is_relative: true };
 pub const TPOFF32: Kind = Kind { kind: 23, modifier: "@tpoff", is_relative: false };
+pub const GOTPCRELX: Kind = Kind { kind: 41, modifier: "@GOTPCREL", is_relative: true };
 pub const REX_GOTPCRELX: Kind = Kind { kind: 42, modifier: "@GOTPCREL", is_relative: true };
 
 #[derive(Clone, Copy)]

@@ -31,6 +31,10 @@ fn cmov(cond: Cond, width: Width) -> Code {
     wide(nth_after(Code::Cmovo_r16_rm16, 3 * usize::from(cond.0)), width)
 }
 
+fn indirect(is_tail: bool) -> Code {
+    if is_tail { Code::Jmp_rm64 } else { Code::Call_rm64 }
+}
+
 fn relink(arg: Arg, kind: Kind) -> Link {
     let Arg::Linked(Link(_, target, addend)) = arg else { unreachable!("the operand is a name") };
     Link(kind, target, addend)
@@ -39,6 +43,7 @@ fn relink(arg: Arg, kind: Kind) -> Link {
 impl Writer<'_, '_> {
     pub fn special(&mut self, form: Form, inst: &Inst, args: &[Arg]) {
         let (function, width) = (self.encoder.function, form.width);
+        let avoids_plt = self.encoder.context.unit.avoids_plt;
         let cond = || Cond::of(inst).expect("the instruction has a condition");
         let (top, next) = (Arg::Reg(Iced::ST0), Arg::Reg(Iced::ST1));
         match (form.mnemonic, args) {
@@ -57,15 +62,22 @@ impl Writer<'_, '_> {
                 self.put_with(Code::Jmp_rm64, &[target], |jump| jump.set_segment_prefix(segment));
             }
             (CheckGuard, &[scratch, routine, guard]) => {
-                const CALL_SIZE: u32 = 5;
+                let call_size = if avoids_plt { 6 } else { 5 };
                 self.transfer(scratch, thread_word(GUARD_OFFSET), 8);
                 self.arithmetic(Sub, Quad, scratch, guard);
-                self.short_jump(Cond::EQUAL, (SHORT_JUMP + CALL_SIZE).into());
+                self.short_jump(Cond::EQUAL, (SHORT_JUMP + call_size).into());
                 self.call(routine, false);
             }
             (Probe, &[stack, target]) => self.probe(stack, target),
             (Pop, &[to, ..]) => self.put(Code::Pop_r64, &[to]),
-            (Call, _) => self.call(args[inst.defs().count()], inst.is_terminator()),
+            (Call, _) => match (args[inst.defs().count()], inst.is_terminator()) {
+                (callee @ Arg::Linked(_), is_tail) => self.call(callee, is_tail),
+                (callee, is_tail) => {
+                    // A call keeps its signature only if its target need not be marked. The prefix reads as `notrack`.
+                    let segment = if inst.detail.is_some() { Iced::DS } else { Iced::None };
+                    self.put_with(indirect(is_tail), &[callee], |call| call.set_segment_prefix(segment));
+                }
+            },
             (Set, &[to, _]) => self.put(nth_after(Code::Seto_rm8, cond().0.into()), &[to.with_width(Byte)]),
             (Cmov, &[to, _, from]) => self.put(cmov(cond(), width), &[to.with_width(width), from.with_width(width)]),
             (FMoveIf, &[to, _, from]) => {
@@ -98,7 +110,10 @@ impl Writer<'_, '_> {
                 // The prefixes make room for the linker to rewrite the pair.
                 self.raw(&[0x66], ".byte 0x66");
                 self.put(Code::Lea_r64_m, &[Arg::reg(RDI, Quad), Arg::relative(relink(symbol, TLSGD))]);
-                self.raw(&[0x66, 0x66, 0x48], ".byte 0x66, 0x66, 0x48");
+                if !avoids_plt {
+                    self.raw(&[0x66], ".byte 0x66");
+                }
+                self.raw(&[0x66, 0x48], ".byte 0x66, 0x48");
                 self.call(routine, false);
             }
             (TableAddress, &[to]) => {
@@ -135,17 +150,18 @@ impl Writer<'_, '_> {
         self.draft.append(self.encoder.jump(Some(cond), distance, SHORT_JUMP, None));
     }
 
+    /// Calls a function by its name.
     fn call(&mut self, callee: Arg, is_tail: bool) {
-        match callee {
-            Arg::Linked(_) => {
-                let code = if is_tail { Code::Jmp_rel32_64 } else { Code::Call_rel32_64 };
-                let mut piece = self.build(code, &[Arg::Linked(relink(callee, PLT32))], |_| {});
-                // An assembler would shorten a jump to a function close by.
-                piece.text = piece.text.map(|text| if is_tail { format!("{{disp32}} {text}") } else { text });
-                self.draft.append(piece);
-            }
-            _ => self.put(if is_tail { Code::Jmp_rm64 } else { Code::Call_rm64 }, &[callee]),
+        let unit = self.encoder.context.unit;
+        let is_local = matches!(callee, Arg::Linked(Link(_, Target::Symbol(symbol), _)) if unit.is_near(symbol));
+        if unit.avoids_plt && !is_local {
+            return self.put(indirect(is_tail), &[Arg::relative(relink(callee, GOTPCRELX))]);
         }
+        let code = if is_tail { Code::Jmp_rel32_64 } else { Code::Call_rel32_64 };
+        let mut piece = self.build(code, &[Arg::Linked(relink(callee, PLT32))], |_| {});
+        // An assembler would shorten a jump to a function close by.
+        piece.text = piece.text.map(|text| if is_tail { format!("{{disp32}} {text}") } else { text });
+        self.draft.append(piece);
     }
 
     fn probe(&mut self, stack: Arg, target: Arg) {

@@ -5,8 +5,8 @@ use crate::X64;
 use crate::opcode::Mnemonic::{Asm, Set};
 use crate::opcode::{Cond, Width};
 use crate::print::register_name;
-use crate::registers::{GENERAL, LEGACY, RSP, VECTOR};
-use codegen::select::{Dialect, Selector};
+use crate::registers::{GENERAL, LEGACY, RSP, VECTOR, xmm};
+use codegen::select::{Clobber, Dialect, Selector};
 use ir::Type;
 use mir::{Class, Inst, Operand, Register, Value};
 
@@ -31,6 +31,24 @@ fn flag(name: &str) -> Option<Cond> {
 impl Dialect for X64 {
     fn register(&self, name: &str) -> Option<Register> {
         register(name).filter(|&register| register != RSP)
+    }
+
+    fn clobber(&self, name: &str) -> Option<Clobber> {
+        let (kind, rest) = name.split_at(name.find(|c: char| c.is_ascii_digit()).unwrap_or(name.len()));
+        let number: Option<u8> = rest.trim_end_matches(['b', 'w', 'd', ')']).parse().ok();
+        let whole = match (kind, number) {
+            ("ah" | "bh" | "ch" | "dh", None) => register(&name.replace('h', "x"))?,
+            ("xmm" | "ymm" | "zmm", Some(number @ ..16)) => xmm(number),
+            ("xmm" | "ymm" | "zmm" | "r", Some(16..32)) => return Some(Clobber::Unused),
+            // No value stays on the x87 stack between two operations.
+            ("st" | "st(" | "mm" | "k" | "tmm" | "bnd" | "cr" | "dr", Some(..16)) => return Some(Clobber::Unused),
+            ("st" | "fpcr" | "fpsw" | "mxcsr" | "eflags" | "df" | "argp" | "frame", None) => {
+                return Some(Clobber::Unused);
+            }
+            ("redzone", None) => RSP,
+            _ => register(name)?,
+        };
+        Some(if whole == RSP { Clobber::RedZone } else { Clobber::Register(whole) })
     }
 
     fn class(&self, letter: char, ty: Type) -> Option<Class> {

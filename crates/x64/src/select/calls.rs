@@ -66,6 +66,9 @@ impl Convention for X64 {
             true => (Traits::CALL | Traits::TERMINATOR | Traits::RETURN, 0),
             false => (Traits::CALL, CALLER_SAVED),
         };
+        if call.signature.attributes.contains(Attributes::NO_BRANCH_CHECK) {
+            inst.detail = Some(ir::Detail::Call(call.signature.clone()).into());
+        }
         builder.emit(inst);
         let is_marked = builder.function.signature.attributes.contains(Attributes::MARK_BRANCH_TARGETS);
         if is_marked && call.signature.attributes.contains(Attributes::RETURNS_TWICE) {
@@ -145,9 +148,10 @@ impl Builder<'_, '_> {
             return;
         }
         let source = self.address(source, Type::I8);
+        let widest = if self.function.signature.attributes.contains(Attributes::NO_IMPLICIT_FLOAT) { 8 } else { 16 };
         let mut done = 0;
         while done < size {
-            let bytes = 1 << (size - done).min(16).ilog2();
+            let bytes = 1 << (size - done).min(widest).ilog2();
             let part = self.temp(if bytes == 16 { Type::F128 } else { Type::int(8 * bytes) });
             self.load_from(part, source.plus(done.into()), Traits::empty());
             self.store_on_stack(part, Width::holding(bytes), offset + done as i32);

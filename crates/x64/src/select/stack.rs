@@ -93,7 +93,10 @@ impl Builder<'_, '_> {
     pub fn save_variadic(&mut self, area: Slot) -> Vec<(Value, Register)> {
         let (integers, vectors) = registers_used(&self.assignment);
         let integers = (integers..6).map(|n| (Type::I64, INTEGER_ARGUMENTS[usize::from(n)], 8 * i64::from(n)));
-        let vectors = (vectors..VECTOR_ARGUMENTS).map(|n| (Type::F128, xmm(n), VECTORS_START + 16 * i64::from(n)));
+        let has_vectors = !self.function.signature.attributes.contains(Attributes::GENERAL_REGISTERS_ONLY);
+        let vectors = (vectors..VECTOR_ARGUMENTS)
+            .filter(|_| has_vectors)
+            .map(|n| (Type::F128, xmm(n), VECTORS_START + 16 * i64::from(n)));
         let unnamed = MICROSOFT_ARGUMENTS.into_iter().skip(self.function.signature.params.len());
         let places: Vec<_> = match is_microsoft(&self.function.signature) {
             true => unnamed.zip(0..).map(|(register, n)| (Type::I64, register, 8 * n)).collect(),

@@ -70,8 +70,13 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     options.debug_info = args.debug_info;
     options.output = if args.assembly { Output::Assembly } else { Output::Object };
     let timings = if args.timings { Timings::recording() } else { Timings::default() };
-    let bytes = candor::pipeline::compile(&files::read(&args.file)?, &options, &timings)
-        .map_err(|error| files::located(&args.file, error.line(), error.source_line(), &error.to_string()))?;
+    let candor::Compilation { bytes, warnings, .. } =
+        candor::pipeline::compile(&files::read(&args.file)?, &options, &timings)
+            .map_err(|error| files::located(&args.file, error.line(), error.source_line(), &error.to_string()))?;
+    for warning in warnings {
+        let text = files::located(&args.file, None, warning.source_line(), &warning.to_string());
+        driver::say_bytes(format!("warning: {text}\n").as_bytes());
+    }
     driver::say_bytes(timings.to_string().as_bytes());
     files::write(&args.output, &bytes)?;
     Ok(ExitCode::SUCCESS)

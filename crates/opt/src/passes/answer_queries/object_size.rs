@@ -2,18 +2,24 @@
 //!
 //! The address is traced through offsets, selects and phis to the objects that it may come from. A constant answer is
 //! a bound over all of them. A dynamic one is exact: code beside the address's own computes its size and offset.
+//!
+//! At `-Og` a debugger may point a variable elsewhere. A size that is found through a variable is therefore always
+//! dynamic, and holds only while the variable has the value that the program gave it.
 
 use crate::Context;
 use crate::build::Builder;
 use crate::inspect::Inspect;
-use ir::{Binary, Condition, Conversion, Editor, Op, Passing, SymbolKind, Value};
+use ir::{Binary, Code, Condition, Conversion, Editor, Op, Passing, Slot, SymbolKind, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 /// How many instructions one query may visit.
 const VISIT_LIMIT: usize = 200;
+/// How many instructions may lie between a variable's assignment and its use.
+const SEARCH_LIMIT: usize = 2000;
 
 /// How an address comes about.
+#[derive(Clone)]
 enum Origin {
     /// It is this far into an object of a known size.
     Fixed {
@@ -28,12 +34,17 @@ enum Origin {
     },
     /// A select or a phi of these.
     Choice(ir::Args),
+    /// It is read from a variable that was last assigned this.
+    Variable(Value),
 }
 
 pub fn answer(editor: &mut Editor, context: &Context, query: Value, minimum: bool, dynamic: bool) -> Value {
     let (address, ty) = (editor[query].args[0], editor.ty(query));
-    if dynamic && is_traceable(editor, context, address) {
-        let [size, offset] = measure(editor, context, address, &mut FxHashMap::default());
+    let unknown = if minimum { 0 } else { u128::MAX };
+    if let Some(origins) = &trace(editor, context, address)
+        && (dynamic || origins.values().any(|origin| matches!(origin, Origin::Variable(_))))
+    {
+        let [size, offset] = measure(editor, origins, address, unknown, &mut FxHashMap::default());
         let mut build = Builder::before(editor, query);
         let mut left = build.binary(Binary::Sub, size, offset);
         if left != size {
@@ -46,8 +57,7 @@ pub fn answer(editor: &mut Editor, context: &Context, query: Value, minimum: boo
     let left = match (Bounds { editor, context, minimum, visits: 0 }).of(address) {
         Some(span) if span.iter().any(|&bytes| bytes < 0) => 0,
         Some([_, after]) => after as u128,
-        None if minimum => 0,
-        None => u128::MAX,
+        None => unknown,
     };
     editor.constant(ty, left)
 }
@@ -79,8 +89,31 @@ fn origin(editor: &Editor, context: &Context, address: Value) -> Option<Origin> 
         Op::Offset => Some(Origin::Offset { base: inst.args[0], index: inst.args[1] }),
         Op::Select => Some(Origin::Choice(inst.args[1..].into())),
         Op::Phi => Some(Origin::Choice(inst.args.clone())),
+        Op::Read(slot) => last_write(editor, address, slot).map(Origin::Variable),
         _ => None,
     }
+}
+
+/// What a variable was assigned, if every way to `read` has the same assignment last.
+fn last_write(code: &Code, read: Value, slot: Slot) -> Option<Value> {
+    let (mut found, mut seen, mut pending, mut steps) = (None, FxHashSet::default(), vec![read], 0..SEARCH_LIMIT);
+    while let Some(inst) = pending.pop() {
+        steps.next()?;
+        match code.previous(inst) {
+            _ if code[inst].op == Op::Write(slot) => {
+                if found.replace(inst).is_some_and(|other| other != inst) {
+                    return None;
+                }
+            }
+            Some(previous) => pending.push(previous),
+            None if code.home(inst) == code.entry() => return None,
+            None => {
+                let blocks = code.predecessors(code.home(inst)).filter(|&block| seen.insert(block));
+                pending.extend(blocks.map(|block| code.terminator(block)));
+            }
+        }
+    }
+    Some(code[found?].args[0]).filter(|&value| code.ty(value) == code.ty(read))
 }
 
 /// Finds constant bounds: the least for `minimum`, and otherwise the greatest.
@@ -119,6 +152,7 @@ impl Bounds<'_, '_> {
                 let spans: SmallVec<[_; 2]> = addresses.iter().map(|&each| self.of(each)).collect::<Option<_>>()?;
                 spans.into_iter().reduce(|first, second| [bound(first[0], second[0]), bound(first[1], second[1])])
             }
+            Origin::Variable(_) => None,
         }
     }
 
@@ -147,34 +181,37 @@ impl Bounds<'_, '_> {
     }
 }
 
-/// Every way leads to an object of known size.
-fn is_traceable(editor: &Editor, context: &Context, address: Value) -> bool {
-    let (mut seen, mut pending) = (FxHashSet::default(), vec![address]);
+/// The origins of the address and of all that it comes from, if every way leads to an object of known size.
+fn trace(editor: &Editor, context: &Context, address: Value) -> Option<FxHashMap<Value, Origin>> {
+    let (mut origins, mut pending) = (FxHashMap::default(), vec![address]);
     while let Some(address) = pending.pop() {
-        match origin(editor, context, address) {
-            _ if !seen.insert(address) => {}
-            _ if seen.len() > VISIT_LIMIT => return false,
-            None => return false,
-            Some(Origin::Offset { base, .. }) => pending.push(base),
-            Some(Origin::Choice(addresses)) => pending.extend(addresses),
-            Some(Origin::Fixed { .. } | Origin::Allocated(_)) => {}
+        if origins.contains_key(&address) {
+            continue;
         }
+        let origin = origin(editor, context, address).filter(|_| origins.len() < VISIT_LIMIT)?;
+        match &origin {
+            Origin::Offset { base: earlier, .. } | Origin::Variable(earlier) => pending.push(*earlier),
+            Origin::Choice(addresses) => pending.extend(addresses),
+            Origin::Fixed { .. } | Origin::Allocated(_) => {}
+        }
+        origins.insert(address, origin);
     }
-    true
+    Some(origins)
 }
 
-/// The size of a traceable address's object and its offset there, as values that are defined wherever it is.
+/// The size of a traced address's object and its offset there, as values that are defined wherever it is.
 fn measure(
     editor: &mut Editor,
-    context: &Context,
+    origins: &FxHashMap<Value, Origin>,
     address: Value,
+    unknown: u128,
     known: &mut FxHashMap<Value, [Value; 2]>,
 ) -> [Value; 2] {
     if let Some(&measures) = known.get(&address) {
         return measures;
     }
     let ty = editor.ty(address);
-    let measures = match origin(editor, context, address).expect("the address is traceable") {
+    let measures = match origins[&address].clone() {
         Origin::Fixed { size, offset } => [size.into(), offset as u128].map(|bits| editor.constant(ty, bits)),
         Origin::Allocated(factors) => {
             let mut build = Builder::before(editor, address);
@@ -186,21 +223,31 @@ fn measure(
             [size, build.constant(ty, 0)]
         }
         Origin::Offset { base, index } => {
-            let [size, offset] = measure(editor, context, base, known);
+            let [size, offset] = measure(editor, origins, base, unknown, known);
             [size, Builder::before(editor, address).binary(Binary::Add, index, offset)]
         }
+        Origin::Variable(assigned) => {
+            let [size, offset] = measure(editor, origins, assigned, unknown, known);
+            let next = editor.next(address).expect("a read is no terminator");
+            let mut build = Builder::before(editor, next);
+            let is_unchanged = build.compare(Condition::Eq, address, assigned);
+            [(size, unknown), (offset, 0)].map(|(measure, otherwise)| {
+                let otherwise = build.constant(ty, otherwise);
+                if measure == otherwise { measure } else { build.select(is_unchanged, measure, otherwise) }
+            })
+        }
         Origin::Choice(addresses) if editor[address].op == Op::Select => {
-            let [first, second] = [0, 1].map(|arm| measure(editor, context, addresses[arm], known));
+            let [first, second] = [0, 1].map(|arm| measure(editor, origins, addresses[arm], unknown, known));
             let (condition, mut build) = (editor[address].args[0], Builder::before(editor, address));
             [0, 1].map(|part| build.select(condition, first[part], second[part]))
         }
         Origin::Choice(addresses) => {
             // An input may lead back here, so the phis come before their inputs.
-            let unknown = vec![editor.leaf(Op::Undef, ty); addresses.len()];
-            let phis = [(); 2].map(|()| editor.insert_phi(editor.home(address), ty, &unknown));
+            let inputs = vec![editor.leaf(Op::Undef, ty); addresses.len()];
+            let phis = [(); 2].map(|()| editor.insert_phi(editor.home(address), ty, &inputs));
             known.insert(address, phis);
             for (index, input) in addresses.into_iter().enumerate() {
-                for (phi, measure) in phis.into_iter().zip(measure(editor, context, input, known)) {
+                for (phi, measure) in phis.into_iter().zip(measure(editor, origins, input, unknown, known)) {
                     editor.replace_use(phi, index, measure);
                 }
             }

@@ -17,6 +17,7 @@ pub const FOR_FRONT_END: Patterns = Patterns(
      -m64 -mlittle-endian -mabi=aapcs -mabi=sysv -mcmodel=small -masm=att -mfpmath=sse -mmmx -msse -msse2 -mno-avx
      -mx87 -m80387 -mhard-float -mfxsr -mcx16 -mred-zone -mno-red-zone -mlong-double-* -malign-double -mms-bitfields
      -mno-ms-bitfields -momit-leaf-frame-pointer -mno-omit-leaf-frame-pointer -mimplicit-float -mno-implicit-float
+     -mgeneral-regs-only -mno-sse
      -mstrict-align -mno-strict-align -munaligned-access -mno-unaligned-access -mbranch-protection=*
      -msign-return-address=* -moutline-atomics -mno-outline-atomics -mtp=el0 -mtp=tpidr_el0 -mharden-sls=none
      -mfunction-return=keep -fzero-call-used-regs=skip -fpatchable-function-entry=0 -fno-sanitize* -fno-lto
@@ -112,7 +113,7 @@ pub const REFUSED: &[(Patterns, &str)] = &[
     (Patterns("-fsplit-stack -fstack-usage -fstack-size-section"), "Candor neither splits nor measures stacks"),
     (
         Patterns(
-            "-mno-sse -mno-sse2 -mno-80387 -mno-x87 -msoft-float -mgeneral-regs-only -ffixed-* -fcall-saved-*
+            "-mno-sse2 -mno-80387 -mno-x87 -msoft-float -ffixed-* -fcall-saved-*
              -m*=*+nofp -m*=*+nofp+* -m*=*+nosimd*",
         ),
         "Candor cannot leave registers unused",
