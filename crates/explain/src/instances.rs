@@ -4,7 +4,8 @@ use crate::Question;
 use crate::causes::{Cause, Causes, is_label, tidy};
 use crate::journal::INPUT;
 use crate::places::Kind;
-use body::source::{Declaration, File, Global, Scope, Source, SourceType, Storage, TypeKind, Variable};
+use body::source::dwarf::{DW_ATE_unsigned, DW_ATE_unsigned_char};
+use body::source::{Declaration, Entry, File, Global, Scope, Source, Storage, Variable};
 use body::{Loc, Piece, Position};
 use debug::{Account, Description, Location, Loss, Region, RegionKind, Whereabouts};
 use rustc_hash::FxHashMap;
@@ -127,7 +128,7 @@ impl Survey<'_> {
                 let is_wanted = self.question.wants_name(&declaration.name);
                 lanes.extend(is_wanted.then(|| Lane::new(declaration, code, region, status)));
             }
-            let statics = self.probe.statics(scope).iter().filter(|it| self.question.wants_name(&it.declaration.name));
+            let statics = self.probe.statics(scope).filter(|it| self.question.wants_name(&it.declaration.name));
             lanes.extend(statics.map(|it| Lane::new(&it.declaration, code, region, |_| self.static_status(it))));
         }
         let mut instances: Vec<_> = instances.into_values().collect();
@@ -245,13 +246,6 @@ fn location_at(whereabouts: &Whereabouts, offset: u32) -> Option<&Location> {
     }
 }
 
-fn is_unsigned(source: &Source, ty: Option<SourceType>) -> bool {
-    /// `DW_ATE_unsigned` and `DW_ATE_unsigned_char`.
-    const UNSIGNED: [u8; 2] = [7, 8];
-    let referred = |&ty: &SourceType| match source.types[ty].kind {
-        TypeKind::Derived(_, base) | TypeKind::Enum { base, .. } => base,
-        _ => None,
-    };
-    let mut chain = std::iter::successors(ty, referred).take(source.types.len());
-    chain.any(|ty| matches!(source.types[ty].kind, TypeKind::Base(code) if UNSIGNED.contains(&code)))
+fn is_unsigned(source: &Source, ty: Option<Entry>) -> bool {
+    ty.and_then(|ty| source.encoding(ty)).is_some_and(|it| [DW_ATE_unsigned, DW_ATE_unsigned_char].contains(&it))
 }

@@ -2,17 +2,14 @@
 //! for every value. It adds no code, and [`strip`] removes it again.
 
 use crate::form::Form;
+use crate::source::dwarf::{DW_ATE_float, DW_ATE_unsigned, DW_LANG_C11};
 use crate::source::{
-    Declaration, File, FileData, Scope, ScopeData, Source, SourceType, Subprogram, TypeData, TypeKind,
-    Unit as SourceUnit, VariableData,
+    Declaration, Entry, EntryData, File, FileData, Scope, ScopeData, Source, Subprogram, Unit as SourceUnit,
+    VariableData,
 };
 use crate::{Ghosts, Inst, Op, Type, Unit};
 use body::{Instruction, PieceData, Position, Record, Records, Site, Stop};
 use rustc_hash::FxHashMap;
-
-const DW_LANG_C11: u16 = 0x1d;
-const DW_ATE_FLOAT: u8 = 4;
-const DW_ATE_UNSIGNED: u8 = 7;
 
 /// Removes all debug information. Anchors and `keep`s are code, and stay.
 pub fn strip<F: Form>(unit: &mut Unit, functions: &mut [F]) {
@@ -34,10 +31,11 @@ pub fn debugify<F: Form>(unit: &mut Unit, functions: &mut [F]) {
     source.unit = Some(SourceUnit {
         file,
         producer,
-        language: DW_LANG_C11,
+        language: DW_LANG_C11.0,
         dwarf_version: 5,
         has_variables: true,
         retained_types: Vec::new(),
+        imports: Vec::new(),
     });
     let mut describer = Describer { source, file, line: 0, types: FxHashMap::default() };
     for function in functions {
@@ -49,7 +47,7 @@ struct Describer<'a> {
     source: &'a mut Source,
     file: File,
     line: u32,
-    types: FxHashMap<Type, SourceType>,
+    types: FxHashMap<Type, Entry>,
 }
 
 impl Describer<'_> {
@@ -87,19 +85,12 @@ impl Describer<'_> {
     }
 
     fn declaration(&self, name: String, scope: Option<Scope>) -> Declaration {
-        Declaration { name, file: Some(self.file), line: self.line, scope }
+        Declaration { name, file: Some(self.file), line: self.line, scope, parent: None }
     }
 
     fn add_function(&mut self, name: &str) -> Scope {
         self.line += 1;
-        let function = Some(Subprogram {
-            linkage_name: None,
-            ty: None,
-            body_line: self.line,
-            is_external: true,
-            is_artificial: false,
-            never_returns: false,
-        });
+        let function = Some(Subprogram { body_line: self.line, is_external: true, ..Subprogram::default() });
         let declaration = self.declaration(name.to_owned(), None);
         self.source.scopes.push(ScopeData {
             declaration,
@@ -112,12 +103,8 @@ impl Describer<'_> {
 
     fn add_variable(&mut self, name: String, ty: Type, scope: Scope) -> PieceData {
         let described = *self.types.entry(ty).or_insert_with(|| {
-            self.source.types.push(TypeData {
-                declaration: Declaration { name: ty.to_string(), ..Declaration::default() },
-                size: Some(ty.bytes().into()),
-                align: None,
-                kind: TypeKind::Base(if ty.is_float() { DW_ATE_FLOAT } else { DW_ATE_UNSIGNED }),
-            })
+            let encoding = if ty.is_float() { DW_ATE_float } else { DW_ATE_unsigned };
+            self.source.entries.push(EntryData::base_type(ty.to_string(), ty.bytes().into(), encoding))
         });
         let declaration = self.declaration(name, Some(scope));
         let data = VariableData { declaration, ty: Some(described), parameter: None, is_artificial: false };

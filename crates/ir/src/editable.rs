@@ -1,6 +1,6 @@
 //! Decides which variables of an anchored function a debugger may assign to, and where the code then looks for them.
 
-use crate::source::{Source, SourceType, TypeKind};
+use crate::source::Source;
 use crate::{Attributes, Code, Detail, Function, Op, Slot, Type, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 
@@ -30,33 +30,14 @@ impl Function {
             let is_whole = tenants[home.slot] == 1 && ty.and_then(|ty| source.size_of(ty)) == Some(slot.size);
             let fits = is_optimised && is_whole && slot.size <= word.bytes().into();
             let may_fold =
-                !escaping.contains(home.slot) && (needs_constants || ty.is_some_and(|ty| is_const(source, ty)));
+                !escaping.contains(home.slot) && (needs_constants || ty.is_some_and(|ty| source.is_const(ty)));
             slot.editable = match ty {
                 _ if fits && may_fold => Editable::No,
-                Some(ty) if fits && is_scalar(source, ty) => Editable::InRegister,
+                Some(ty) if fits && !source.is_aggregate(ty) => Editable::InRegister,
                 _ => Editable::InMemory,
             };
         }
     }
-}
-
-/// A type, and those that it qualifies or is another name for.
-fn layers(source: &Source, ty: SourceType) -> impl Iterator<Item = &TypeKind> {
-    const POINTER: u16 = 0x0f;
-    let inner = |kind: &&TypeKind| match **kind {
-        TypeKind::Derived(tag, inner) if tag != POINTER => Some(&source.types[inner?].kind),
-        _ => None,
-    };
-    std::iter::successors(Some(&source.types[ty].kind), inner).take(source.types.len())
-}
-
-fn is_const(source: &Source, ty: SourceType) -> bool {
-    const CONST: u16 = 0x26;
-    layers(source, ty).any(|kind| matches!(kind, TypeKind::Derived(CONST, _)))
-}
-
-fn is_scalar(source: &Source, ty: SourceType) -> bool {
-    !matches!(layers(source, ty).last(), Some(TypeKind::Record { .. } | TypeKind::Array { .. }))
 }
 
 fn has_variable_immediate(code: &Code, inst: Value) -> bool {

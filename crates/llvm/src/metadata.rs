@@ -19,7 +19,9 @@ pub enum Kind {
     BlockFile,
     Variable,
     Label,
-    Type,
+    /// A type, a member, a namespace, a declaration or an import.
+    Entry,
+    GlobalVariable,
     GlobalExpression,
     Other,
 }
@@ -35,7 +37,7 @@ pub struct Metadata<'a> {
 /// A specialised node, such as `!DIFile(…)`.
 pub struct Node<'a> {
     pub name: &'a [u8],
-    fields: SmallVec<[(&'a [u8], Cursor<'a>); 8]>,
+    fields: SmallVec<[(&'a [u8], Cursor<'a>); 12]>,
 }
 
 impl<'a> Metadata<'a> {
@@ -72,8 +74,10 @@ impl<'a> Metadata<'a> {
             b"DILexicalBlockFile" => Kind::BlockFile,
             b"DILocalVariable" => Kind::Variable,
             b"DILabel" => Kind::Label,
-            b"DIDerivedType" if cursor.rest().starts_with(b"DIDerivedType(tag: DW_TAG_member") => Kind::Other,
-            b"DIBasicType" | b"DIDerivedType" | b"DICompositeType" | b"DISubroutineType" => Kind::Type,
+            b"DIGlobalVariable" if is_distinct => Kind::GlobalVariable,
+            b"DIBasicType" | b"DIDerivedType" | b"DICompositeType" | b"DISubroutineType" => Kind::Entry,
+            b"DISubrange" | b"DIEnumerator" | b"DITemplateTypeParameter" | b"DITemplateValueParameter" => Kind::Entry,
+            b"DISubprogram" | b"DIGlobalVariable" | b"DINamespace" | b"DIModule" | b"DIImportedEntity" => Kind::Entry,
             b"DIGlobalVariableExpression" => Kind::GlobalExpression,
             _ => Kind::Other,
         };
@@ -161,6 +165,10 @@ impl<'a> Node<'a> {
         node
     }
 
+    pub fn fields(&self) -> &[(&'a [u8], Cursor<'a>)] {
+        &self.fields
+    }
+
     #[inline]
     pub fn field(&self, key: &str) -> Option<Cursor<'a>> {
         self.fields.iter().find(|field| field.0 == key.as_bytes()).map(|field| field.1)
@@ -202,18 +210,18 @@ impl<'a> Node<'a> {
         self.field(key).and_then(|mut value| value.quoted().ok()).unwrap_or_default()
     }
 
-    /// Whether the flag is among those that `|` joins in a field.
     pub fn has_flag(&self, key: &str, flag: &str) -> bool {
-        let Some(mut flags) = self.field(key) else { return false };
-        loop {
-            if flags.word() == flag.as_bytes() {
-                return true;
-            }
-            if !flags.eat(b'|') {
-                return false;
-            }
-        }
+        self.field(key).is_some_and(|value| flags(value).any(|name| name == flag.as_bytes()))
     }
+}
+
+/// The words that `|` joins.
+pub fn flags<'a>(first: Cursor<'a>) -> impl Iterator<Item = &'a [u8]> {
+    let next = |&(mut cursor): &Cursor<'a>| {
+        cursor.word();
+        cursor.eat(b'|').then_some(cursor)
+    };
+    std::iter::successors(Some(first), next).map(|cursor| cursor.peek_word())
 }
 
 /// The items of a tuple, or the arguments of a node such as `!DIExpression(…)`, given the node's body.

@@ -3,19 +3,24 @@
 //! An abstract function has only its parameters, and each instance describes the rest itself. Given an abstract
 //! block that an instance lacks, gdb would move its variables to the block around it, where they hide others.
 
+use super::entries::{self, Shared, Surroundings};
 use super::tree::{Instance, Key, Tree};
-use super::types::{self, Shared, Surroundings};
 use super::{Context, Part, expression, globals, lines};
 use crate::Compiled;
 use crate::chunk::Chunk;
 use crate::image::Place;
 use body::Symbol;
-use body::source::{Scope, SourceType, TypeKind, Variable, VariableData};
+use body::source::{Entry, EntryData, Scope, Variable, VariableData};
 use debug::{CallSite, Callee, Description, Expr, Location, Region, RegionKind, Whereabouts};
 use gimli::constants::*;
 use ir::SymbolData;
 
-pub fn describe<'a>(context: &Context<'a>, function: &Compiled, description: &Description, start: Place) -> Part<'a> {
+pub fn describe<'a>(
+    context: &Context<'a>,
+    function: &Compiled,
+    description: &Description,
+    start: Place,
+) -> (Symbol, Scope, Part<'a>) {
     let (regions, size) = (&description.regions, function.encoded.code.len() as u32);
     let mut children = vec![Vec::new(); regions.len()];
     for (index, region) in regions.iter().enumerate().filter(|(_, region)| !region.ranges.is_empty()) {
@@ -40,7 +45,8 @@ pub fn describe<'a>(context: &Context<'a>, function: &Compiled, description: &De
         pending.push(None);
         pending.extend(children[index].iter().rev().copied().map(Some));
     }
-    writer.part
+    let RegionKind::Function(scope) = regions[0].kind else { unreachable!("the first region is the function") };
+    (function.symbol, scope, writer.part)
 }
 
 struct Writer<'a, 'b> {
@@ -64,6 +70,10 @@ impl<'a, 'b> Writer<'a, 'b> {
                     tree.reference(DW_AT_abstract_origin, Key::Abstract(scope));
                 } else {
                     heading(context, tree, scope);
+                    let first = region.variables.first().filter(|_| context.has_variables);
+                    if let Some(&(this, _)) = first.filter(|first| is_object_pointer(context, first.0)) {
+                        tree.reference(DW_AT_object_pointer, Key::Variable((self.symbol, 0), this));
+                    }
                 }
                 tree.extent(context.facts, self.start, self.size);
                 if context.facts.is_entry_frame_misread {
@@ -102,12 +112,15 @@ impl<'a, 'b> Writer<'a, 'b> {
         }
         let instance = (self.symbol, index as u32);
         let mut local = Local { context, regions: self.regions, instance, wanted: Vec::new() };
+        if index == 0 && !context.is_inlined[scope] {
+            template_arguments(context, &mut self.part.tree, scope);
+        }
         for (variable, whereabouts) in &region.variables {
             self.variable(*variable, whereabouts, &mut local);
         }
         let tree = &mut self.part.tree;
-        types::write_ellipsis(tree, !context.is_inlined[scope] && is_variadic(context, scope));
-        for global in context.statics.get(&scope).into_iter().flatten() {
+        write_ellipsis(tree, !context.is_inlined[scope] && is_variadic(context, scope));
+        for &global in context.statics.get(&scope).into_iter().flatten() {
             globals::variable(context, tree, global);
         }
         // gdb would list a label with no address among the local variables.
@@ -117,17 +130,23 @@ impl<'a, 'b> Writer<'a, 'b> {
             tree.address(context.facts, DW_AT_low_pc, self.start.plus(offset));
             tree.end();
         }
-        for &ty in context.local_types.get(&scope).into_iter().flatten() {
-            if let key @ Key::Type(_) = local.ty(ty) {
+        for &entry in context.nesting.in_scope(scope) {
+            // Nothing can ask for a lambda's class by name, so inlined calls need no copy of it.
+            let EntryData { tag, declaration, .. } = &context.source.entries[entry];
+            let is_lambda = *tag == DW_TAG_class_type && declaration.name.is_empty();
+            if is_lambda && local.around().any(|index| matches!(self.regions[index].kind, RegionKind::Inlined(..))) {
+                continue;
+            }
+            if let key @ Key::Entry(_) = local.ty(entry) {
                 tree.define(key);
-                types::write(context, tree, ty, &mut Shared);
+                entries::write(context, tree, entry, &mut local);
             }
         }
         while let Some(ty) = local.wanted.pop() {
             let key = Key::VariableType(instance, ty);
             if !tree.defines(key) {
                 tree.define(key);
-                types::write(context, tree, ty, &mut local);
+                entries::write(context, tree, ty, &mut local);
             }
         }
     }
@@ -142,7 +161,7 @@ impl<'a, 'b> Writer<'a, 'b> {
         tree.end();
     }
 
-    fn variable(&mut self, variable: Variable, whereabouts: &Whereabouts, local: &mut Local) {
+    fn variable(&mut self, variable: Variable, whereabouts: &Whereabouts, local: &mut Local<'a, '_>) {
         let (context, tree) = (self.context, &mut self.part.tree);
         let data = &context.source.variables[variable];
         if data.is_artificial {
@@ -154,7 +173,7 @@ impl<'a, 'b> Writer<'a, 'b> {
             tree.begin(DW_TAG_formal_parameter);
             tree.reference(DW_AT_abstract_origin, Key::AbstractParameter(variable));
             // The abstract entry lacks the lengths.
-            types::refer(tree, data.ty.filter(|&ty| context.is_variable[ty]), local);
+            entries::refer(tree, data.ty.filter(|&ty| context.is_variable[ty]), local);
         } else {
             begin_variable(context, tree, data, local);
         }
@@ -222,24 +241,37 @@ struct Local<'a, 'b> {
     regions: &'b [Region],
     instance: Instance,
     /// Types that need an entry in this region.
-    wanted: Vec<SourceType>,
+    wanted: Vec<Entry>,
 }
 
-impl Surroundings for Local<'_, '_> {
-    fn ty(&mut self, ty: SourceType) -> Key {
+impl Local<'_, '_> {
+    /// The region and those around it.
+    fn around(&self) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(self.instance.1 as usize), |&index| self.regions[index].parent)
+    }
+}
+
+impl<'a> Surroundings<'a> for Local<'a, '_> {
+    fn ty(&mut self, ty: Entry) -> Key {
         if !self.context.is_variable[ty] {
-            return Key::Type(ty);
+            return Key::Entry(ty);
         }
         self.wanted.push(ty);
         Key::VariableType(self.instance, ty)
     }
 
-    fn count(&self, variable: Variable) -> Option<Key> {
-        let (function, region) = self.instance;
-        let mut around = std::iter::successors(Some(region as usize), |&index| self.regions[index].parent);
-        let holder = around.find(|&index| self.regions[index].variables.iter().any(|entry| entry.0 == variable))?;
+    fn variable(&self, variable: Variable) -> Option<Key> {
+        let holder =
+            self.around().find(|&index| self.regions[index].variables.iter().any(|entry| entry.0 == variable))?;
         let is_named = self.context.source.variables[variable].is_artificial;
-        is_named.then_some(Key::Variable((function, holder as u32), variable))
+        is_named.then_some(Key::Variable((self.instance.0, holder as u32), variable))
+    }
+
+    fn write_nested(&mut self, tree: &mut Tree<'a>, entry: Entry) {
+        for &nested in self.context.nesting.in_local_entry(entry) {
+            tree.define(Key::Entry(nested));
+            entries::write(self.context, tree, nested, self);
+        }
     }
 }
 
@@ -247,17 +279,31 @@ pub fn write_abstract<'a>(context: &Context<'a>, tree: &mut Tree<'a>, scope: Sco
     tree.begin(DW_TAG_subprogram);
     heading(context, tree, scope);
     tree.number(DW_AT_inline, DW_INL_inlined.0);
+    if let Some(this) = abstract_parameters(context, scope).next().filter(|&it| is_object_pointer(context, it)) {
+        tree.reference(DW_AT_object_pointer, Key::AbstractParameter(this));
+    }
+    template_arguments(context, tree, scope);
     for variable in abstract_parameters(context, scope) {
         tree.define(Key::AbstractParameter(variable));
         begin_variable(context, tree, &context.source.variables[variable], &mut Shared);
         tree.end();
     }
-    types::write_ellipsis(tree, is_variadic(context, scope));
+    write_ellipsis(tree, is_variadic(context, scope));
     tree.end();
 }
 
+pub fn begin_declaration<'a>(context: &Context<'a>, tree: &mut Tree<'a>, scope: Scope) {
+    tree.begin(DW_TAG_subprogram);
+    heading(context, tree, scope);
+    tree.flag(DW_AT_declaration, true);
+    template_arguments(context, tree, scope);
+    for &parameter in signature(context, scope).iter().flat_map(|ty| &ty.details.children) {
+        entries::write_copy(context, tree, parameter, &mut Shared);
+    }
+}
+
 /// A function that is called but not described here. Debuggers look it up by name.
-pub fn declare<'a>(tree: &mut Tree<'a>, function: &'a SymbolData) {
+pub fn declare_external<'a>(tree: &mut Tree<'a>, function: &'a SymbolData) {
     tree.begin(DW_TAG_subprogram);
     tree.string(DW_AT_name, function.name.as_bytes());
     tree.flag(DW_AT_external, !function.is_internal());
@@ -265,44 +311,66 @@ pub fn declare<'a>(tree: &mut Tree<'a>, function: &'a SymbolData) {
     tree.end();
 }
 
-fn abstract_parameters(context: &Context, scope: Scope) -> impl Iterator<Item = Variable> {
+pub fn abstract_parameters(context: &Context, scope: Scope) -> impl Iterator<Item = Variable> {
     let variables = context.source.scopes[scope].variables.iter().copied();
     variables.take_while(|&variable| context.has_variables && context.source.variables[variable].parameter.is_some())
 }
 
+fn is_object_pointer(context: &Context, variable: Variable) -> bool {
+    let data = &context.source.variables[variable];
+    data.is_artificial && data.parameter == Some(1) && data.declaration.name == "this"
+}
+
 fn heading<'a>(context: &Context<'a>, tree: &mut Tree<'a>, scope: Scope) {
     let data = &context.source.scopes[scope];
-    context.declaration(tree, &data.declaration);
-    let Some(function) = &data.function else { return };
+    let Some(function) = &data.function else { return context.declaration(tree, &data.declaration) };
+    // A method's declaration has its name.
+    if function.details.has(DW_AT_specification) {
+        context.position(tree, &data.declaration);
+    } else {
+        context.declaration(tree, &data.declaration);
+        tree.flag(DW_AT_external, function.is_external);
+    }
     if let Some(name) = &function.linkage_name {
         tree.string(DW_AT_linkage_name, name.as_bytes());
     }
-    tree.flag(DW_AT_external, function.is_external);
     tree.flag(DW_AT_artificial, function.is_artificial);
     tree.flag(DW_AT_noreturn, function.never_returns);
-    if let Some(&TypeKind::Function { result, is_prototyped, .. }) = function_type(context, scope) {
-        tree.flag(DW_AT_prototyped, is_prototyped);
-        types::refer(tree, result, &mut Shared);
+    entries::attributes(context, tree, &function.details, &Shared);
+    entries::refer(tree, signature(context, scope).and_then(|ty| ty.ty), &mut Shared);
+}
+
+fn template_arguments<'a>(context: &Context<'a>, tree: &mut Tree<'a>, scope: Scope) {
+    for &argument in context.source.scopes[scope].function.iter().flat_map(|it| &it.details.children) {
+        entries::write_copy(context, tree, argument, &mut Shared);
     }
 }
 
-fn function_type<'a>(context: &Context<'a>, scope: Scope) -> Option<&'a TypeKind> {
+pub fn signature<'a>(context: &Context<'a>, scope: Scope) -> Option<&'a EntryData> {
     let ty = context.source.scopes[scope].function.as_ref()?.ty.filter(|_| context.has_variables)?;
-    Some(&context.source.types[ty].kind)
+    Some(&context.source.entries[ty])
 }
 
 fn is_variadic(context: &Context, scope: Scope) -> bool {
-    matches!(function_type(context, scope), Some(TypeKind::Function { is_variadic: true, .. }))
+    let last = signature(context, scope).and_then(|ty| ty.details.children.last());
+    last.is_some_and(|&last| context.source.entries[last].tag == DW_TAG_unspecified_parameters)
+}
+
+fn write_ellipsis(tree: &mut Tree, is_variadic: bool) {
+    if is_variadic {
+        tree.begin(DW_TAG_unspecified_parameters);
+        tree.end();
+    }
 }
 
 fn begin_variable<'a>(
     context: &Context<'a>,
     tree: &mut Tree<'a>,
     data: &'a VariableData,
-    surroundings: &mut impl Surroundings,
+    surroundings: &mut impl Surroundings<'a>,
 ) {
     tree.begin(if data.parameter.is_some() { DW_TAG_formal_parameter } else { DW_TAG_variable });
     context.declaration(tree, &data.declaration);
     tree.flag(DW_AT_artificial, data.is_artificial);
-    types::refer(tree, data.ty, surroundings);
+    entries::refer(tree, data.ty, surroundings);
 }

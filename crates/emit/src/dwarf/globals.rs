@@ -1,33 +1,38 @@
 //! Entries for variables with static or thread storage.
 
-use super::tree::Tree;
-use super::{Context, types};
+use super::Context;
+use super::entries::{self, Shared};
+use super::tree::{Key, Tree};
 use crate::arch::Formula;
 use crate::chunk::{Chunk, Target};
 use crate::image::Definition;
 use body::Symbol;
-use body::source::{Global, Storage};
+use body::source::{Global, GlobalIndex, Storage};
+use cranelift_entity::EntityRef;
 use gimli::constants::*;
 use ir::SymbolKind;
 
 /// The most bytes of a dropped variable that are worth keeping for the debugger alone.
 const LARGEST_COPY: u64 = 1 << 16;
 
-pub fn variable<'a>(context: &Context<'a>, tree: &mut Tree<'a>, global: &'a Global) {
-    // String literals have no name to be asked for by.
-    if global.declaration.name.is_empty() || !context.has_variables {
-        return;
-    }
+pub fn variable<'a>(context: &Context<'a>, tree: &mut Tree<'a>, index: GlobalIndex) {
+    let global = &context.source.globals[index.index()];
+    tree.define(Key::Global(index));
     tree.begin(DW_TAG_variable);
-    context.declaration(tree, &global.declaration);
-    types::refer(tree, global.ty, &mut types::Shared);
-    tree.flag(DW_AT_external, global.is_external);
+    // A static member's declaration has these.
+    if !global.details.has(DW_AT_specification) {
+        context.declaration(tree, &global.declaration);
+        tree.flag(DW_AT_external, global.is_external);
+    }
+    entries::refer(tree, global.ty, &mut Shared);
+    entries::attributes(context, tree, &global.details, &Shared);
     match value(context, global) {
         Some(Value::At(address)) => tree.expression(DW_AT_location, &address),
         Some(Value::Bytes(bytes)) => tree.block(DW_AT_const_value, &bytes),
         Some(Value::Number(bits)) => tree.number(DW_AT_const_value, bits),
         None => {}
     }
+    global.details.children.iter().for_each(|&child| entries::write_copy(context, tree, child, &mut Shared));
     tree.end();
 }
 
@@ -65,9 +70,9 @@ fn initial_value(context: &Context, symbol: Symbol) -> Option<Vec<u8>> {
     })
 }
 
-fn address(context: &Context, symbol: Symbol, offset: i64) -> Option<Chunk> {
+pub fn address(context: &Context, symbol: Symbol, offset: i64) -> Option<Chunk> {
     let (facts, mut expression) = (context.facts, Chunk::default());
-    if context.image.definitions[symbol] == Definition::Undefined {
+    if matches!(context.image.definitions[symbol], Definition::Undefined | Definition::Absent) {
         return None;
     }
     if context.unit.symbols[symbol].thread_local.is_some() {

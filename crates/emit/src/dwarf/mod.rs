@@ -1,32 +1,34 @@
 //! Writes DWARF 5, or 4 if the unit asks for it.
 //!
-//! Each function's entries, lists and lines are made in parallel, as bytes that name what they refer to by [`Key`].
+//! Each function's entries, lists and lines are made in parallel, as bytes that name what they refer to by key.
 //! What remains is to join them, and to add the types and declarations that turn out to be wanted.
 
+mod entries;
 mod expression;
 mod functions;
 mod globals;
 mod lines;
 mod lists;
 mod macros;
+mod nesting;
 pub mod probe;
 mod tree;
-mod types;
 
 use crate::arch::Facts;
 use crate::chunk::{Chunk, Target};
 use crate::image::{Class, Image, Place, SectionId};
 use crate::{Compiled, Options};
 use body::Symbol;
-use body::source::{self, Declaration, Global, Scope, Source, SourceType};
-use cranelift_entity::SecondaryMap;
+use body::source::{self, Declaration, Entry, GlobalIndex, Scope, Source};
+use cranelift_entity::{EntityRef, SecondaryMap};
 use debug::RegionKind;
 use gimli::constants::*;
 use lines::Files;
 use lists::Lists;
+use nesting::Nesting;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
-use tree::{Key, Tree};
+use tree::Tree;
 
 /// What the writers of all functions share.
 struct Context<'a> {
@@ -39,9 +41,9 @@ struct Context<'a> {
     files: Files<'a>,
     is_inlined: SecondaryMap<Scope, bool>,
     /// Whether a type is or leads to a variable-length array.
-    is_variable: SecondaryMap<SourceType, bool>,
-    statics: FxHashMap<Scope, Vec<&'a Global>>,
-    local_types: FxHashMap<Scope, Vec<SourceType>>,
+    is_variable: SecondaryMap<Entry, bool>,
+    statics: FxHashMap<Scope, Vec<GlobalIndex>>,
+    nesting: Nesting,
     /// If the linker is meant to drop unused symbols: those that each section keeps alive.
     kept_alive: Option<FxHashSet<(SectionId, Symbol)>>,
 }
@@ -72,7 +74,7 @@ pub fn add(image: &mut Image, unit: &ir::Unit, functions: &[Compiled], options: 
         .iter()
         .filter_map(|function| Some((function, function.description.as_ref()?, image.place_of(function.symbol)?)))
         .collect();
-    let parts: Vec<Part> = described
+    let parts = described
         .par_iter()
         .map(|&(function, description, start)| functions::describe(context, function, description, start))
         .collect();
@@ -85,15 +87,7 @@ pub fn add(image: &mut Image, unit: &ir::Unit, functions: &[Compiled], options: 
         let attribute = if version == 4 { DW_AT_macro_info } else { DW_AT_macros };
         whole.tree.section_offset(context.facts, attribute, Place::start_of(macros));
     }
-    for global in unit.source.globals.iter().filter(|global| global.declaration.scope.is_none()) {
-        globals::variable(context, &mut whole.tree, global);
-    }
-    for part in parts {
-        let bases = whole.lists.append(&part.lists);
-        whole.tree.append(part.tree, bases);
-        whole.lines.append(&part.lines);
-    }
-    define_what_is_wanted(context, &mut whole.tree, &header.retained_types);
+    nesting::write_unit(context, header, &mut whole, parts);
     whole.tree.end();
 
     let mut written = whole.tree.finish(context.facts, strings, locations, ranges);
@@ -144,20 +138,6 @@ fn open_unit<'a>(
     }
 }
 
-/// Writes each entry that is referred to but missing, and then those that these refer to.
-fn define_what_is_wanted<'a>(context: &Context<'a>, tree: &mut Tree<'a>, retained: &[SourceType]) {
-    let mut retained = retained.iter().map(|&ty| Key::Type(ty));
-    while let Some(key) = tree.next_missing().or_else(|| retained.find(|&key| !tree.defines(key))) {
-        tree.define(key);
-        match key {
-            Key::Type(ty) => types::write(context, tree, ty, &mut types::Shared),
-            Key::Abstract(scope) => functions::write_abstract(context, tree, scope),
-            Key::Function(symbol) => functions::declare(tree, &context.unit.symbols[symbol]),
-            _ => unreachable!("{key:?} is defined with the entry that it belongs to"),
-        }
-    }
-}
-
 impl<'a> Context<'a> {
     fn new(
         image: &'a Image,
@@ -174,15 +154,10 @@ impl<'a> Context<'a> {
                 is_inlined[scope] = true;
             }
         }
-        let (mut statics, mut local_types) = (FxHashMap::<_, Vec<_>>::default(), FxHashMap::<_, Vec<_>>::default());
-        for global in &source.globals {
+        let mut statics = FxHashMap::<_, Vec<_>>::default();
+        for (index, global) in source.globals.iter().enumerate() {
             if let Some(scope) = global.declaration.scope {
-                statics.entry(source.visible(scope)).or_default().push(global);
-            }
-        }
-        for (ty, data) in &source.types {
-            if let Some(scope) = data.declaration.scope {
-                local_types.entry(source.visible(scope)).or_default().push(ty);
+                statics.entry(source.visible(scope)).or_default().push(GlobalIndex::new(index));
             }
         }
         Context {
@@ -194,9 +169,9 @@ impl<'a> Context<'a> {
             has_variables: header.has_variables,
             files: Files::new(source, header.file, version),
             is_inlined,
-            is_variable: types::find_variable(source),
+            is_variable: entries::find_variable(source),
             statics,
-            local_types,
+            nesting: Nesting::new(source),
             kept_alive: (options.function_sections || options.data_sections).then(|| references(image)),
         }
     }
@@ -210,6 +185,10 @@ impl<'a> Context<'a> {
         if !declaration.name.is_empty() {
             tree.string(DW_AT_name, declaration.name.as_bytes());
         }
+        self.position(tree, declaration);
+    }
+
+    fn position(&self, tree: &mut Tree<'a>, declaration: &Declaration) {
         if let Some(file) = declaration.file.filter(|_| declaration.line != 0) {
             tree.number(DW_AT_decl_file, self.files.number(file));
             tree.number(DW_AT_decl_line, declaration.line);

@@ -5,6 +5,7 @@ use crate::chunk::Chunk;
 use crate::{Compiled, Options, layout};
 use body::Symbol;
 use body::source::{Global, Scope};
+use cranelift_entity::EntityRef;
 use debug::Location;
 use ir::{Error, Unit};
 
@@ -27,8 +28,8 @@ impl Probe<'_> {
     }
 
     /// The variables with static storage that a scope shows.
-    pub fn statics(&self, scope: Scope) -> &[&Global] {
-        self.0.statics.get(&scope).map_or(&[], Vec::as_slice)
+    pub fn statics(&self, scope: Scope) -> impl Iterator<Item = &Global> {
+        self.0.statics.get(&scope).into_iter().flatten().map(|index| &self.0.source.globals[index.index()])
     }
 
     /// False for a constant, and `None` if it is unavailable.

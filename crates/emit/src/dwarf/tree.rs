@@ -6,7 +6,7 @@ use crate::arch::Facts;
 use crate::chunk::Chunk;
 use crate::image::{Place, SectionId};
 use body::Symbol;
-use body::source::{Scope, SourceType, Variable};
+use body::source::{AttributeValue, Entry, GlobalIndex, Scope, Variable};
 use gimli::constants::*;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -20,14 +20,29 @@ pub type Instance = (Symbol, u32);
 /// Names an entry that others refer to.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Key {
-    Type(SourceType),
+    Entry(Entry),
+    Global(GlobalIndex),
     Function(Symbol),
+    /// A function apart from its code, for imports to name and local types to lie in.
+    Declaration(Scope),
     /// What the inlined copies of a function share.
     Abstract(Scope),
     AbstractParameter(Variable),
     /// A type that depends on the variables of one instance.
-    VariableType(Instance, SourceType),
+    VariableType(Instance, Entry),
     Variable(Instance, Variable),
+}
+
+impl Key {
+    /// What an attribute refers to, if that is the same in every instance.
+    pub fn of(value: &AttributeValue) -> Option<Key> {
+        match *value {
+            AttributeValue::Entry(entry) => Some(Key::Entry(entry)),
+            AttributeValue::Function(scope) => Some(Key::Declaration(scope)),
+            AttributeValue::Global(index) => Some(Key::Global(index)),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -43,8 +58,6 @@ enum Link<'a> {
 pub struct Tree<'a> {
     bytes: Chunk,
     links: Vec<(u32, Link<'a>)>,
-    /// How many links `next_missing` has looked at.
-    examined: usize,
     offsets: FxHashMap<Key, u32>,
     abbreviations: IndexSet<Vec<u8>, FxBuildHasher>,
     /// Where the entry starts that is still taking attributes.
@@ -195,16 +208,13 @@ impl<'a> Tree<'a> {
         }
     }
 
-    /// A key that is referred to and not defined. The caller must define it.
-    pub fn next_missing(&mut self) -> Option<Key> {
-        while let Some(&(_, link)) = self.links.get(self.examined) {
-            self.examined += 1;
-            match link {
-                Link::Entry(key) if !self.defines(key) => return Some(key),
-                _ => {}
-            }
-        }
-        None
+    /// The keys that are defined, in no order.
+    pub fn definitions(&self) -> impl Iterator<Item = Key> {
+        self.offsets.keys().copied()
+    }
+
+    pub fn references(&self) -> impl Iterator<Item = Key> {
+        self.links.iter().filter_map(|link| if let Link::Entry(key) = link.1 { Some(key) } else { None })
     }
 
     pub fn finish(self, facts: &Facts, string_section: SectionId, locations: SectionId, ranges: SectionId) -> Written {

@@ -25,8 +25,15 @@ impl Program {
         let mut source = Source::default();
         let file = source.files.push(FileData { name: b"made.c".to_vec(), directory: b"/".to_vec(), md5: None });
         let (producer, language) = ("a test".to_owned(), gimli::DW_LANG_C11.0);
-        source.unit =
-            Some(Unit { file, producer, language, dwarf_version, has_variables: true, retained_types: Vec::new() });
+        source.unit = Some(Unit {
+            file,
+            producer,
+            language,
+            dwarf_version,
+            has_variables: true,
+            retained_types: Vec::new(),
+            imports: Vec::new(),
+        });
         let unit = ir::Unit {
             source_name: "made.c".to_owned(),
             arch: Arch::X64,
@@ -54,20 +61,13 @@ impl Program {
     }
 
     fn declaration(&self, name: &str) -> Declaration {
-        Declaration { name: name.to_owned(), file: Some(self.file), line: 1, scope: None }
+        Declaration { name: name.to_owned(), file: Some(self.file), line: 1, ..Declaration::default() }
     }
 
     /// Adds a function with a stop at each (offset, line).
     pub fn function(&mut self, name: &str, code: Vec<u8>, stops: &[(u32, u32)]) -> Symbol {
         let symbol = self.symbol(name, SymbolKind::Function);
-        let function = Subprogram {
-            linkage_name: None,
-            ty: None,
-            body_line: 1,
-            is_external: true,
-            is_artificial: false,
-            never_returns: false,
-        };
+        let function = Subprogram { body_line: 1, is_external: true, ..Subprogram::default() };
         let declaration = self.declaration(name);
         let scope =
             ScopeData { declaration, function: Some(function), variables: vec![], labels: vec![], is_visible: true };
@@ -96,10 +96,8 @@ impl Program {
 
     /// Gives the last function an unsigned variable.
     pub fn variable(&mut self, name: &str, bytes: u32, location: Location) {
-        let declaration = Declaration { name: format!("u{bytes}"), ..Default::default() };
-        let kind = TypeKind::Base(gimli::DW_ATE_unsigned.0);
-        let ty =
-            Some(self.unit.source.types.push(TypeData { declaration, size: Some(bytes.into()), align: None, kind }));
+        let ty = EntryData::base_type(format!("u{bytes}"), bytes.into(), gimli::DW_ATE_unsigned);
+        let ty = Some(self.unit.source.entries.push(ty));
         let data = VariableData { declaration: self.declaration(name), ty, parameter: None, is_artificial: false };
         let variable = self.unit.source.variables.push(data);
         let region = &mut self.description().regions[0];

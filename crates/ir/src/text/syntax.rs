@@ -60,12 +60,12 @@ pub fn is_spelling(word: &str, name: &str) -> bool {
 }
 
 /// Gives a struct its [`Fields`] and its [`Text`]. The fields of a `flat` member are written as the struct's own,
-/// and a member that is `apart` is written by other means.
+/// before them, or after them if it follows `then`. A member that is `apart` is written by other means.
 #[macro_export]
 macro_rules! text_fields {
     (@default) => { Default::default() };
     (@default $default:expr) => { $default };
-    ($ty:ident { $($key:ident $(= $default:expr)?),* } $(flat $flat:ident)? $(apart $($apart:ident)+)?) => {
+    ($ty:ident { $($key:ident $(= $default:expr)?),* } $(flat $flat:ident)? $(then $last:ident)? $(apart $($apart:ident)+)?) => {
         const _: () = {
             use $crate::text::{Fields, Parsed, Parser, Printer, Text};
 
@@ -74,6 +74,7 @@ macro_rules! text_fields {
                     $ty {
                         $($key: $crate::text_fields!(@default $($default)?),)*
                         $($flat: Fields::blank(),)?
+                        $($last: Fields::blank(),)?
                         $($($apart: Default::default(),)+)?
                     }
                 }
@@ -82,10 +83,12 @@ macro_rules! text_fields {
                     let blank = Self::blank();
                     $(self.$flat.print_fields(out);)?
                     $(out.field(stringify!($key), &self.$key, &blank.$key);)*
+                    $(self.$last.print_fields(out);)?
                 }
 
                 fn read_field(&mut self, input: &mut Parser) -> Parsed<bool> {
-                    Ok($(self.$flat.read_field(input)? ||)? $(input.field(stringify!($key), &mut self.$key)?)||*)
+                    Ok($(self.$flat.read_field(input)? ||)? $(self.$last.read_field(input)? ||)?
+                        $(input.field(stringify!($key), &mut self.$key)?)||*)
                 }
 
                 fn missing(&self) -> Option<&'static str> {

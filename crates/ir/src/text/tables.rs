@@ -2,10 +2,7 @@
 
 use super::syntax::variants;
 use super::{Parsed, Parser, Printer, Text, is_spelling};
-use crate::source::{
-    Count, Declaration, File, FileData, Global, Label, Macro, Member, Scope, ScopeData, SourceType, Storage,
-    Subprogram, TypeData, TypeKind, Unit as SourceUnit, Variable, VariableData,
-};
+use crate::source::{File, Label, Scope, Variable};
 use crate::*;
 use body::{Home, Likelihood, Piece, PieceData, Position, Stop};
 use cranelift_entity::packed_option::ReservedValue;
@@ -29,10 +26,10 @@ macro_rules! entities {
 }
 
 entities!(Block "b" Slot "s" Loc "loc" Piece "p" AliasTag "tag" AliasType "alias");
-entities!(File "file" Scope "scope" Variable "var" Label "label" SourceType "type");
+entities!(File "file" Scope "scope" Variable "var" Label "label");
 
 /// The default of a field that must be given.
-fn required<T: ReservedValue>() -> T {
+pub(super) fn required<T: ReservedValue>() -> T {
     T::reserved_value()
 }
 
@@ -232,47 +229,3 @@ text_fields!(CallDiagnostic { message, is_error });
 text_fields!(Contents { bytes, references });
 text_fields!(Reference { offset, size = 8, target = required(), addend, minus });
 text_fields!(AliasTagData { base = required(), access = required(), offset });
-
-// The source.
-
-variants!(Storage "a kind of storage" { At(symbol, offset), Constant(value), Unavailable });
-variants!(Count "a count" { Unknown, Fixed(count), Variable(variable) });
-variants!(TypeKind "a kind of type" {
-    Base(encoding), Derived(tag, base), Record { is_union, members }, Enum { base, is_unsigned, values },
-    Array { element, counts, is_vector }, Function { result, parameters, is_variadic, is_prototyped }
-});
-text_fields!(SourceUnit {
-    file = required(), producer, language = 29, dwarf_version = 5, has_variables = true, retained_types
-});
-text_fields!(FileData { name, directory, md5 });
-text_fields!(Declaration { name, file, line, scope });
-text_fields!(ScopeData { function, variables, labels, is_visible } flat declaration);
-text_fields!(Subprogram { linkage_name, ty, body_line, is_external, is_artificial, never_returns });
-text_fields!(VariableData { ty, parameter, is_artificial } flat declaration);
-text_fields!(Global { ty, is_external, storage = Storage::Unavailable } flat declaration);
-text_fields!(TypeData { size, align, kind = TypeKind::Base(5) } flat declaration);
-text_fields!(Member { ty, bit_offset, bit_size } flat declaration);
-
-impl Text for Macro {
-    fn print(&self, out: &mut Printer) {
-        match self {
-            Macro::Define { line, text } => out.raw("define ").put(line).space().put(text),
-            Macro::Undefine { line, name } => out.raw("undefine ").put(line).space().put(name),
-            Macro::EnterFile { line, file } => out.raw("enter ").put(line).space().put(file),
-            Macro::LeaveFile => out.raw("leave"),
-        };
-    }
-
-    fn parse(input: &mut Parser) -> Parsed<Self> {
-        Ok(if let Some(line) = input.after("define")? {
-            Macro::Define { line, text: input.get()? }
-        } else if let Some(line) = input.after("undefine")? {
-            Macro::Undefine { line, name: input.get()? }
-        } else if let Some(line) = input.after("enter")? {
-            Macro::EnterFile { line, file: input.get()? }
-        } else {
-            input.expect("leave")?;
-            Macro::LeaveFile
-        })
-    }
-}

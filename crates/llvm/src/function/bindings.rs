@@ -10,7 +10,7 @@ use crate::cursor::Cursor;
 use crate::metadata::{Kind, items, reference};
 use body::{Dominators, Home, Piece, PieceData, Record, Site};
 use cranelift_entity::SecondaryMap;
-use ir::source::{SourceType, TypeKind, Variable};
+use ir::source::Variable;
 use ir::{Binary, Conversion, Loc, Op, Slot, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -258,14 +258,6 @@ impl<'a> Builder<'a> {
 
     fn is_signed(&self, variable: Variable) -> bool {
         let source = &self.module.description.source;
-        let referred = |&ty: &SourceType| match source.types[ty].kind {
-            TypeKind::Derived(tag, base) if tag != gimli::DW_TAG_pointer_type.0 => base,
-            TypeKind::Enum { base, .. } => base,
-            _ => None,
-        };
-        let is_signed = |code| code == gimli::DW_ATE_signed.0 || code == gimli::DW_ATE_signed_char.0;
-        std::iter::successors(source.variables[variable].ty, referred)
-            .take(crate::limits::NESTING as usize)
-            .any(|ty| matches!(source.types[ty].kind, TypeKind::Base(code) if is_signed(code)))
+        source.variables[variable].ty.is_some_and(|ty| source.is_signed(ty))
     }
 }

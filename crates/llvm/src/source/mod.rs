@@ -2,16 +2,16 @@
 //!
 //! Nodes are numbered by kind before any is read. A reference is then a look-up, so cycles and depth cost nothing.
 
-mod dwarf;
+mod entries;
 mod scopes;
-mod types;
 
 use crate::cursor::Cursor;
 use crate::limits;
 use crate::metadata::{Kind, Metadata, Node, items, reference};
 use crate::symbols::Symbols;
 use cranelift_entity::{EntityRef, PrimaryMap};
-use ir::source::{Declaration, File, FileData, Global, Macro, Scope, Source, SourceType, Storage, Unit, VariableData};
+use ir::source::dwarf::{DW_LANG_C11, code_named};
+use ir::source::{Declaration, Entry, File, FileData, Global, Macro, Scope, Source, Storage, Unit, VariableData};
 use rayon::prelude::*;
 pub use scopes::Place;
 
@@ -28,7 +28,7 @@ pub struct Description<'a> {
 
 const UNNUMBERED: u32 = u32::MAX;
 
-pub fn read<'a>(metadata: &'a Metadata<'a>, symbols: &Symbols) -> Description<'a> {
+pub fn read<'a>(metadata: &'a Metadata<'a>, symbols: &Symbols<'a>) -> Description<'a> {
     let mut this = Description::none(metadata);
     let Some(unit) = metadata.all(Kind::Unit).next().map(|unit| metadata.node(unit)) else { return this };
     // Remarks and profiles make clang keep locations that are not meant for a debugger.
@@ -39,7 +39,7 @@ pub fn read<'a>(metadata: &'a Metadata<'a>, symbols: &Symbols) -> Description<'a
     let files = this.number(metadata.all(Kind::File).collect());
     this.source.files = this.each(&files, file);
     let Some(file) = this.file(&unit) else { return Description::none(metadata) };
-    let types = this.number(metadata.all(Kind::Type).collect());
+    let entries = this.number(metadata.all(Kind::Entry).collect());
     this.read_scopes();
 
     let is_scoped = |&node: &u32| this.place(metadata.node(node).reference("scope")).is_some();
@@ -48,19 +48,26 @@ pub fn read<'a>(metadata: &'a Metadata<'a>, symbols: &Symbols) -> Description<'a
     let (variables, labels) = (this.number(variables), this.number(labels));
     this.source.variables = this.each(&variables, |node| this.variable(node));
     this.source.labels = this.each(&labels, |node| this.declaration(node));
-    this.source.types = this.each(&types, |node| this.type_data(node));
-    this.source.globals = metadata.all(Kind::GlobalExpression).filter_map(|node| this.global(node, symbols)).collect();
+    for node in metadata.all(Kind::GlobalExpression) {
+        if let Some((variable, global)) = this.global(node, symbols) {
+            if metadata.kind(variable) == Kind::GlobalVariable {
+                this.indices[variable as usize] = this.source.globals.len() as u32;
+            }
+            this.source.globals.push(global);
+        }
+    }
+    this.source.entries = entries::read(&this, symbols, &entries);
     this.fill_scopes();
     this.read_macros(unit.field("macros"), 0);
 
-    let listed = metadata.list(unit.field("enums")).chain(metadata.list(unit.field("retainedTypes")));
     this.source.unit = Some(Unit {
         file,
         producer: unit.string("producer"),
-        language: dwarf::language(unit.word("language")),
+        language: code_named(unit.word("language")).unwrap_or(DW_LANG_C11.0),
         dwarf_version: metadata.module_flag("Dwarf Version").map_or(5, |version| version as u16),
         has_variables: !matches!(unit.word("emissionKind"), b"LineTablesOnly" | b"DebugDirectivesOnly"),
-        retained_types: listed.filter_map(|item| this.entity(reference(item), Kind::Type)).collect(),
+        retained_types: this.entries(unit.field("enums")).chain(this.entries(unit.field("retainedTypes"))).collect(),
+        imports: this.entries(unit.field("imports")).collect(),
     });
     this
 }
@@ -103,28 +110,34 @@ impl<'a> Description<'a> {
         self.entity(node.reference("file"), Kind::File)
     }
 
-    fn ty(&self, node: &Node, key: &str) -> Option<SourceType> {
-        self.entity(node.reference(key), Kind::Type)
+    fn entry(&self, node: &Node, key: &str) -> Option<Entry> {
+        self.entity(node.reference(key), Kind::Entry)
+    }
+
+    fn entries(&self, list: Option<Cursor<'a>>) -> impl Iterator<Item = Entry> {
+        self.metadata.list(list).filter_map(|item| self.entity(reference(item), Kind::Entry))
     }
 
     fn declaration(&self, node: &Node) -> Declaration {
-        let scope = self.place(node.reference("scope")).map(|place| place.scope);
-        Declaration { name: node.string("name"), file: self.file(node), line: node.small("line"), scope }
+        let around = node.reference("scope");
+        let (scope, parent) = (self.place(around).map(|place| place.scope), self.entity(around, Kind::Entry));
+        Declaration { name: node.string("name"), file: self.file(node), line: node.small("line"), scope, parent }
     }
 
     fn variable(&self, node: &Node) -> VariableData {
         VariableData {
             declaration: self.declaration(node),
-            ty: self.ty(node, "type"),
+            ty: self.entry(node, "type"),
             parameter: Some(node.small("arg")).filter(|&position| position != 0),
             is_artificial: node.has_flag("flags", "DIFlagArtificial"),
         }
     }
 
-    /// String literals are described too, but have no name to ask for them by.
-    fn global(&self, number: u32, symbols: &Symbols) -> Option<Global> {
+    /// With the node of its variable. String literals are described too, but have no name to ask for them by.
+    fn global(&self, number: u32, symbols: &Symbols) -> Option<(u32, Global)> {
         let pair = self.metadata.node(number);
-        let variable = self.metadata.node(pair.reference("var")?);
+        let described = pair.reference("var")?;
+        let variable = self.metadata.node(described);
         let declaration = Some(self.declaration(&variable)).filter(|declaration| !declaration.name.is_empty())?;
         let expression = pair.field("expr").and_then(|expression| self.metadata.resolve(expression));
         let words: Vec<_> = items(expression).map(|item| item.peek_word()).collect();
@@ -141,9 +154,10 @@ impl<'a> Description<'a> {
         if matches!(words[..], [.., b"DW_OP_LLVM_fragment", offset, _] if offset != b"0") {
             return None;
         }
-        let (ty, is_external) = (self.ty(&variable, "type"), !variable.is_true("isLocal"));
+        let (ty, is_external) = (self.entry(&variable, "type"), !variable.is_true("isLocal"));
         let storage = storage.unwrap_or(Storage::Unavailable);
-        (variable.word("isDefinition") != b"false").then_some(Global { declaration, ty, is_external, storage })
+        let global = Global { declaration, ty, is_external, storage, details: entries::details(self, &variable) };
+        (variable.word("isDefinition") != b"false").then_some((described, global))
     }
 
     fn read_macros(&mut self, list: Option<Cursor<'a>>, depth: u32) {

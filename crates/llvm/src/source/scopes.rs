@@ -1,7 +1,8 @@
 //! Functions and lexical blocks. A chain of `else if` nests blocks without bound, so nothing here recurses.
 
-use super::{Description, UNNUMBERED};
+use super::{Description, UNNUMBERED, entries};
 use crate::metadata::{Kind, Node};
+use ir::source::dwarf::*;
 use ir::source::{Declaration, File, Scope, ScopeData, Subprogram};
 
 /// Where a scope node puts the positions that name it.
@@ -12,7 +13,7 @@ pub struct Place {
     pub function: Scope,
 }
 
-impl Description<'_> {
+impl<'a> Description<'a> {
     /// `None` unless the node is a function, or a block that leads to one.
     pub fn place(&self, node: Option<u32>) -> Option<Place> {
         let node = node.filter(|&node| self.is_scope(node))?;
@@ -42,7 +43,7 @@ impl Description<'_> {
         }
     }
 
-    fn add_scope(&mut self, kind: Kind, node: &Node) -> Option<Place> {
+    fn add_scope(&mut self, kind: Kind, node: &Node<'a>) -> Option<Place> {
         let (file, declaration) = (self.file(node), self.declaration(node));
         let data = |declaration, function| ScopeData {
             declaration,
@@ -62,14 +63,18 @@ impl Description<'_> {
         Some(Place { scope, file: file.unwrap_or(outer.file), function: outer.function })
     }
 
-    fn subprogram(&self, node: &Node) -> Subprogram {
+    fn subprogram(&self, node: &Node<'a>) -> Subprogram {
+        // The rest of what a definition says is in the fields below, or in its declaration.
+        let mut details = entries::details(self, node);
+        details.attributes.retain(|it| [DW_AT_prototyped, DW_AT_specification, DW_AT_main_subprogram].contains(&it.0));
         Subprogram {
             linkage_name: Some(node.string("linkageName")).filter(|name| !name.is_empty()),
-            ty: self.ty(node, "type"),
+            ty: self.entry(node, "type"),
             body_line: node.small(if node.field("scopeLine").is_some() { "scopeLine" } else { "line" }),
             is_external: !node.has_flag("spFlags", "DISPFlagLocalToUnit"),
             is_artificial: node.has_flag("flags", "DIFlagArtificial"),
             never_returns: node.has_flag("flags", "DIFlagNoReturn"),
+            details,
         }
     }
 
@@ -83,10 +88,15 @@ impl Description<'_> {
             declaration.scope.into_iter().for_each(|scope| source.scopes[scope].labels.push(label));
         }
         for scope in source.scopes.values_mut() {
+            if let Some(Subprogram { ty: Some(ty), details, .. }) = &mut scope.function {
+                let convention = source.entries[*ty].details.get(DW_AT_calling_convention);
+                details.add(DW_AT_calling_convention, convention.cloned());
+            }
             scope.variables.sort_by_key(|&variable| source.variables[variable].parameter.unwrap_or(u32::MAX));
             scope.is_visible = !scope.variables.is_empty() || !scope.labels.is_empty();
         }
-        for scope in source.globals.iter().filter_map(|global| global.declaration.scope) {
+        let imports = source.entries.values().filter(|entry| entry.details.has(DW_AT_import)).map(|it| &it.declaration);
+        for scope in source.globals.iter().map(|it| &it.declaration).chain(imports).filter_map(|it| it.scope) {
             source.scopes[scope].is_visible = true;
         }
         for (scope, data) in &source.scopes {

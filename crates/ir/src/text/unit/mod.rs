@@ -1,9 +1,13 @@
 //! The lines of a module that are outside its functions.
 
+mod old_types;
+mod source;
+
 use super::{Fields, Lines, Parsed, Parser, Printer, Text};
 use crate::source::Source;
 use crate::{Arch, SymbolData, Unit};
 use cranelift_entity::{EntityRef, PrimaryMap};
+use old_types::OldTypes;
 
 /// One line for each entry: its number, then its fields.
 pub(super) fn print_table<K: EntityRef + Text, V: Text>(out: &mut Printer, indent: &str, table: &PrimaryMap<K, V>) {
@@ -28,10 +32,10 @@ pub fn print_unit(out: &mut Printer) {
         out.put(&ty).space().put(fields).raw('\n');
     }
     print_table(out, "", &unit.aliasing.tags);
-    let Source { unit, files, scopes, variables, labels, types, globals, macros } = &unit.source;
+    let Source { unit, files, scopes, variables, labels, entries, globals, macros } = &unit.source;
     unit.iter().for_each(|unit| print_line(out, "source", unit));
     print_table(out, "", files);
-    print_table(out, "", types);
+    print_table(out, "", entries);
     print_table(out, "", scopes);
     print_table(out, "", variables);
     print_table(out, "", labels);
@@ -56,22 +60,24 @@ pub fn read_unit<F>(
     }
     input.cursor = start;
 
-    let (mut unit, mut functions) = (Unit::blank(), Vec::new());
+    let (mut unit, mut functions, mut old_types) = (Unit::blank(), Vec::new(), OldTypes::default());
     while input.cursor.next_line() {
         if input.eat(keyword) {
             functions.push(read_function(input, unit.arch)?);
         } else if functions.is_empty() && input.eat("module") {
             unit = input.fields(unit)?;
-        } else if !read_declaration(input, &mut unit)? {
+        } else if !read_declaration(input, &mut unit)? && !old_types.read(input)? {
             return input.expected(format_args!("`{keyword}` or a declaration"));
         }
         input.end_line()?;
     }
+    old_types.migrate(input, &mut unit.source)?;
     let Unit { aliasing, source, .. } = &unit;
     input.close_table("alias", aliasing.types.len())?;
     input.close_table("tag", aliasing.tags.len())?;
     input.close_table("file", source.files.len())?;
-    input.close_table("type", source.types.len())?;
+    input.close_table("entry", source.entries.len())?;
+    input.close_table("global", source.globals.len())?;
     input.close_table("scope", source.scopes.len())?;
     input.close_table("var", source.variables.len())?;
     input.close_table("label", source.labels.len())?;
@@ -93,7 +99,7 @@ fn read_declaration(input: &mut Parser, Unit { aliasing, source, .. }: &mut Unit
         return Ok(input.entry("alias", &mut aliasing.types, Text::parse)?
             || input.entry("tag", &mut aliasing.tags, Text::parse_bare)?
             || input.entry("file", &mut source.files, Text::parse_bare)?
-            || input.entry("type", &mut source.types, Text::parse_bare)?
+            || input.entry("entry", &mut source.entries, Text::parse_bare)?
             || input.entry("scope", &mut source.scopes, Text::parse_bare)?
             || input.entry("var", &mut source.variables, Text::parse_bare)?
             || input.entry("label", &mut source.labels, Text::parse_bare)?);

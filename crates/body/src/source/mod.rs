@@ -1,7 +1,11 @@
-//! The source program as a debugger sees it: files, scopes, variables and types.
+//! The source program as a debugger sees it: files, scopes and variables, and a tree of entries for the rest.
+
+pub mod dwarf;
+mod entries;
 
 use crate::{Symbol, entities};
 use cranelift_entity::PrimaryMap;
+pub use entries::{AttributeValue, Attributes, Details, EntryData};
 
 entities! {
     /// A source position, in one function's table.
@@ -12,7 +16,10 @@ entities! {
     /// A parameter or an automatic variable.
     Variable "var";
     Label "label";
-    SourceType "type";
+    /// A type, a member, a namespace, a declaration or an import.
+    Entry "entry";
+    /// A position in [`Source::globals`].
+    GlobalIndex "global";
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -36,7 +43,7 @@ pub struct Source {
     pub scopes: PrimaryMap<Scope, ScopeData>,
     pub variables: PrimaryMap<Variable, VariableData>,
     pub labels: PrimaryMap<Label, Declaration>,
-    pub types: PrimaryMap<SourceType, TypeData>,
+    pub entries: PrimaryMap<Entry, EntryData>,
     pub globals: Vec<Global>,
     pub macros: Vec<Macro>,
 }
@@ -51,7 +58,9 @@ pub struct Unit {
     /// False when only line tables were asked for.
     pub has_variables: bool,
     /// Types to describe even if nothing refers to them.
-    pub retained_types: Vec<SourceType>,
+    pub retained_types: Vec<Entry>,
+    /// The `using` declarations and directives that are outside functions.
+    pub imports: Vec<Entry>,
 }
 
 #[derive(Clone, PartialEq, Debug)]
@@ -69,39 +78,42 @@ pub struct Declaration {
     pub name: String,
     pub file: Option<File>,
     pub line: u32,
-    /// The function or block that it is declared in; `None` at file level, and for members.
+    /// The function or block that it is declared in; `None` outside functions, and for members.
     pub scope: Option<Scope>,
+    /// The namespace or class that it is declared in.
+    pub parent: Option<Entry>,
 }
 
 #[derive(Clone, PartialEq, Debug)]
 pub struct ScopeData {
-    /// Its `scope` is the parent, which only a function lacks.
+    /// Its `scope` is the one around it, which only a function lacks.
     pub declaration: Declaration,
     pub function: Option<Subprogram>,
     /// Parameters in order, then the other variables in order of declaration.
     pub variables: Vec<Variable>,
     pub labels: Vec<Label>,
-    /// It declares a variable, a static or a label. Other blocks get no entry in DWARF, so to a debugger their lines
-    /// belong to the block around them.
+    /// It declares a variable, a static, a label or an import. Other blocks get no entry in DWARF, so to a debugger
+    /// their lines belong to the block around them.
     pub is_visible: bool,
 }
 
-#[derive(Clone, PartialEq, Debug)]
+#[derive(Clone, Default, PartialEq, Debug)]
 pub struct Subprogram {
     pub linkage_name: Option<String>,
-    /// A [`TypeKind::Function`].
-    pub ty: Option<SourceType>,
+    /// A `DW_TAG_subroutine_type`.
+    pub ty: Option<Entry>,
     /// The line of the opening brace.
     pub body_line: u32,
     pub is_external: bool,
     pub is_artificial: bool,
     pub never_returns: bool,
+    pub details: Details,
 }
 
 #[derive(Clone, PartialEq, Debug)]
 pub struct VariableData {
     pub declaration: Declaration,
-    pub ty: Option<SourceType>,
+    pub ty: Option<Entry>,
     /// Its position among the parameters, from 1.
     pub parameter: Option<u32>,
     pub is_artificial: bool,
@@ -111,9 +123,10 @@ pub struct VariableData {
 #[derive(Clone, PartialEq, Debug)]
 pub struct Global {
     pub declaration: Declaration,
-    pub ty: Option<SourceType>,
+    pub ty: Option<Entry>,
     pub is_external: bool,
     pub storage: Storage,
+    pub details: Details,
 }
 
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -122,63 +135,6 @@ pub enum Storage {
     At(Symbol, u64),
     Constant(u64),
     Unavailable,
-}
-
-#[derive(Clone, PartialEq, Debug)]
-pub struct TypeData {
-    pub declaration: Declaration,
-    /// In bytes. `None` where it is that of the type referred to, or unknown.
-    pub size: Option<u64>,
-    /// In bytes, if the source asks for one.
-    pub align: Option<u32>,
-    pub kind: TypeKind,
-}
-
-/// Where a type is optional, `None` is `void`.
-#[derive(Clone, PartialEq, Debug)]
-pub enum TypeKind {
-    /// With a `DW_ATE_` code.
-    Base(u8),
-    /// A pointer, typedef or qualifier, by its `DW_TAG_` code.
-    Derived(u16, Option<SourceType>),
-    /// `members` is `None` if the type is only declared.
-    Record {
-        is_union: bool,
-        members: Option<Vec<Member>>,
-    },
-    Enum {
-        base: Option<SourceType>,
-        is_unsigned: bool,
-        values: Option<Vec<(String, i128)>>,
-    },
-    Array {
-        element: Option<SourceType>,
-        counts: Vec<Count>,
-        is_vector: bool,
-    },
-    Function {
-        result: Option<SourceType>,
-        parameters: Vec<SourceType>,
-        is_variadic: bool,
-        is_prototyped: bool,
-    },
-}
-
-#[derive(Clone, PartialEq, Debug)]
-pub struct Member {
-    pub declaration: Declaration,
-    pub ty: Option<SourceType>,
-    pub bit_offset: u64,
-    /// The width of a bit-field.
-    pub bit_size: Option<u32>,
-}
-
-#[derive(Clone, Copy, PartialEq, Debug)]
-pub enum Count {
-    Unknown,
-    Fixed(u64),
-    /// The artificial variable that holds the length of a variable-length array.
-    Variable(Variable),
 }
 
 /// One event of preprocessing, in order.
@@ -200,14 +156,5 @@ impl Source {
     pub fn visible(&self, scope: Scope) -> Scope {
         let seen = |&scope: &Scope| self.scopes[scope].is_visible || self.scopes[scope].function.is_some();
         self.enclosing(scope).find(seen).unwrap_or(scope)
-    }
-
-    /// In bytes, looking through typedefs and qualifiers. The walk is bounded since input may hold a cycle.
-    pub fn size_of(&self, ty: SourceType) -> Option<u64> {
-        let referred = |&ty: &SourceType| match self.types[ty].kind {
-            TypeKind::Derived(_, base) | TypeKind::Enum { base, .. } => base,
-            _ => None,
-        };
-        std::iter::successors(Some(ty), referred).take(self.types.len()).find_map(|ty| self.types[ty].size)
     }
 }
