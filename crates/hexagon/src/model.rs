@@ -1,7 +1,7 @@
 //! What the scheduler and the bundler need to know: which instructions can share a packet.
 
 use crate::Hexagon;
-use crate::encode::{Packet, Speller, as_instruction, split_guard};
+use crate::encode::{Packet, WordEncoder, as_instruction, split_guard};
 use crate::opcode::Mnemonic::{self, *};
 use crate::opcode::{Kind, Unit, Width};
 use crate::registers::{FP, LR, MACHINE, SP, is_pair, is_predicate, register_of, units};
@@ -69,7 +69,7 @@ impl Model for Hexagon {
         };
         inst.traits |= Traits::PREDICATED;
         inst.operands.extend([codegen::frame::read(guard.predicate), Imm(guard.holds.into())]);
-        Speller::new(function).spell(&inst).map(|_| inst)
+        WordEncoder::new(function).encode(&inst).map(|_| inst)
     }
 }
 

@@ -64,7 +64,7 @@ pub struct Unit {
 
 impl Unit {
     /// Whether the linker can reach the symbol from the code, with no help from the loader.
-    pub fn is_near(&self, symbol: Symbol) -> bool {
+    pub fn is_dso_local(&self, symbol: Symbol) -> bool {
         let data = &self.symbols[symbol];
         let may_be_null = data.linkage == Linkage::Weak && self.relocatable != Relocatable::Static;
         (data.is_local || data.is_internal()) && !may_be_null && !matches!(data.kind, SymbolKind::Indirect(_))
@@ -74,7 +74,7 @@ impl Unit {
     pub fn thread_model(&self, symbol: Symbol) -> ThreadModel {
         let implied = match self.relocatable {
             Relocatable::Library => ThreadModel::GeneralDynamic,
-            _ if self.is_near(symbol) => ThreadModel::LocalExec,
+            _ if self.is_dso_local(symbol) => ThreadModel::LocalExec,
             _ => ThreadModel::InitialExec,
         };
         self.symbols[symbol].thread_local.map_or(implied, |asked| asked.max(implied))

@@ -282,7 +282,7 @@ impl Writer<'_> {
     }
 
     fn call(&mut self, callee: Operand, is_tail: bool) {
-        let is_local = matches!(callee, Operand::Symbol(symbol, _) if self.unit.is_near(symbol));
+        let is_local = matches!(callee, Operand::Symbol(symbol, _) if self.unit.is_dso_local(symbol));
         let target = match callee {
             Operand::Reg(_) => register(callee),
             _ if self.unit.avoids_plt && !is_local => {

@@ -45,7 +45,7 @@ impl Builder<'_, '_> {
 
     /// Whether it is as well to repeat a value's cheap operation inside this instruction, as others may too.
     fn is_foldable(&self, value: Value) -> bool {
-        self.definition(value) != Op::Unknown && !self.is_needed(value) && self.is_near(value)
+        self.definition(value) != Op::Unknown && !self.is_needed(value) && self.may_sink_here(value)
     }
 
     /// The value as another one shifted by a constant.

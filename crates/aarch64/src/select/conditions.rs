@@ -25,7 +25,7 @@ impl ConditionCode for Cond {
 impl Builder<'_, '_> {
     /// Whether a test can be made again here. If it may be made elsewhere too, its operands are computed once.
     fn repeat(&mut self, test: Value) -> bool {
-        let is_repeatable = self.is_boolean(test) && self.is_near(test);
+        let is_repeatable = self.is_boolean(test) && self.may_sink_here(test);
         if is_repeatable && !self.has_one_use(test) {
             for operand in self.args(test).into_iter().take(2) {
                 if !self.is_leaf(operand) {

@@ -46,7 +46,7 @@ impl Builder<'_, '_> {
 
     /// The instruction can negate its product and its addend.
     pub fn multiply_add_floats(&mut self, result: Value, args: [Value; 3]) {
-        let are_negated = args.map(|arg| self.definition(arg) == Op::Unary(Unary::FNeg) && self.is_near(arg));
+        let are_negated = args.map(|arg| self.definition(arg) == Op::Unary(Unary::FNeg) && self.may_sink_here(arg));
         let mnemonic = match (are_negated[0] != are_negated[1], are_negated[2]) {
             (false, false) => Fmadd,
             (true, false) => Fmsub,

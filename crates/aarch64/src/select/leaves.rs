@@ -13,7 +13,7 @@ const SYMBOL_OFFSETS: std::ops::Range<i64> = -(1 << 20)..1 << 20;
 
 /// Whether the code can reach this address by its distance. That rules out a weak symbol, which may be null.
 pub fn is_reachable(unit: &Unit, symbol: Symbol, offset: i64) -> bool {
-    unit.is_near(symbol) && unit.symbols[symbol].linkage != Linkage::Weak && SYMBOL_OFFSETS.contains(&offset)
+    unit.is_dso_local(symbol) && unit.symbols[symbol].linkage != Linkage::Weak && SYMBOL_OFFSETS.contains(&offset)
 }
 
 impl Builder<'_, '_> {

@@ -18,7 +18,7 @@ const LOOP_ALIGNMENT_LOG2: u8 = 4;
 const ALIGNED_REPEATS: f32 = 2.0;
 
 /// Taken before any block moves.
-struct Shape {
+struct Analyses {
     dominators: Arc<Dominators>,
     loops: Arc<Loops>,
     frequencies: Arc<Frequencies>,
@@ -29,16 +29,16 @@ pub fn lay_out(function: &mut Editor, aligns: bool) {
     if code.next_block(code.entry()).is_none() {
         return;
     }
-    let shape = Shape { dominators: code.dominators(), loops: code.loops(), frequencies: code.frequencies() };
+    let analyses = Analyses { dominators: code.dominators(), loops: code.loops(), frequencies: code.frequencies() };
     if function.may_reorder_blocks() {
-        for pair in chained_order(code, &shape).windows(2) {
+        for pair in chained_order(code, &analyses).windows(2) {
             function.move_block_after(pair[1], pair[0]);
         }
     } else {
-        place_edge_blocks(function, &shape);
+        place_edge_blocks(function, &analyses);
     }
     if aligns {
-        align_loops(function, &shape);
+        align_loops(function, &analyses);
     }
 }
 
@@ -58,15 +58,15 @@ fn cold_blocks(code: &Code) -> SecondaryMap<Block, bool> {
     is_cold
 }
 
-fn chained_order(code: &Code, shape: &Shape) -> Vec<Block> {
+fn chained_order(code: &Code, analyses: &Analyses) -> Vec<Block> {
     let is_cold = cold_blocks(code);
     let mut edges = Vec::new();
     for block in code.blocks().filter(|&block| !ends_in_indirect_jump(code, block)) {
         for &edge in code.outgoing(block) {
             let (target, is_jump) = (code.target(edge), ends_in_jump(code, block));
             // A branch back to the top of a loop is as it should be.
-            if is_cold[block] == is_cold[target] && (is_jump || !shape.dominators.dominates(target, block)) {
-                let saving = shape.frequencies.edge(edge) * if is_jump { JUMP_BONUS } else { 1.0 };
+            if is_cold[block] == is_cold[target] && (is_jump || !analyses.dominators.dominates(target, block)) {
+                let saving = analyses.frequencies.edge(edge) * if is_jump { JUMP_BONUS } else { 1.0 };
                 edges.push((saving, code.next_block(block) == Some(target), block, target));
             }
         }
@@ -100,14 +100,14 @@ fn chained_order(code: &Code, shape: &Shape) -> Vec<Block> {
 }
 
 /// Leaves the source's blocks in order, and moves those that only hold an edge's moves out of the way of other edges.
-fn place_edge_blocks(function: &mut Editor, shape: &Shape) {
+fn place_edge_blocks(function: &mut Editor, analyses: &Analyses) {
     let code = function.code();
     let is_loose =
         |&block: &Block| code.incoming(block).len() == 1 && ends_in_jump(code, block) && function.may_move_block(block);
     let mut loose: Vec<_> = code.blocks().filter(is_loose).collect();
     // A block is out of the way after the last one of its inlined call that nothing falls out of.
     let (calls, mut ends) = (inlined_calls(function, is_loose), FxHashMap::default());
-    for block in code.blocks().filter(|block| !is_loose(block) && fall_through(code, shape, *block) == 0.0) {
+    for block in code.blocks().filter(|block| !is_loose(block) && fall_through(code, analyses, *block) == 0.0) {
         ends.insert(calls[block], block);
     }
     ends.insert(None, code.blocks().last().expect("a function has a block"));
@@ -116,12 +116,12 @@ fn place_edge_blocks(function: &mut Editor, shape: &Shape) {
             function.move_block_after(block, std::mem::replace(last, block));
         }
     }
-    loose.sort_by(|&a, &b| shape.frequencies.block(b).total_cmp(&shape.frequencies.block(a)));
+    loose.sort_by(|&a, &b| analyses.frequencies.block(b).total_cmp(&analyses.frequencies.block(a)));
     for block in loose {
         let code = function.code();
         let (source, target) = (code.source(code.incoming(block)[0]), code.target(code.outgoing(block)[0]));
-        let broken = |after: Block| fall_through(code, shape, after);
-        let own = shape.frequencies.block(block);
+        let broken = |after: Block| fall_through(code, analyses, after);
+        let own = analyses.frequencies.block(block);
         let follows = (!ends_in_indirect_jump(code, source)).then(|| {
             let precedes = code.next_block(source) == Some(target);
             (source, own * if precedes { 1.0 + JUMP_BONUS } else { 1.0 } - broken(source))
@@ -152,27 +152,28 @@ fn inlined_calls(function: &Editor, is_loose: impl Fn(&Block) -> bool) -> Second
 }
 
 /// How often control falls from a block to the next.
-fn fall_through(code: &Code, shape: &Shape, block: Block) -> f32 {
+fn fall_through(code: &Code, analyses: &Analyses, block: Block) -> f32 {
     if ends_in_indirect_jump(code, block) {
         return 0.0;
     }
     let falls = code.outgoing(block).iter().filter(|&&edge| Some(code.target(edge)) == code.next_block(block));
-    falls.map(|&edge| shape.frequencies.edge(edge)).sum()
+    falls.map(|&edge| analyses.frequencies.edge(edge)).sum()
 }
 
-fn align_loops(function: &mut Editor, shape: &Shape) {
+fn align_loops(function: &mut Editor, analyses: &Analyses) {
     let code = function.code();
     let (mut is_behind, mut aligned) = (SecondaryMap::<Block, bool>::new(), Vec::new());
     for block in code.blocks() {
         let is_repeat = |&&edge: &&Edge| {
             !is_behind[code.source(edge)]
-                && shape.loops.innermost(block).is_some_and(|it| shape.loops.contains(it, code.source(edge)))
+                && analyses.loops.innermost(block).is_some_and(|it| analyses.loops.contains(it, code.source(edge)))
         };
         let repeats: f32 =
-            code.incoming(block).iter().filter(is_repeat).map(|&edge| shape.frequencies.edge(edge)).sum();
-        let falls = code.previous_block(block).map_or(0.0, |previous| fall_through(code, shape, previous));
-        let header = shape.loops.innermost(block).map_or(0.0, |it| shape.frequencies.block(shape.loops.header(it)));
-        let is_top = shape.loops.headed_by(block).is_some() || falls == 0.0;
+            code.incoming(block).iter().filter(is_repeat).map(|&edge| analyses.frequencies.edge(edge)).sum();
+        let falls = code.previous_block(block).map_or(0.0, |previous| fall_through(code, analyses, previous));
+        let header =
+            analyses.loops.innermost(block).map_or(0.0, |it| analyses.frequencies.block(analyses.loops.header(it)));
+        let is_top = analyses.loops.headed_by(block).is_some() || falls == 0.0;
         if is_top && repeats >= ALIGNED_REPEATS * falls.max(0.25) && repeats >= header / 4.0 {
             aligned.push(block);
         }

@@ -98,7 +98,7 @@ impl Matcher<'_, '_> {
                 let [first, second, _] = selector.args(value);
                 let is_worthwhile = match selector.constant(second) {
                     Some(_) => self.is_free(value) || selector.is_leaf(first) || self.is_field(value),
-                    None => self.is_free(value) && selector.is_near(value),
+                    None => self.is_free(value) && selector.may_sink_here(value),
                 };
                 is_worthwhile.then(|| self.add_both(address, first, second, depth - 1))?
             }

@@ -142,7 +142,7 @@ impl<'a> Selector<'a> {
     }
 
     /// Whether computing the value here, instead of where it is defined, does not take it into a loop.
-    pub fn is_near(&self, value: Value) -> bool {
+    pub fn may_sink_here(&self, value: Value) -> bool {
         self.survey.nodes.get(value).is_some_and(|node| {
             node.block == self.block
                 || self.loops.as_ref().is_some_and(|loops| {
@@ -153,7 +153,7 @@ impl<'a> Selector<'a> {
 
     /// A value's definition, if a pattern that absorbs it saves an instruction; otherwise `Unknown`.
     pub fn absorbable(&self, value: Value) -> Op {
-        if self.has_one_use(value) && self.is_near(value) { self.definition(value) } else { Op::Unknown }
+        if self.has_one_use(value) && self.may_sink_here(value) { self.definition(value) } else { Op::Unknown }
     }
 
     /// Whether the value is a load that nothing else needs, and that would read the same if it ran here.

@@ -22,7 +22,7 @@ const R_HEX_TPREL_32_6_X: u32 = 83;
 const R_HEX_TPREL_16_X: u32 = 84;
 
 /// Those for the extender, if there is one, and for a field of this many bits; and what assembly adds to the name.
-pub fn relocations(flavour: Flavour, field_bits: u32, is_near: bool) -> (&'static [u32], &'static str) {
+pub fn relocations(flavour: Flavour, field_bits: u32, is_dso_local: bool) -> (&'static [u32], &'static str) {
     match (flavour, field_bits) {
         (Flavour::Address, 16) => (&[R_HEX_32_6_X, R_HEX_16_X], ""),
         (Flavour::Address, 12) => (&[R_HEX_32_6_X, R_HEX_12_X], ""),
@@ -31,7 +31,7 @@ pub fn relocations(flavour: Flavour, field_bits: u32, is_near: bool) -> (&'stati
         (Flavour::Address, _) => (&[R_HEX_32_6_X, R_HEX_6_X], ""),
         (Flavour::Distance, _) => (&[R_HEX_B32_PCREL_X, R_HEX_6_PCREL_X], "@PCREL"),
         (Flavour::Callee, 15) => (&[R_HEX_B32_PCREL_X, R_HEX_B15_PCREL_X], ""),
-        (Flavour::Callee, _) if is_near => (&[R_HEX_B22_PCREL], ""),
+        (Flavour::Callee, _) if is_dso_local => (&[R_HEX_B22_PCREL], ""),
         (Flavour::Callee, _) => (&[R_HEX_PLT_B22_PCREL], "@PLT"),
         (Flavour::Got, _) => (&[R_HEX_GOT_32_6_X, R_HEX_GOT_11_X], "@GOT"),
         (Flavour::ThreadGot, _) => (&[R_HEX_IE_GOT_32_6_X, R_HEX_IE_GOT_11_X], "@IEGOT"),

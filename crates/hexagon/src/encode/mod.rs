@@ -4,15 +4,15 @@
 //! packets that jump are then written again with their distances.
 
 mod atomic;
+mod forms;
 mod link;
 mod packet;
-mod spell;
 #[cfg(test)]
 mod tests;
 pub mod word;
 
+pub use forms::{WordEncoder, as_instruction, new_value_jump, split_guard};
 pub use packet::Packet;
-pub use spell::{Speller, as_instruction, new_value_jump, split_guard};
 
 use crate::opcode::Mnemonic;
 use crate::{Hexagon, frame, print};
@@ -72,7 +72,7 @@ pub fn most_words(function: &Editor, inst: &Inst) -> usize {
         _ if inst.is_empty() => 0,
         // Beside `allocframe`, a slot may need an extender.
         _ if inst.traits.contains(mir::Traits::FRAME) => 2,
-        _ => Speller::new(function).spell(inst).map_or(4, |words| words.iter().map(Word::size).sum()),
+        _ => WordEncoder::new(function).encode(inst).map_or(4, |words| words.iter().map(Word::size).sum()),
     }
 }
 
@@ -141,9 +141,9 @@ impl Encoder<'_> {
             Operand::Routine(index) => (Referent::Routine(self.function.routines[index as usize].clone()), 0),
             _ => (Referent::Pool, draft.jump_table(self.function, block).into()),
         };
-        let is_near = unit.relocatable == ir::Relocatable::Static
-            || matches!(target, Referent::Symbol(symbol) if unit.is_near(symbol));
-        let (kinds, suffix) = link::relocations(flavour, word.form().operands[index].count_ones(), is_near);
+        let is_dso_local = unit.relocatable == ir::Relocatable::Static
+            || matches!(target, Referent::Symbol(symbol) if unit.is_dso_local(symbol));
+        let (kinds, suffix) = link::relocations(flavour, word.form().operands[index].count_ones(), is_dso_local);
         for (&kind, offset) in kinds.iter().zip((offset..).step_by(WORD_BYTES as usize)) {
             // The linker measures from the word, and the processor from the packet.
             let is_relative = matches!(flavour, Flavour::Distance | Flavour::Callee);

@@ -1,6 +1,6 @@
 //! Gives the words of a packet their slots, and so their order.
 
-use super::spell::Speller;
+use super::forms::WordEncoder;
 use super::word::Word;
 use crate::opcode::{Mnemonic, Unit};
 use crate::registers::MACHINE;
@@ -18,22 +18,22 @@ pub struct Packet {
 impl Packet {
     /// `None` if the instructions cannot share a packet. None of them may need to wait for another.
     pub fn new(function: &Editor, insts: &[&Inst]) -> Option<Packet> {
-        let (mut speller, mut words) = (Speller::new(function), SmallVec::<[Word; 8]>::new());
+        let (mut encoder, mut words) = (WordEncoder::new(function), SmallVec::<[Word; 8]>::new());
         let mut guarded = SmallVec::<[_; MOST_WORDS]>::new();
         for inst in insts.iter().filter(|inst| !inst.is_empty()) {
-            let spelled = speller.spell(inst)?;
+            let own = encoder.encode(inst)?;
             let written = inst.defs().fold(0, |units, def| units | MACHINE.units(def.place));
             if inst.traits.contains(Traits::PREDICATED) {
-                let condition = spelled[0].condition?;
+                let condition = own[0].condition?;
                 let opposite = super::word::Condition { holds: !condition.holds, ..condition };
                 if guarded.iter().any(|&(units, other)| units & written != 0 && other != opposite) {
                     return None;
                 }
                 guarded.push((written, condition));
             }
-            speller.fresh |= written;
-            speller.allocates |= Mnemonic::of(inst) == Some(Mnemonic::Allocate);
-            words.extend(spelled);
+            encoder.fresh |= written;
+            encoder.allocates |= Mnemonic::of(inst) == Some(Mnemonic::Allocate);
+            words.extend(own);
         }
         let ends_loop = insts.iter().any(|inst| Mnemonic::of(inst) == Some(Mnemonic::LoopEnd));
         // The mark for the end of a loop is in a word that is not the last.

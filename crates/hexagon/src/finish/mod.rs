@@ -4,7 +4,7 @@ mod branches;
 mod loops;
 
 use crate::Hexagon;
-use crate::encode::Speller;
+use crate::encode::WordEncoder;
 use crate::opcode::Mnemonic::{self, *};
 use crate::opcode::Width;
 use crate::registers::{SCRATCH, is_predicate};
@@ -50,7 +50,7 @@ fn go_through_scratch(function: &mut Editor, id: InstId) {
         (_, Some(StoreImm), &[Imm(width), _, _, Imm(bits)]) => (bits, 1 << Width::scale(width)),
         _ => return,
     };
-    if Speller::new(function).spell(inst).is_some() {
+    if WordEncoder::new(function).encode(inst).is_some() {
         return;
     }
     let value = function.add_value(Type::int(8 * bytes), Constraint::Type);

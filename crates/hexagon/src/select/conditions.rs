@@ -73,7 +73,7 @@ impl Builder<'_, '_> {
             (Op::Binary(Binary::Xor), _) if self.constant(self.args(value)[1]) == Some(-1) => {
                 self.test(self.args(value)[0], depth).inverse_if(true)
             }
-            (Op::Compare(_) | Op::FloatCompare(_), _) if self.is_near(value) => {
+            (Op::Compare(_) | Op::FloatCompare(_), _) if self.may_sink_here(value) => {
                 // If the test is made elsewhere too, its operands are computed once.
                 let operands = self.args(value).into_iter().take(2);
                 for operand in operands.filter(|&it| !self.has_one_use(value) && !self.is_leaf(it)).collect::<Vec<_>>()

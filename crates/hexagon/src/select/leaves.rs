@@ -15,12 +15,12 @@ impl Builder<'_, '_> {
             }
             Op::Slot(slot) => self.anywhere(AddImm, result, &[Operand::Slot(slot, 0), Imm(0)]),
             Op::Address(symbol, offset) => {
-                let is_near = self.context.unit.is_near(symbol);
-                if offset == 0 || is_near || self.context.unit.relocatable == Relocatable::Static {
-                    return self.address_of(result, Operand::Symbol(symbol, offset), is_near);
+                let is_dso_local = self.context.unit.is_dso_local(symbol);
+                if offset == 0 || is_dso_local || self.context.unit.relocatable == Relocatable::Static {
+                    return self.address_of(result, Operand::Symbol(symbol, offset), is_dso_local);
                 }
                 let start = self.temp(Type::I32);
-                self.address_of(start, Operand::Symbol(symbol, 0), is_near);
+                self.address_of(start, Operand::Symbol(symbol, 0), is_dso_local);
                 self.define(AddImm, result, &[Operand::using(start), Imm(offset)]);
             }
             _ => unreachable!("{leaf:?} is no leaf"),
@@ -31,10 +31,10 @@ impl Builder<'_, '_> {
         self.define(mnemonic, result, sources).traits = Traits::REMATERIALISABLE;
     }
 
-    pub fn address_of(&mut self, result: Value, name: Operand, is_near: bool) {
+    pub fn address_of(&mut self, result: Value, name: Operand, is_dso_local: bool) {
         match self.context.unit.relocatable {
             Relocatable::Static => self.anywhere(Constant, result, &[name]),
-            _ if is_near => self.anywhere(AddPc, result, &[name]),
+            _ if is_dso_local => self.anywhere(AddPc, result, &[name]),
             _ => self.through_table(LoadGot, result, name),
         }
     }

@@ -1,6 +1,6 @@
 //! Checks a function in the IR.
 
-use super::rules::{Shape, results};
+use super::rules::{Outline, results};
 use super::{Checker, Report};
 use crate::form::Form;
 use crate::{Editable, Function, Inst, Op, SlotData, Type, Unit, Value, text};
@@ -38,10 +38,10 @@ impl Checker<'_, Function> {
         }
         let types: SmallVec<[Type; 8]> = args.iter().map(|&arg| code[arg].ty).collect();
         let (incoming, outgoing) = (code.incoming(point.block), code.outgoing(point.block).len());
-        let shape =
-            Shape { op: *op, ty: *ty, args: &types, detail: detail.as_deref(), incoming: incoming.len(), outgoing };
-        shape.check_counts()?;
-        shape.check_types(pointer, &signature.results)?;
+        let outline =
+            Outline { op: *op, ty: *ty, args: &types, detail: detail.as_deref(), incoming: incoming.len(), outgoing };
+        outline.check_counts()?;
+        outline.check_types(pointer, &signature.results)?;
         for (index, &arg) in args.iter().enumerate() {
             let read_at = if *op == Op::Phi { self.on_edge(incoming[index]) } else { point };
             match self.before(arg) {
@@ -66,9 +66,9 @@ impl Checker<'_, Function> {
             } else if op.is_pure() && function.is_ghost(value) && seen.insert(value) {
                 pending.extend(args);
                 let args: SmallVec<[Type; 8]> = args.iter().map(|&arg| function.definition(arg).ty).collect();
-                let shape =
-                    Shape { op: *op, ty: *ty, args: &args, detail: detail.as_deref(), incoming: 0, outgoing: 0 };
-                shape.check_types(self.unit.arch.pointer(), &[]).is_ok()
+                let outline =
+                    Outline { op: *op, ty: *ty, args: &args, detail: detail.as_deref(), incoming: 0, outgoing: 0 };
+                outline.check_types(self.unit.arch.pointer(), &[]).is_ok()
             } else {
                 true
             };
@@ -79,8 +79,8 @@ impl Checker<'_, Function> {
     }
 
     fn is_sound_leaf(&self, &Inst { op, ty, .. }: &Inst) -> bool {
-        let shape = Shape { op, ty, args: &[], detail: None, incoming: 0, outgoing: 0 };
-        shape.check_types(self.unit.arch.pointer(), &[]).is_ok()
+        let outline = Outline { op, ty, args: &[], detail: None, incoming: 0, outgoing: 0 };
+        outline.check_types(self.unit.arch.pointer(), &[]).is_ok()
             && match op {
                 Op::Param(index) => self.parts.signature.params.get(index as usize).is_some_and(|param| param.ty == ty),
                 Op::Slot(slot) => self.parts.slots.is_valid(slot),

@@ -8,7 +8,7 @@ mod unit;
 
 pub use checker::{Checker, Point};
 pub use code::function;
-pub use rules::Shape;
+pub use rules::Outline;
 pub use unit::unit;
 
 use crate::{Module, Symbol};

@@ -4,7 +4,7 @@ use crate::{Asm, Binary, Conversion, Detail, Op, Param, Type, Unary};
 use rustc_hash::FxHashSet;
 
 /// An instruction, as far as the rules care.
-pub struct Shape<'a> {
+pub struct Outline<'a> {
     pub op: Op,
     /// `Void` if it has no result, or several.
     pub ty: Type,
@@ -58,10 +58,10 @@ pub(super) fn results(detail: Option<&Detail>) -> Vec<Type> {
     }
 }
 
-impl Shape<'_> {
+impl Outline<'_> {
     /// The rules that hold whatever the types: the number of arguments, the detail and the edges.
     pub fn check_counts(&self) -> Verdict {
-        let Shape { op, args, detail, incoming, outgoing, .. } = *self;
+        let Outline { op, args, detail, incoming, outgoing, .. } = *self;
         require(fits_arity(op, args.len()), "it has the wrong number of arguments")?;
         match (op, detail) {
             (Op::Phi, _) => require(args.len() == incoming, "a phi needs one input for each edge into its block"),
@@ -89,7 +89,7 @@ impl Shape<'_> {
 
     /// `returns` is what the function gives. The counts are right.
     pub fn check_types(&self, pointer: Type, returns: &[Param]) -> Verdict {
-        let Shape { op, ty, args, detail, .. } = *self;
+        let Outline { op, ty, args, detail, .. } = *self;
         let (is_int, is_float) = (|ty: Type| ty.lane().is_int(), |ty: Type| ty.lane().is_float());
         let (is_void, all_alike) = (ty == Type::Void, args.iter().all(|&arg| arg == ty));
         let is_test = || args[0] == args[1] && ty.lane() == Type::I1 && ty.lanes() == args[0].lanes();

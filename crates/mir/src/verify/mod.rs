@@ -10,7 +10,7 @@ pub use allocation::check_allocation;
 use crate::{Bank, Constraint, Function, Inst, InstId, Machine, Op, Operand, Place, Reg, Role, Traits, Value, text};
 use body::Instruction;
 use cranelift_entity::SecondaryMap;
-use ir::verify::{Checker, Point, Report, Shape};
+use ir::verify::{Checker, Outline, Point, Report};
 use ir::{Detail, Type, Unit};
 use smallvec::SmallVec;
 
@@ -108,12 +108,12 @@ impl Rules<'_> {
                 let args: SmallVec<[Type; 8]> =
                     inst.operands[defs..].iter().map(|&operand| self.type_of(operand)).collect();
                 let ty = if defs == 1 { self.type_of(inst.operands[0]) } else { Type::Void };
-                let shape = Shape { op, ty, args: &args, detail, incoming: code.incoming(block).len(), outgoing };
+                let outline = Outline { op, ty, args: &args, detail, incoming: code.incoming(block).len(), outgoing };
                 require(defs == 1 || !(op.is_pure() || op.is_leaf() || op == ir::Op::Phi), "it needs one result")?;
-                shape.check_counts()?;
+                outline.check_counts()?;
                 // Legalisation leaves parts in place of the values that cross a function's boundary.
                 let is_boundary = matches!(op, ir::Op::Call | ir::Op::Asm | ir::Op::Return);
-                Ok(if is_boundary { Ok(()) } else { shape.check_types(self.machine.arch.pointer(), &[]) }?)
+                Ok(if is_boundary { Ok(()) } else { outline.check_types(self.machine.arch.pointer(), &[]) }?)
             }
             (Op::Copy, _) => require(
                 defs == 1 && inst.regs().count() == 2 && inst.operands.len() == 2,

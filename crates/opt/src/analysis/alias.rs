@@ -34,7 +34,7 @@ enum Object {
 }
 
 #[derive(Clone, Copy)]
-pub struct Place {
+pub struct MemoryLocation {
     pub base: Base,
     pub offset: i64,
     /// In bytes, if it is known.
@@ -48,7 +48,7 @@ pub struct Place {
 #[derive(Clone, Copy)]
 pub enum Writes {
     Nothing,
-    Place(Place),
+    MemoryLocation(MemoryLocation),
     /// All but private objects.
     Anything,
 }
@@ -59,15 +59,15 @@ pub struct Aliases<'a> {
     owners: SecondaryMap<Value, PackedOption<Value>>,
 }
 
-impl Place {
+impl MemoryLocation {
     /// Where `inner` starts within this, if it lies wholly within.
-    pub fn encloses(&self, inner: &Place) -> Option<u64> {
+    pub fn encloses(&self, inner: &MemoryLocation) -> Option<u64> {
         let start = u64::try_from(inner.offset.checked_sub(self.offset)?).ok()?;
         (self.base == inner.base && start + inner.size? <= self.size?).then_some(start)
     }
 
     /// An access to this shows that `inner` is there, and is as aligned as it says.
-    fn vouches_for(&self, inner: &Place) -> bool {
+    fn vouches_for(&self, inner: &MemoryLocation) -> bool {
         let is_aligned = |start: u64| start.trailing_zeros().min(self.align_log2.into()) >= inner.align_log2.into();
         self.encloses(inner).is_some_and(is_aligned)
     }
@@ -128,7 +128,7 @@ impl<'a> Aliases<'a> {
     }
 
     /// The place that a load reads, or that a store, copy or fill writes.
-    pub fn place(&self, code: &Code, inst: Value) -> Place {
+    pub fn place(&self, code: &Code, inst: Value) -> MemoryLocation {
         let args = &code[inst].args;
         let (size, Access { align_log2, tag, .. }) = match code[inst].op {
             Op::Load(access) => (Some(code.ty(inst).bytes().into()), access),
@@ -145,7 +145,7 @@ impl<'a> Aliases<'a> {
             Op::Address(symbol, start) => (Base::Symbol(symbol), offset.wrapping_add(start)),
             _ => (Base::Value(base), offset),
         };
-        Place { base, offset, size, align_log2, tag, object: self.object(code, args[0]) }
+        MemoryLocation { base, offset, size, align_log2, tag, object: self.object(code, args[0]) }
     }
 
     fn object(&self, code: &Code, mut address: Value) -> Object {
@@ -176,7 +176,7 @@ impl<'a> Aliases<'a> {
                 let place = self.place(code, inst);
                 let is_private = matches!(place.object, Object::Private(_));
                 if access.ordering == Ordering::NotAtomic || is_private {
-                    Writes::Place(place)
+                    Writes::MemoryLocation(place)
                 } else {
                     Writes::Anything
                 }
@@ -188,18 +188,18 @@ impl<'a> Aliases<'a> {
         }
     }
 
-    pub fn may_change(&self, writes: &Writes, place: &Place) -> bool {
+    pub fn may_change(&self, writes: &Writes, place: &MemoryLocation) -> bool {
         match writes {
             Writes::Nothing => false,
-            Writes::Place(written) => self.may_overlap(written, place),
+            Writes::MemoryLocation(written) => self.may_overlap(written, place),
             Writes::Anything => !matches!(place.object, Object::Private(_) | Object::Constant),
         }
     }
 
-    fn may_overlap(&self, first: &Place, second: &Place) -> bool {
+    fn may_overlap(&self, first: &MemoryLocation, second: &MemoryLocation) -> bool {
         use Object::*;
         if first.base == second.base {
-            let ends_before = |low: &Place, high: &Place| {
+            let ends_before = |low: &MemoryLocation, high: &MemoryLocation| {
                 low.size.is_some_and(|size| i128::from(low.offset) + i128::from(size) <= i128::from(high.offset))
             };
             return !ends_before(first, second) && !ends_before(second, first);
@@ -218,7 +218,7 @@ impl<'a> Aliases<'a> {
     }
 
     /// The place lies within a variable, so reading it cannot fault.
-    pub fn is_in_variable(&self, editor: &Editor, place: &Place) -> bool {
+    pub fn is_in_variable(&self, editor: &Editor, place: &MemoryLocation) -> bool {
         let (size, align) = match place.base {
             Base::Value(base) => match editor[base].op {
                 Op::Slot(slot) => (editor.slots()[slot].size, editor.slots()[slot].align),
@@ -231,12 +231,13 @@ impl<'a> Aliases<'a> {
                 _ => return false,
             },
         };
-        Place { offset: 0, size: Some(size), align_log2: align.trailing_zeros() as u8, ..*place }.vouches_for(place)
+        MemoryLocation { offset: 0, size: Some(size), align_log2: align.trailing_zeros() as u8, ..*place }
+            .vouches_for(place)
     }
 
     /// Reading the place just before `next` cannot fault: it is in a variable, or the code has just touched it or a
     /// later member of the same struct.
-    pub fn is_readable(&self, editor: &Editor, place: &Place, next: Value) -> bool {
+    pub fn is_readable(&self, editor: &Editor, place: &MemoryLocation, next: Value) -> bool {
         let earlier = std::iter::successors(Some(next), |&inst| {
             editor.previous(inst).or_else(|| match editor.incoming(editor.home(inst)) {
                 &[edge] => editor.last(editor.source(edge)),
@@ -244,7 +245,7 @@ impl<'a> Aliases<'a> {
             })
         });
         let tags = &self.context.unit.aliasing.tags;
-        let proves = |other: Place| {
+        let proves = |other: MemoryLocation| {
             let structs = [&other, place]
                 .map(|place| place.tag.map(|tag| (tags[tag].base, place.offset.wrapping_sub(tags[tag].offset as i64))));
             let is_later_member = structs[0].is_some() && structs[0] == structs[1] && other.offset > place.offset;

@@ -15,7 +15,7 @@ pub struct Nest {
 }
 
 /// A loop that is entered by one edge, from a block that leads nowhere else.
-pub struct Shape<'a> {
+pub struct SimpleLoop<'a> {
     nest: &'a Nest,
     pub id: Loop,
     pub header: Block,
@@ -70,7 +70,7 @@ impl Nest {
     }
 
     /// The loops that have a preheader, inner ones first.
-    pub fn shapes(&self, code: &Code) -> Vec<Shape<'_>> {
+    pub fn shapes(&self, code: &Code) -> Vec<SimpleLoop<'_>> {
         let shape = |id| {
             let (header, blocks) = (self.loops.header(id), self.loops.blocks(id));
             let [entry] = self.entries(code, id)[..] else { return None };
@@ -79,13 +79,13 @@ impl Nest {
             let is_shallow =
                 blocks.iter().all(|&block| self.loops.depth(block) - self.loops.depth(header) < MAX_HEIGHT);
             let is_usable = is_shallow && code.outgoing(code.source(entry)).len() == 1;
-            is_usable.then_some(Shape { nest: self, id, header, blocks, entry, back })
+            is_usable.then_some(SimpleLoop { nest: self, id, header, blocks, entry, back })
         };
         self.loops.iter().filter_map(shape).collect()
     }
 }
 
-impl Shape<'_> {
+impl SimpleLoop<'_> {
     pub fn contains(&self, block: Block) -> bool {
         self.nest.loops.contains(self.id, block)
     }
@@ -99,7 +99,7 @@ impl Shape<'_> {
     }
 
     /// The instruction before which to put what runs once before the loop.
-    pub fn threshold(&self, code: &Code) -> Value {
+    pub fn preheader_end(&self, code: &Code) -> Value {
         code.terminator(code.source(self.entry))
     }
 

@@ -2,7 +2,7 @@
 
 use crate::Context;
 use crate::analysis::alias::{Aliases, Writes};
-use crate::analysis::loop_shape::{Nest, Shape};
+use crate::analysis::loop_shape::{Nest, SimpleLoop};
 use crate::inspect::Inspect;
 use ir::{Attributes, Block, Conversion, Editor, Function, Linkage, Op, Symbol, Value};
 
@@ -15,7 +15,7 @@ const THREAD_ACCESSORS: [&str; 4] = ["__errno_location", "__ctype_b_loc", "__cty
 struct Hoister<'a> {
     context: &'a Context<'a>,
     aliases: &'a Aliases<'a>,
-    shape: &'a Shape<'a>,
+    shape: &'a SimpleLoop<'a>,
     writes: Vec<Writes>,
 }
 
@@ -58,7 +58,7 @@ impl Hoister<'_> {
     }
 
     fn hoist(&self, editor: &mut Editor, inst: Value, is_certain: bool) {
-        let next = self.shape.threshold(editor);
+        let next = self.shape.preheader_end(editor);
         for value in editor[inst].args.clone().into_iter().chain([inst]) {
             if !self.shape.is_invariant(editor, value) {
                 if is_certain { editor.hoist(value, next) } else { editor.speculate(value, next) }
@@ -71,7 +71,7 @@ impl Hoister<'_> {
             Op::Load(access) if access.is_plain() && self.writes.len() <= MAX_WRITES => {
                 let place = self.aliases.place(editor, inst);
                 !self.writes.iter().any(|writes| self.aliases.may_change(writes, &place))
-                    && (is_certain || self.aliases.is_readable(editor, &place, self.shape.threshold(editor)))
+                    && (is_certain || self.aliases.is_readable(editor, &place, self.shape.preheader_end(editor)))
             }
             Op::Call => {
                 let is_constant = self.context.program.attributes(editor, inst).contains(Attributes::NO_READS);

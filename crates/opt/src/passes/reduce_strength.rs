@@ -1,7 +1,7 @@
 //! Replaces a product of a loop's counter by a counter of its own, which takes a sum in each iteration instead.
 
 use crate::Context;
-use crate::analysis::loop_shape::{Nest, Shape};
+use crate::analysis::loop_shape::{Nest, SimpleLoop};
 use crate::build::Builder;
 use crate::inspect::Inspect;
 use ir::{Binary, Editor, Inst, Op, Value};
@@ -40,8 +40,8 @@ pub fn reduce_strength(editor: &mut Editor, context: &Context) {
                 }
                 _ => product,
             };
-            let (threshold, latch) = (shape.threshold(editor), editor.terminator(editor.source(back)));
-            let (start, step) = start_and_step(&mut Builder::before(editor, threshold), shape, value);
+            let (preheader_end, latch) = (shape.preheader_end(editor), editor.terminator(editor.source(back)));
+            let (start, step) = start_and_step(&mut Builder::before(editor, preheader_end), shape, value);
             let (ty, op) = (editor.ty(value), if value == product { Op::Binary(Binary::Add) } else { Op::Offset });
             let phi = editor.insert_phi(shape.header, ty, &[start, start]);
             let next = editor.insert_before(latch, Inst::new(op, ty, &[phi, step]));
@@ -52,7 +52,7 @@ pub fn reduce_strength(editor: &mut Editor, context: &Context) {
 }
 
 /// The position of an operation's one argument that changes in the loop.
-fn varying_argument(editor: &Editor, shape: &Shape, value: Value) -> Option<usize> {
+fn varying_argument(editor: &Editor, shape: &SimpleLoop, value: Value) -> Option<usize> {
     let args = &editor[value].args;
     let position = args.iter().position(|&arg| !shape.is_invariant(editor, arg))?;
     let is_linear = match editor[value].op {
@@ -64,14 +64,14 @@ fn varying_argument(editor: &Editor, shape: &Shape, value: Value) -> Option<usiz
     (is_linear && shape.is_invariant(editor, args[1 - position])).then_some(position)
 }
 
-fn is_linear(editor: &Editor, shape: &Shape, value: Value, depth: u32) -> bool {
+fn is_linear(editor: &Editor, shape: &SimpleLoop, value: Value, depth: u32) -> bool {
     let inner = || varying_argument(editor, shape, value).map(|position| editor[value].args[position]);
     shape.induction(editor, value).is_some()
         || (depth > 0 && inner().is_some_and(|inner| is_linear(editor, shape, inner, depth - 1)))
 }
 
 /// Computes what a linear value is in the first iteration, and what it gains in each.
-fn start_and_step(build: &mut Builder, shape: &Shape, value: Value) -> (Value, Value) {
+fn start_and_step(build: &mut Builder, shape: &SimpleLoop, value: Value) -> (Value, Value) {
     if let Some(counter) = shape.induction(build.editor, value) {
         return (counter.start, counter.step);
     }

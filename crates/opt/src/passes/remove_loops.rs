@@ -1,7 +1,7 @@
 //! Removes a loop that is sure to end, has no effect, and computes nothing that is used after it.
 
 use crate::Context;
-use crate::analysis::loop_shape::{Nest, Shape};
+use crate::analysis::loop_shape::{Nest, SimpleLoop};
 use crate::inspect::Inspect;
 use ir::{Condition, Edge, Editor, Flags, Op};
 
@@ -33,7 +33,7 @@ pub fn remove_loops(editor: &mut Editor, _: &Context) {
 }
 
 /// The exit tests, in every iteration, a counter that may not overflow or that passes every value.
-fn is_sure_to_be_taken(editor: &Editor, shape: &Shape, exit: Edge) -> Option<bool> {
+fn is_sure_to_be_taken(editor: &Editor, shape: &SimpleLoop, exit: Edge) -> Option<bool> {
     let block = Some(editor.source(exit)).filter(|&block| shape.always_runs(editor, block))?;
     let (condition, value, bound) = editor.comparison(editor[editor.terminator(block)].args[0])?;
     let leaves_if = if editor.outgoing(block)[0] == exit { condition } else { condition.inverse() };

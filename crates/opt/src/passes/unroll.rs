@@ -1,7 +1,7 @@
 //! Replaces a small loop that runs a known few times by that many copies of its body.
 
 use crate::Context;
-use crate::analysis::loop_shape::{Nest, Shape};
+use crate::analysis::loop_shape::{Nest, SimpleLoop};
 use crate::analysis::size;
 use crate::inspect::Inspect;
 use ir::{BackEdges, Edge, Editor, Op, Value};
@@ -37,7 +37,7 @@ pub fn unroll(editor: &mut Editor, _: &Context) {
 }
 
 /// How often the loop's last test runs at most, found by running the counters that it depends on.
-fn trips(editor: &Editor, shape: &Shape, back: Edge) -> Option<usize> {
+fn trips(editor: &Editor, shape: &SimpleLoop, back: Edge) -> Option<usize> {
     let latch = editor.source(back);
     let branch = Some(&editor[editor.terminator(latch)]).filter(|branch| branch.op == Op::Branch)?;
     editor.successors(latch).find(|&next| !shape.contains(next))?;

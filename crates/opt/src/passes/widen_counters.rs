@@ -2,7 +2,7 @@
 //! iteration. C's promise that signed sums do not overflow is what makes the two agree.
 
 use crate::Context;
-use crate::analysis::loop_shape::{Induction, Nest, Shape};
+use crate::analysis::loop_shape::{Induction, Nest, SimpleLoop};
 use crate::build::Builder;
 use crate::inspect::Inspect;
 use ir::Conversion::{SignExtend, Truncate};
@@ -33,7 +33,7 @@ pub fn widen_counters(editor: &mut Editor, context: &Context) {
 }
 
 struct Widener<'a> {
-    shape: &'a Shape<'a>,
+    shape: &'a SimpleLoop<'a>,
     wide: Type,
 }
 
@@ -63,8 +63,8 @@ impl Widener<'_> {
     }
 
     fn extend(&self, editor: &mut Editor, invariant: Value) -> Value {
-        let threshold = self.shape.threshold(editor);
-        Builder::before(editor, threshold).convert(SignExtend, invariant, self.wide)
+        let preheader_end = self.shape.preheader_end(editor);
+        Builder::before(editor, preheader_end).convert(SignExtend, invariant, self.wide)
     }
 
     fn widen(&self, editor: &mut Editor, &Induction { phi, start, step, next }: &Induction) {

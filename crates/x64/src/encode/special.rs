@@ -153,7 +153,7 @@ impl Writer<'_, '_> {
     /// Calls a function by its name.
     fn call(&mut self, callee: Arg, is_tail: bool) {
         let unit = self.encoder.context.unit;
-        let is_local = matches!(callee, Arg::Linked(Link(_, Target::Symbol(symbol), _)) if unit.is_near(symbol));
+        let is_local = matches!(callee, Arg::Linked(Link(_, Target::Symbol(symbol), _)) if unit.is_dso_local(symbol));
         if unit.avoids_plt && !is_local {
             return self.put(indirect(is_tail), &[Arg::relative(relink(callee, GOTPCRELX))]);
         }

@@ -21,7 +21,7 @@ impl Builder<'_, '_> {
     /// Sets the flags, and gives the condition that then holds if the `i1` is true.
     pub fn condition(&mut self, value: Value) -> Cond {
         let (value, is_inverted) = self.affirmed(value);
-        let is_repeatable = matches!(self.definition(value), Op::Compare(_)) || self.is_near(value);
+        let is_repeatable = matches!(self.definition(value), Op::Compare(_)) || self.may_sink_here(value);
         let cond = if self.is_boolean(value) && is_repeatable {
             self.evaluate(value)
         } else {

@@ -23,7 +23,7 @@ impl Builder<'_, '_> {
                 mnemonic.with_memory(Width::of(ty).full(), &[def], Memory::Constant(bits.get()))
             }
             Op::Slot(slot) => Lea.with_memory(Quad, &[def], Memory::Direct(Operand::Slot(slot, 0))),
-            Op::Address(symbol, offset) if unit.is_near(symbol) && SYMBOL_OFFSETS.contains(&offset) => {
+            Op::Address(symbol, offset) if unit.is_dso_local(symbol) && SYMBOL_OFFSETS.contains(&offset) => {
                 if unit.relocatable == Relocatable::Static && offset >= 0 {
                     Mov.inst(Long, &[def, Operand::Symbol(symbol, offset)])
                 } else {

@@ -47,7 +47,7 @@ impl Selection for X64 {
         address.shift <= 3
             && match address.base {
                 Base::Symbol(symbol) => {
-                    unit.is_near(symbol)
+                    unit.is_dso_local(symbol)
                         && SYMBOL_OFFSETS.contains(&address.offset)
                         && (address.index.is_none() || (unit.relocatable == Relocatable::Static && address.offset >= 0))
                 }

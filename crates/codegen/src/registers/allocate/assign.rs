@@ -1,4 +1,4 @@
-//! Chooses a register for each interval in turn: a free one, or one whose tenants matter less.
+//! Chooses a register for each interval in turn: a free one, or one whose interfering intervals matter less.
 
 use super::Allocator;
 use super::intervals::{IntervalId, Stage};
@@ -13,7 +13,7 @@ pub type Priority = (u8, u32);
 pub const SAVE_COST: f32 = 1.0;
 /// An eviction that displaces more intervals than this is not worth looking for.
 const EVICTION_LIMIT: usize = 16;
-/// How much a wish counts when it is passed on by a neighbour that has no register yet.
+/// How much a hint counts when it is passed on by a neighbour that has no register yet.
 const SECOND_HAND: f32 = 0.5;
 
 /// For some registers, how many moves it would save to have them.
@@ -156,7 +156,7 @@ impl Allocator<'_> {
         [2, 6, 16].iter().take_while(is_free).count() as f32 * 1e-4
     }
 
-    /// The register whose heaviest tenant in these segments is lightest, if that is lighter than `weight`.
+    /// The register whose heaviest interference in these segments is lightest, if that is lighter than `weight`.
     pub fn cheapest_eviction(
         &self,
         id: IntervalId,
@@ -167,13 +167,13 @@ impl Allocator<'_> {
         let (mut best, mut limit, mut saving) = (None, weight, 0.0);
         'registers: for register in self.candidates(id) {
             let (mut victims, mut heaviest) = (SmallVec::new(), 0.0f32);
-            for tenant in self.occupancy.tenants(self.units(register), segments) {
-                heaviest = heaviest.max(self.intervals.all[tenant].weight);
+            for other in self.occupancy.interferences(self.units(register), segments) {
+                heaviest = heaviest.max(self.intervals.all[other].weight);
                 if heaviest >= weight || heaviest > limit || victims.len() > EVICTION_LIMIT {
                     continue 'registers;
                 }
-                if !victims.contains(&tenant) {
-                    victims.push(tenant);
+                if !victims.contains(&other) {
+                    victims.push(other);
                 }
             }
             if (heaviest < limit || hints.saving(register) > saving)
@@ -214,7 +214,7 @@ impl Allocator<'_> {
                 (Some(register), _) => hints.add(register, saving),
                 (None, Partner::Interval(other)) if looks_ahead && self.intervals.all[other].uses.len() <= FEW_USES => {
                     for (further, limit) in self.partners(other) {
-                        settled(&further).into_iter().for_each(|wish| hints.add(wish, saving.min(limit) * SECOND_HAND));
+                        settled(&further).into_iter().for_each(|hint| hints.add(hint, saving.min(limit) * SECOND_HAND));
                     }
                 }
                 _ => {}

@@ -101,7 +101,7 @@ impl<'a> Flow<'a> {
         if self.stations[at].cut != self.cut {
             let (station, mut excess) = (&self.network.stations[at], 0.0);
             if !self.is_busy(station.extent) {
-                excess = station.gain + self.network.wish(at, self.register.0);
+                excess = station.gain + self.network.hint(at, self.register.0);
                 for &arc in self.network.arcs_from(at) {
                     if self.open(arc as usize / 2) == CLOSED {
                         excess -= self.network.cost(arc);

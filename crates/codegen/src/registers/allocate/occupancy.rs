@@ -38,7 +38,7 @@ struct Unit {
     fixed: Points,
     busy: Points,
     /// By start: the end of each segment, and its interval.
-    tenants: BTreeMap<Point, (Point, IntervalId)>,
+    assigned: BTreeMap<Point, (Point, IntervalId)>,
 }
 
 pub struct Occupancy {
@@ -82,7 +82,7 @@ impl Occupancy {
             }
             each(live).for_each(|unit| occupy(unit, numbering.start(block), needed_until[unit]));
         }
-        let unit = |fixed: Points| Unit { busy: fixed.clone(), fixed, tenants: BTreeMap::new() };
+        let unit = |fixed: Points| Unit { busy: fixed.clone(), fixed, assigned: BTreeMap::new() };
         Occupancy { units: fixed.into_iter().map(unit).collect() }
     }
 
@@ -100,11 +100,11 @@ impl Occupancy {
     }
 
     /// The intervals in the way, some of them more than once.
-    pub fn tenants(&self, units: Units, segments: &[Segment]) -> impl Iterator<Item = IntervalId> {
+    pub fn interferences(&self, units: Units, segments: &[Segment]) -> impl Iterator<Item = IntervalId> {
         each(units).map(|unit| &self.units[unit]).flat_map(move |unit| {
             segments.iter().filter(|&&segment| unit.busy.any(segment)).flat_map(|segment| {
-                let earlier = unit.tenants.range(..segment.end).rev().map(|entry| entry.1);
-                earlier.take_while(|tenant| tenant.0 > segment.start).map(|tenant| tenant.1)
+                let earlier = unit.assigned.range(..segment.end).rev().map(|entry| entry.1);
+                earlier.take_while(|other| other.0 > segment.start).map(|other| other.1)
             })
         })
     }
@@ -123,7 +123,7 @@ impl Occupancy {
         for unit in each(units) {
             for &segment in segments {
                 self.units[unit].busy.set(segment, true);
-                self.units[unit].tenants.insert(segment.start, (segment.end, id));
+                self.units[unit].assigned.insert(segment.start, (segment.end, id));
             }
         }
     }
@@ -132,7 +132,7 @@ impl Occupancy {
         for unit in each(units) {
             for &segment in segments {
                 self.units[unit].busy.set(segment, false);
-                self.units[unit].tenants.remove(&segment.start);
+                self.units[unit].assigned.remove(&segment.start);
             }
         }
     }

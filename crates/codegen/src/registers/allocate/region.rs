@@ -27,7 +27,7 @@ pub struct Station {
     pub extent: Segment,
     /// What it gains, or loses, by being in any register.
     pub gain: f32,
-    has_wishes: bool,
+    has_hints: bool,
 }
 
 pub struct Link {
@@ -48,7 +48,7 @@ pub struct Network {
     pub arcs: Vec<u32>,
     first_arcs: Vec<u32>,
     /// What a station gains by having one particular register.
-    wishes: Vec<(usize, Register, f32)>,
+    hints: Vec<(usize, Register, f32)>,
 }
 
 impl Network {
@@ -79,7 +79,7 @@ impl Network {
                     });
                     match stations.last_mut() {
                         Some(same) if same.index == index => same.extent.end = extent.end,
-                        _ => stations.push(Station { index, extent, gain, has_wishes: false }),
+                        _ => stations.push(Station { index, extent, gain, has_hints: false }),
                     }
                     if index == last {
                         break;
@@ -108,7 +108,7 @@ impl Network {
             }
         }
 
-        let mut wishes = Vec::new();
+        let mut hints = Vec::new();
         let station_at = |stations: &[Station], index| stations.partition_point(|station| station.index < index);
         for border in intervals.borders(id, code, numbering, costs) {
             let (station, neighbour) =
@@ -116,7 +116,7 @@ impl Network {
             let (if_stack_here, if_stack_there) = if border.is_entry { (store, reload) } else { (reload, store) };
             if let Some(register) = neighbour.register {
                 stations[station].gain += border.frequency * (if_stack_here - MOVE_COST);
-                wishes.push((station, register, border.frequency * MOVE_COST));
+                hints.push((station, register, border.frequency * MOVE_COST));
             } else if neighbour.is_spilled {
                 stations[station].gain -= border.frequency * if_stack_there;
             }
@@ -125,7 +125,7 @@ impl Network {
             let copy = numbering.inst(used.index).and_then(|inst| code[inst].as_copy());
             for place in copy.into_iter().flat_map(|(to, from)| [to.place, from.place]) {
                 if let mir::Place::Register(register) = place {
-                    wishes.push((station_at(&stations, used.index), register, used.cost * MOVE_COST));
+                    hints.push((station_at(&stations, used.index), register, used.cost * MOVE_COST));
                 }
             }
         }
@@ -138,12 +138,12 @@ impl Network {
             first_arcs[station] -= 1;
             arcs[first_arcs[station] as usize] = arc as u32;
         }
-        wishes.sort_by_key(|wish| wish.0);
-        wishes.iter().for_each(|wish| stations[wish.0].has_wishes = true);
+        hints.sort_by_key(|hint| hint.0);
+        hints.iter().for_each(|hint| stations[hint.0].has_hints = true);
         let mut sources: Vec<_> =
-            (0..stations.len()).filter(|&at| stations[at].gain > 0.0 || stations[at].has_wishes).collect();
+            (0..stations.len()).filter(|&at| stations[at].gain > 0.0 || stations[at].has_hints).collect();
         sources.sort_by(|&a, &b| stations[b].gain.total_cmp(&stations[a].gain));
-        Network { stations, links, arcs, sources, first_arcs, wishes }
+        Network { stations, links, arcs, sources, first_arcs, hints }
     }
 
     /// The register that profits most, and where. The region includes a use.
@@ -187,11 +187,11 @@ impl Network {
         self.links[arc as usize / 2].costs[arc as usize % 2]
     }
 
-    pub fn wish(&self, station: usize, register: Register) -> f32 {
-        if !self.stations[station].has_wishes {
+    pub fn hint(&self, station: usize, register: Register) -> f32 {
+        if !self.stations[station].has_hints {
             return 0.0;
         }
-        let here = self.wishes[self.wishes.partition_point(|wish| wish.0 < station)..].iter();
-        here.take_while(|wish| wish.0 == station).filter(|wish| wish.1 == register).map(|wish| wish.2).sum()
+        let here = self.hints[self.hints.partition_point(|hint| hint.0 < station)..].iter();
+        here.take_while(|hint| hint.0 == station).filter(|hint| hint.1 == register).map(|hint| hint.2).sum()
     }
 }

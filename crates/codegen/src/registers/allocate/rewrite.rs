@@ -16,7 +16,7 @@ use std::rc::Rc;
 
 /// Where moves go.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Site {
+enum InsertionPoint {
     /// Before the instruction that the point belongs to. Those of later points come later.
     Point(Point),
     Edge(Edge),
@@ -32,7 +32,7 @@ struct Run {
 struct Crossing {
     from: usize,
     to: usize,
-    site: Site,
+    site: InsertionPoint,
     frequency: f32,
 }
 
@@ -43,7 +43,7 @@ struct Rewriter<'a> {
     costs: &'a Costs,
     slots: Slots,
     carriers: FxHashMap<(Type, Class), Value>,
-    moves: BTreeMap<Site, Vec<Move>>,
+    moves: BTreeMap<InsertionPoint, Vec<Move>>,
     /// The definitions of constants that go straight to nowhere, and the `keep`s of variables that are in their slots.
     dropped: Vec<InstId>,
 }
@@ -67,8 +67,8 @@ pub fn rewrite(function: &mut Editor, machine: &Machine, intervals: &Intervals, 
     for (site, moves) in moves {
         let insts = sequencer.order(function, machine, moves);
         let next = match site {
-            Site::Point(point) => numbering.inst(index_at(point)).expect("moves go before an instruction"),
-            Site::Edge(edge) => {
+            InsertionPoint::Point(point) => numbering.inst(index_at(point)).expect("moves go before an instruction"),
+            InsertionPoint::Edge(edge) => {
                 let (source, target) = (function.code().source(edge), function.code().target(edge));
                 if function[function.code().terminator(source)].op == Op::Generic(ir::Op::Jump) {
                     function.code().terminator(source)
@@ -186,13 +186,18 @@ impl Rewriter<'_> {
         for (to, &Run { segment, .. }) in runs.iter().enumerate() {
             if to > 0 && runs[to - 1].segment.end == segment.start && !numbering.is_block_boundary(segment.start) {
                 let frequency = self.costs.block(numbering.block(index_at(segment.start)));
-                crossings.push(Crossing { from: to - 1, to, site: Site::Point(segment.start), frequency });
+                crossings.push(Crossing { from: to - 1, to, site: InsertionPoint::Point(segment.start), frequency });
             }
             for block in numbering.blocks(segment).filter(|&block| numbering.start(block) >= segment.start) {
                 for &edge in code.incoming(block) {
                     let from = run_at(runs, numbering.end(code.source(edge)) - 1);
                     if from != to {
-                        crossings.push(Crossing { from, to, site: Site::Edge(edge), frequency: self.costs.edge(edge) });
+                        crossings.push(Crossing {
+                            from,
+                            to,
+                            site: InsertionPoint::Edge(edge),
+                            frequency: self.costs.edge(edge),
+                        });
                     }
                 }
             }

@@ -1,6 +1,6 @@
 //! Finds what a load reads by searching backwards, along every path, for an access to the same place.
 
-use crate::analysis::alias::{Aliases, Base, Place, Writes};
+use crate::analysis::alias::{Aliases, Base, MemoryLocation, Writes};
 use crate::build::Builder;
 use crate::inspect::Inspect;
 use crate::{Context, Level};
@@ -19,7 +19,7 @@ const MAX_EDGES: usize = 4;
 struct Access {
     inst: Value,
     /// The place whose contents are known afterwards.
-    shows: Option<Place>,
+    shows: Option<MemoryLocation>,
     writes: Writes,
 }
 
@@ -64,7 +64,7 @@ impl<'a> Memory<'a> {
         let writes = self.aliases.writes(editor, inst);
         let shows = match (editor[inst].op, writes) {
             (Op::Load(access), _) if access.is_plain() => Some(self.aliases.place(editor, inst)),
-            (Op::Store(access) | Op::MemSet(access), Writes::Place(place)) if access.is_plain() => Some(place),
+            (Op::Store(access) | Op::MemSet(access), Writes::MemoryLocation(place)) if access.is_plain() => Some(place),
             (_, Writes::Nothing) => return None,
             _ => None,
         };
@@ -100,7 +100,7 @@ impl<'a> Memory<'a> {
         }
     }
 
-    fn scan(&self, accesses: &[Access], place: &Place, budget: &mut usize) -> Outcome {
+    fn scan(&self, accesses: &[Access], place: &MemoryLocation, budget: &mut usize) -> Outcome {
         for access in accesses.iter().rev() {
             if let Some(start) = access.shows.as_ref().and_then(|shown| shown.encloses(place)) {
                 return Outcome::Found((access.inst, start));
@@ -118,7 +118,7 @@ impl<'a> Memory<'a> {
         &mut self,
         editor: &Editor,
         edges: impl Iterator<Item = Edge>,
-        place: &Place,
+        place: &MemoryLocation,
     ) -> Option<Vec<(Block, Source)>> {
         self.searches += 1;
         let mut pending: SmallVec<[Block; 16]> = edges.take(BUDGET).map(|edge| editor.source(edge)).collect();
@@ -140,7 +140,7 @@ impl<'a> Memory<'a> {
     }
 
     /// Nothing before the load in its block changes the place, so it reads what the edges into the block bring.
-    fn join(&mut self, editor: &mut Editor, load: Value, place: &Place) -> Option<Value> {
+    fn join(&mut self, editor: &mut Editor, load: Value, place: &MemoryLocation) -> Option<Value> {
         let (block, ty) = (editor.home(load), editor.ty(load));
         let (sources, gap) = match self.search(editor, editor.incoming(block).iter().copied(), place) {
             Some(sources) => (sources, None),
@@ -172,7 +172,12 @@ impl<'a> Memory<'a> {
     }
 
     /// Sources for every edge into the load's block but one, and the block in which to load for that one.
-    fn all_but_one(&mut self, editor: &Editor, load: Value, place: &Place) -> Option<(Vec<(Block, Source)>, Block)> {
+    fn all_but_one(
+        &mut self,
+        editor: &Editor,
+        load: Value,
+        place: &MemoryLocation,
+    ) -> Option<(Vec<(Block, Source)>, Block)> {
         let edges = editor.incoming(editor.home(load));
         if !(2..=MAX_EDGES).contains(&edges.len()) || self.level == Level::Size {
             return None;
@@ -195,7 +200,7 @@ fn is_anticipated(editor: &Editor, load: Value) -> bool {
 }
 
 /// Before this block, the place's address means nothing, or something else.
-fn defines(editor: &Editor, block: Block, place: &Place) -> bool {
+fn defines(editor: &Editor, block: Block, place: &MemoryLocation) -> bool {
     block == editor.entry() || matches!(place.base, Base::Value(base) if editor.block_of(base) == Some(block))
 }
 

@@ -15,7 +15,7 @@ pub type Words = SmallVec<[Word; 2]>;
 /// A load from this misaligned address is what ends a program, as in LLVM.
 const TRAP_ADDRESS: i64 = 0xbadc_0fee;
 
-pub struct Speller<'a> {
+pub struct WordEncoder<'a> {
     pub function: &'a Editor<'a>,
     /// What the packet has written so far.
     pub fresh: Units,
@@ -35,19 +35,19 @@ pub fn split_guard(inst: &Inst) -> (&[Operand], Option<(Operand, Operand)>) {
     }
 }
 
-impl<'a> Speller<'a> {
+impl<'a> WordEncoder<'a> {
     /// For an instruction that is alone in its packet.
     pub fn new(function: &'a Editor<'a>) -> Self {
-        Speller { function, fresh: 0, allocates: false }
+        WordEncoder { function, fresh: 0, allocates: false }
     }
 
     /// `None` if the instruction has no form that reads the packet's new values, or if an operand does not fit.
-    pub fn spell(&self, inst: &Inst) -> Option<Words> {
+    pub fn encode(&self, inst: &Inst) -> Option<Words> {
         let (operands, guard) = split_guard(inst);
         let mut words = match (inst.op, operands) {
             (Op::Nop, _) => smallvec![Word::new(Nop, &[])],
             (Op::Generic(ir::Op::Jump), _) => smallvec![Word::new(Jump, &[Edge(0, 0)])],
-            (Op::Copy | Op::Generic(ir::Op::Keep(..)), _) => return self.spell(&as_instruction(self.function, inst)),
+            (Op::Copy | Op::Generic(ir::Op::Keep(..)), _) => return self.encode(&as_instruction(self.function, inst)),
             _ => {
                 self.words(Mnemonic::of(inst).unwrap_or_else(|| panic!("{:?} has no code", inst.op)), inst, operands)?
             }
