@@ -83,10 +83,6 @@ impl Args {
 pub fn run(args: &Args, binaries: &Binaries) -> Result<()> {
     let uses_gdb = matches!(args.mode, Mode::Sessions | Mode::Crashes);
     ensure!(!uses_gdb || args.target.is_none(), "sessions and crashes are played only on the host");
-    ensure!(
-        args.mode != Mode::Sessions || args.levels().iter().all(|level| debugger::shows_everything(level)),
-        "a session goes as in an unoptimised build only at levels 0 and g"
-    );
     let name = args.mode.to_possible_value().expect("no mode is hidden").get_name().to_owned();
     let (kept, cross) = (work_folder("fuzz")?, args.target.map(Cross::set_up).transpose()?);
     let try_seed = |seed: u64| {

@@ -9,7 +9,7 @@ use std::process::{Child, Stdio};
 /// It ends each reply. No reply holds it.
 const PROMPT: u8 = b'~';
 /// In seconds, for all the commands.
-const PATIENCE: &str = "300";
+const PATIENCE: &str = "100";
 /// The first two keep gdb out of the C library, and the next two make frames easy to read.
 const SETTINGS: [&str; 6] = [
     "auto-solib-add off",
@@ -26,6 +26,8 @@ pub struct Gdb {
     executable: String,
     /// The commands of the current run that changed something.
     history: Vec<String>,
+    /// What the current run printed in the end, or the signal that it got.
+    pub ending: Option<String>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -44,7 +46,7 @@ impl Gdb {
         command.arg(executable).stdin(Stdio::piped()).stderr(writer.try_clone()?).stdout(writer);
         let (child, replies) = (command.spawn()?, BufReader::new(reader));
         drop(command);
-        let mut gdb = Gdb { child, replies, executable: executable.to_owned(), history: Vec::new() };
+        let mut gdb = Gdb { child, replies, executable: executable.to_owned(), history: Vec::new(), ending: None };
         gdb.reply()?;
         Ok(gdb)
     }
@@ -65,12 +67,15 @@ impl Gdb {
 
     pub fn act(&mut self, command: &str) -> Result<String> {
         self.history.push(command.to_owned());
-        self.ask(command)
+        let reply = self.ask(command)?;
+        let ending = reply.lines().find(|line| line.starts_with("globals:") || line.contains("signal"));
+        self.ending = self.ending.take().or(ending.map(str::to_owned));
+        Ok(reply)
     }
 
     /// Ends the program and removes the breakpoints.
     pub fn reset(&mut self) -> Result<()> {
-        self.history.clear();
+        (self.history, self.ending) = (Vec::new(), None);
         self.ask("kill").and_then(|_| self.ask("delete")).map(drop)
     }
 

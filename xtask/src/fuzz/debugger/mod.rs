@@ -2,12 +2,14 @@
 
 mod crash;
 mod gdb;
+mod optimised;
 mod session;
+mod state;
 
-use super::generator::{Program, Purpose, generate};
+use super::generator::{LineKind, Program, Purpose, generate};
 use super::workbench::{REFERENCE, Workbench};
 use super::{Args, Tally};
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use gdb::Gdb;
 
 /// The two debuggers on one program.
@@ -21,7 +23,9 @@ struct Pair<'a> {
 }
 
 pub fn sessions(args: &Args, seed: u64, bench: &mut Workbench) -> Result<Tally> {
-    at_each_level(args, seed, bench, Purpose::Stepping, session::play)
+    at_each_level(args, seed, bench, Purpose::Stepping, |pair| {
+        if shows_everything(pair.level) { session::play(pair) } else { optimised::play(pair) }
+    })
 }
 
 pub fn crashes(args: &Args, seed: u64, bench: &mut Workbench) -> Result<Tally> {
@@ -29,7 +33,7 @@ pub fn crashes(args: &Args, seed: u64, bench: &mut Workbench) -> Result<Tally> {
 }
 
 /// Whether the level promises every stop, frame and value.
-pub fn shows_everything(level: &str) -> bool {
+fn shows_everything(level: &str) -> bool {
     matches!(level, "-O0" | "-Og")
 }
 
@@ -59,5 +63,36 @@ impl Pair<'_> {
     /// Gives the replies of the reference and of Candor's build.
     fn both(&mut self, command: &str) -> Result<[String; 2]> {
         Ok([self.reference.act(command)?, self.candor.act(command)?])
+    }
+
+    fn reset(&mut self) -> Result<()> {
+        self.reference.reset().and_then(|()| self.candor.reset())
+    }
+
+    /// Gives the line's number in `program.c`.
+    fn break_on_some_line(&mut self) -> Result<usize> {
+        let file = &self.program.files[0];
+        let lines: Vec<_> = (1..).zip(&file.lines).filter(|(_, line)| line.kind == LineKind::Statement).collect();
+        let (number, _) = self.random.choice(lines).expect("`main` has statements");
+        self.break_on(&format!("{}:{number}", file.name)).map(|()| number)
+    }
+
+    /// Sometimes the first hit is passed over.
+    fn break_on(&mut self, place: &str) -> Result<()> {
+        self.both(&format!("break {place}"))?;
+        if self.random.u32(..3) == 0 {
+            self.both("ignore $bpnum 1")?;
+        }
+        Ok(())
+    }
+
+    /// Lets both builds run to the end.
+    fn compare_output(&mut self) -> Result<()> {
+        self.both("continue")?;
+        let [expected, found] = [&self.reference, &self.candor].map(|gdb| gdb.ending.as_deref().unwrap_or("nothing"));
+        ensure!(expected.starts_with("globals:"), "the reference prints {expected}");
+        ensure!(found == expected, "the program prints `{found}`, and should print `{expected}`");
+        self.tally.add("runs to the end", 1);
+        Ok(())
     }
 }

@@ -4,7 +4,7 @@
 use super::Pair;
 use super::gdb::{Frame, Gdb, describe};
 use crate::fuzz::generator::{Line, LineKind, Place, Program};
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 
 const RUNS: usize = 3;
 const COMMANDS: usize = 25;
@@ -20,15 +20,12 @@ struct Run<'a, 'b> {
     /// Places whose edit Candor's build refused. That is right only if they are dead, so the reference got the edit,
     /// and nothing else may come to differ.
     refused: Vec<String>,
-    /// The last that each build's gdb said on running it.
-    endings: [String; 2],
 }
 
 pub fn play(pair: &mut Pair) -> Result<()> {
     for _ in 0..RUNS {
-        pair.reference.reset()?;
-        pair.candor.reset()?;
-        Run { pair, frames: Vec::new(), refused: Vec::new(), endings: Default::default() }.play()?;
+        pair.reset()?;
+        Run { pair, frames: Vec::new(), refused: Vec::new() }.play()?;
     }
     Ok(())
 }
@@ -50,31 +47,22 @@ impl<'b> Run<'_, 'b> {
         if !self.frames.is_empty() {
             self.watch()?;
         }
-        self.compare_output()
+        self.pair.compare_output().map_err(|error| anyhow!("{error}{}", self.refusals()))
     }
 
     fn go_to_breakpoint(&mut self, command: &str) -> Result<()> {
-        let Pair { program, random, .. } = &mut *self.pair;
-        let file = &program.files[0];
-        let lines: Vec<_> = (1..).zip(&file.lines).filter(|(_, line)| line.kind == LineKind::Statement).collect();
-        let places: Vec<String> = match random.choice(&program.functions) {
-            Some(function) if random.bool() => vec![function.clone()],
+        match self.pair.random.choice(&self.pair.program.functions) {
+            Some(function) if self.pair.random.bool() => self.pair.break_on(function)?,
             // Many lines are never reached.
-            _ => (0..3).map(|_| format!("{}:{}", file.name, lines[random.usize(..lines.len())].0)).collect(),
-        };
-        for place in places {
-            self.pair.both(&format!("break {place}"))?;
-            if self.pair.random.u32(..3) == 0 {
-                self.pair.both("ignore $bpnum 1")?;
-            }
+            _ => (0..3).try_for_each(|_| self.pair.break_on_some_line().map(drop))?,
         }
-        self.endings = self.pair.both(command)?;
+        self.pair.both(command)?;
         self.pair.both("delete")?;
         self.arrive("break", &[], "next")
     }
 
     fn go(&mut self, command: &str, onward: &str) -> Result<()> {
-        self.endings = self.pair.both(command)?;
+        self.pair.both(command)?;
         self.arrive(command, &self.frames.clone(), onward)
     }
 
@@ -134,7 +122,7 @@ impl<'b> Run<'_, 'b> {
         }
         let Some(place) = self.pair.random.choice(places) else { return Ok(()) };
         let command = format!("set var {} = {}", place.text, self.pair.random.u32(..place.edit_limit));
-        self.pair.both(&format!("select-frame {frame}"))?;
+        let command = if frame == 0 { command } else { format!("frame apply level {frame} -q {command}") };
         let refusal = self.pair.candor.act(&command)?;
         if refusal.is_empty() || !line.may_refuse_edits {
             // It fails in both builds if a pointer is still null.
@@ -143,7 +131,6 @@ impl<'b> Run<'_, 'b> {
             }
         }
         self.pair.tally.add(if refusal.is_empty() { "edits" } else { "edits refused" }, 1);
-        self.pair.both("select-frame 0")?;
         self.compare_values("set var")
     }
 
@@ -155,10 +142,7 @@ impl<'b> Run<'_, 'b> {
         self.pair.both(&format!("watch {text}"))?;
         for _ in 0..CHANGES {
             let expected = self.pair.reference.act("continue")?;
-            let Some(value) = new_value(&expected) else {
-                self.endings[0] = expected;
-                break;
-            };
+            let Some(value) = new_value(&expected) else { break };
             let found = self.pair.candor.act("continue")?;
             if new_value(&found) != Some(value) {
                 bail!(
@@ -171,28 +155,16 @@ impl<'b> Run<'_, 'b> {
         }
         self.pair.both("delete").map(drop)
     }
-
-    fn compare_output(&mut self) -> Result<()> {
-        let replies = self.pair.both("continue")?;
-        let [expected, found] = [0, 1].map(|build| {
-            let mut lines = self.endings[build].lines().chain(replies[build].lines());
-            lines.find(|line| line.starts_with("globals:") || line.contains("signal")).unwrap_or("nothing")
-        });
-        ensure!(expected.starts_with("globals:"), "the reference prints {expected}");
-        ensure!(found == expected, "the program prints `{found}`, and should print `{expected}`{}", self.refusals());
-        self.pair.tally.add("runs", 1);
-        Ok(())
-    }
 }
 
-/// Two unoptimised builds differ in whether they pause on a function's first line, again on the line that they were
+/// Two unoptimised builds differ in whether they pause on an optional line, again on the line that they were
 /// on, and on a line that a call returns into. This goes on from such places, and gives the backtrace.
 fn settle(gdb: &mut Gdb, program: &Program, before: &[Frame], onward: &str) -> Result<Vec<Frame>> {
     for _ in 0..PAUSES {
         let frames = gdb.backtrace()?;
         let Some(Frame { file, line, .. }) = frames.first() else { return Ok(frames) };
         match program.line(file, *line) {
-            Some(Line { kind: LineKind::Opening, .. }) => gdb.act("next")?,
+            Some(Line { kind: LineKind::Optional, .. }) => gdb.act("next")?,
             _ if before.ends_with(&frames) => gdb.act(onward)?,
             _ => return Ok(frames),
         };
