@@ -56,7 +56,12 @@ impl Clang {
 
     /// Makes clang print IR that no LLVM pass has touched, with a stop for every line.
     pub fn flags_for_ir(&self) -> impl Iterator<Item = &'static str> {
-        let untouched = ["-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-lifetime-markers", "-S", "-emit-llvm"];
+        self.flags_for_ir_with_lifetimes().chain(["-Xclang", "-disable-lifetime-markers"])
+    }
+
+    /// The same with lifetime markers, by which variables share stack. A `break` or a `return` may then have no line.
+    pub fn flags_for_ir_with_lifetimes(&self) -> impl Iterator<Item = &'static str> {
+        let untouched = ["-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm"];
         untouched.into_iter().chain((self.major_version >= KEY_INSTRUCTIONS).then_some("-gno-key-instructions"))
     }
 }

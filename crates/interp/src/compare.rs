@@ -277,6 +277,13 @@ impl<'a> Comparison<'a> {
             && self.before.frames[before.frame].function.is_anchored;
         for account in [Account::Best, Account::Home].into_iter().take(1 + usize::from(is_anchored)) {
             self.pieces[1].read(&mut self.after, after, variable, account, new);
+            // It has come to share its slot. What it kept from an earlier lifetime was no value, but the code does not
+            // say where a lifetime starts.
+            if self.pieces[1].is_indirect(&self.after, after, variable)
+                && !self.pieces[0].is_indirect(&self.before, before, variable)
+            {
+                return Ok(());
+            }
             if let Some(index) = self.stack.difference(old, new, is_anchored && account == Account::Best) {
                 let part = if old.len() <= 8 { 0..old.len() } else { index..index + 1 };
                 let at = if old.len() <= 8 { String::new() } else { format!(" at byte {index}") };

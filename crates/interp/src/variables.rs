@@ -48,6 +48,13 @@ impl Machine<'_> {
 }
 
 impl Pieces {
+    /// Whether bindings give the address of a variable that was just read.
+    pub fn is_indirect(&self, machine: &Machine, at: Activation, variable: Variable) -> bool {
+        let function = machine.frames[at.frame].function;
+        let pieces = self.0[&function.symbol].get(&(variable, at.position.inlined_at));
+        pieces.into_iter().flatten().any(|&piece| function.body.records.pieces[piece].indirect)
+    }
+
     /// Fills `bytes` with the variable's value. What is unavailable or uninitialised is unknown, or is left off the end.
     pub fn read(
         &mut self,

@@ -108,6 +108,17 @@ pub struct SlotData {
     /// It holds the stack protector's guard, and so lies above all the others.
     pub is_guard: bool,
     pub editable: Editable,
+    /// Without one, it may be live anywhere in the function.
+    pub lifetime: Option<Lifetime>,
+}
+
+/// When a slot may be live. Two of the same depth whose intervals are apart are never live together.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct Lifetime {
+    /// How many inlined calls lie around it. Each depth numbers its points by itself.
+    pub depth: u32,
+    pub first: u32,
+    pub last: u32,
 }
 
 impl SlotData {
@@ -120,7 +131,13 @@ impl SlotData {
             is_pinned: false,
             is_guard: false,
             editable: Editable::No,
+            lifetime: None,
         }
+    }
+
+    /// A smaller slot would save less by sharing its place than a debugger would lose.
+    pub fn is_worth_sharing(&self) -> bool {
+        self.size >= 32
     }
 }
 
@@ -157,6 +174,13 @@ impl Function {
     pub fn leaf(&mut self, op: Op, ty: Type) -> Value {
         debug_assert!(op.is_leaf());
         *self.leaves.entry((op, ty)).or_insert_with(|| self.body.code.create(Inst::new(op, ty, &[])))
+    }
+
+    /// Leaves a leaf that no code uses as a ghost, which equals another.
+    pub(crate) fn replace_leaf(&mut self, old: Value, new: Value) {
+        let Inst { op, ty, .. } = self.body.code[old];
+        self.leaves.remove(&(op, ty));
+        self.body.code[old] = Inst::new(Op::Copy, ty, &[new]);
     }
 
     /// In no particular order.

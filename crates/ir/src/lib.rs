@@ -27,7 +27,7 @@ pub use build::Build;
 pub use editable::Editable;
 pub use editor::{BackEdges, Callee, Cloned, Editor, Notes};
 pub use features::Features;
-pub use function::{Args, Code, Detail, Function, Inst, SlotData};
+pub use function::{Args, Code, Detail, Function, Inst, Lifetime, SlotData};
 pub use ghosts::Ghosts;
 pub use module::*;
 pub use native::{InstructionSet, Intrinsic, Native, NativeName, Results};

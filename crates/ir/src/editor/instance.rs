@@ -4,9 +4,9 @@
 //! slots and positions that optimisation has long since made idle.
 
 use super::Editor;
-use crate::{Block, Function, Inst, Loc, Op, Slot, Type, Value};
+use crate::{Block, Function, Inst, Lifetime, Loc, Op, Slot, SlotData, Type, Value};
 use body::{Home, Piece, PieceData, Position, Record, Site, Stop};
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 /// A callee's records are copied if it has no more than this many, and more for each instruction.
@@ -91,7 +91,9 @@ impl Editor<'_> {
             locs: SecondaryMap::new(),
             pieces: SecondaryMap::new(),
         };
+        let first_slot = self.slots().len();
         self.copy_slots(&mut instance);
+        self.confine_slots(first_slot, call);
         if instance.has_frame {
             self.copy_positions(&mut instance);
             self.copy_pieces(&mut instance);
@@ -109,6 +111,30 @@ impl Editor<'_> {
         for (slot, &data) in instance.callee.slots.iter().filter(|(slot, data)| data.is_pinned || used.contains(*slot))
         {
             instance.slots[slot] = Some(self.add_slot(data));
+        }
+    }
+
+    /// The slots from `first` on live only during the call, and so may share with those of the caller's other calls.
+    fn confine_slots(&mut self, first: usize, call: Value) {
+        let (limit, is_anchored, slots) = (self.inst_limit(), self.function.is_anchored, &mut self.function.slots);
+        let is_inlined = |slot: &SlotData| slot.lifetime.is_some_and(|lifetime| lifetime.depth > 0);
+        let outer_calls =
+            *self.outer_calls.get_or_insert_with(|| if slots.values().take(first).any(is_inlined) { 0 } else { limit });
+        let slots = &mut slots.values_mut().into_slice()[first..];
+        // Each slot brings two points, so the numbers of no two calls meet.
+        let mut points: Vec<u32> =
+            slots.iter().filter_map(|slot| slot.lifetime).flat_map(|it| [it.first, it.last]).collect();
+        points.sort_unstable();
+        let (start, end) = (2 * first as u32, 2 * (first + slots.len()) as u32);
+        let renumbered = |point: u32| start + points.partition_point(|&other| other < point) as u32;
+        for slot in slots {
+            let lifetime = slot.lifetime.map_or(Lifetime { depth: 1, first: start, last: end - 1 }, |own| Lifetime {
+                depth: own.depth.saturating_add(1),
+                first: renumbered(own.first),
+                last: renumbered(own.last),
+            });
+            let may_share = call.index() < outer_calls && slot.is_worth_sharing() && !is_anchored;
+            slot.lifetime = may_share.then_some(lifetime);
         }
     }
 

@@ -11,6 +11,7 @@ mod inline;
 mod instance;
 mod motion;
 mod promote;
+mod share;
 mod ssa;
 mod uses;
 mod values;
@@ -30,6 +31,8 @@ pub struct Editor<'a> {
     described: Option<Described>,
     /// Kept between edits, since its tables are as large as the function.
     ssa: ssa::Ssa,
+    /// Calls with lower numbers than this lie in no inlined call that has slots. Found when first needed.
+    outer_calls: Option<usize>,
 }
 
 /// What an editor has found out about its function. It holds until something else changes the function.
@@ -62,13 +65,19 @@ impl Described {
 
 impl<'a> Editor<'a> {
     pub fn new(function: &'a mut Function) -> Self {
-        Editor { uses: Uses::new(&function.body.code), function, described: None, ssa: Default::default() }
+        Editor {
+            uses: Uses::new(&function.body.code),
+            function,
+            described: None,
+            ssa: Default::default(),
+            outer_calls: None,
+        }
     }
 
     /// Goes on where the last editor of this function left off.
     pub fn resume(function: &'a mut Function, Notes { uses, ssa }: Notes) -> Self {
         debug_assert!(uses.are_true(&function.body.code));
-        Editor { function, uses, described: None, ssa }
+        Editor { function, uses, described: None, ssa, outer_calls: None }
     }
 
     pub fn suspend(self) -> Notes {

@@ -196,7 +196,8 @@ text_fields!(Access { align_log2, is_volatile, ordering, is_inline, tag });
 text_fields!(Group { count = 1, align = 1 });
 text_fields!(Asm { template, operands, clobbers, is_volatile });
 text_fields!(AsmOperand { constraint, is_output, is_early, is_indirect, ty = Type::Void });
-text_fields!(SlotData { size, align = 1, has_array, has_no_buffer, is_pinned, is_guard, editable });
+text_fields!(SlotData { size, align = 1, has_array, has_no_buffer, is_pinned, is_guard, editable, lifetime });
+text_fields!(Lifetime { depth, first, last });
 variants!(Editable "`no`, `in_register` or `in_memory`" { No, InRegister, InMemory });
 
 // Records.

@@ -19,6 +19,7 @@ mod propagate_constants;
 mod reduce_strength;
 mod remove_loops;
 mod rotate_loops;
+mod share_slots;
 mod simplify_cfg;
 mod sink;
 mod tabulate_switches;
@@ -49,7 +50,7 @@ const ALL: &[Level] = &[Level::None, Level::Debug, Level::Speed, Level::Size];
 const OPTIMISED: &[Level] = &[Level::Debug, Level::Speed, Level::Size];
 /// For passes that make code larger.
 const FAST: &[Level] = &[Level::Debug, Level::Speed];
-/// For passes that take away stops or frames.
+/// For passes that take away stops, frames or variables.
 const UNSEEN: &[Level] = &[Level::Speed, Level::Size];
 
 macro_rules! passes {
@@ -100,6 +101,7 @@ pub const PASSES: &[Pass] = passes! {
     Late  sink                 OPTIMISED;
     Late  simplify_cfg         OPTIMISED;
     Late  tail_calls           UNSEEN;
+    Late  share_slots          UNSEEN;
 };
 
 impl Context<'_> {

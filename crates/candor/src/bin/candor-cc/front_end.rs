@@ -27,10 +27,12 @@ pub fn command(clang: &Clang, invocation: &Invocation, input: &Input) -> Command
     command.args(language_flags(options.level)).args(invocation.passed_on());
     // The code has a place for every line and variable, whether or not they are written.
     if options.level.shows_everything() {
-        command.arg("-g");
+        command.arg("-g").args(clang.flags_for_ir());
+    } else {
+        command.args(clang.flags_for_ir_with_lifetimes());
     }
     name_dependencies(&mut command, invocation, input);
-    command.args(clang.flags_for_ir()).args(["-Qunused-arguments", "-o", "-"]).args(input.words());
+    command.args(["-Qunused-arguments", "-o", "-"]).args(input.words());
     command
 }
 
