@@ -9,7 +9,7 @@ use codegen::encode::FrameState;
 use codegen::frame::{Framing, Locals, read, realignment, write};
 use ir::Attributes;
 use mir::Operand::Imm;
-use mir::{Editor, Inst, Operand, Place, Register, SlotAddress, Traits};
+use mir::{Editor, Inst, Operand, Place, Register, RegisterSet, SlotAddress, Traits};
 
 pub const STACK_ALIGNMENT: u32 = 16;
 /// Addresses the slots of a frame that is both aligned at run time and dynamic.
@@ -35,7 +35,7 @@ pub fn plan(function: &mut Editor) {
 /// The saved registers, lowest in memory first. A pair is saved if either of the two must be, at no extra cost.
 fn pairs(function: &Editor) -> Vec<[Register; 2]> {
     let candidates = [FP].into_iter().chain((19..29).step_by(2).map(x)).chain((8..16).step_by(2).map(v));
-    let is_saved = |first: &Register| function.frame.saved & (3 * unit(*first)) != 0;
+    let is_saved = |first: &Register| function.frame.saved.intersects(unit(*first) | unit(Register(first.0 + 1)));
     candidates.filter(is_saved).map(|first| [first, Register(first.0 + 1)]).collect()
 }
 
@@ -51,7 +51,7 @@ fn is_probed(function: &Editor, bytes: i64) -> bool {
 /// The instructions that sign or authenticate the return address, if that is to be done, given one for each key.
 fn signing(function: &Editor, [key_a, key_b]: [Mnemonic; 2]) -> Vec<Inst> {
     let has = |attribute| function.signature.attributes.contains(attribute);
-    let is_exposed = function.frame.saved & unit(LR) != 0 || has(Attributes::SIGN_IN_LEAVES);
+    let is_exposed = function.frame.saved.intersects(unit(LR)) || has(Attributes::SIGN_IN_LEAVES);
     if !(has(Attributes::SIGN_RETURN_ADDRESS) && is_exposed) {
         return Vec::new();
     }
@@ -81,7 +81,7 @@ impl Framing for Aarch64 {
         let has_record = frame.has_frame_pointer
             || attributes.contains(Attributes::FRAME_POINTER)
             || (locals.makes_calls && attributes.contains(Attributes::FRAME_POINTER_IF_CALLS));
-        frame.saved |= frame.reserved | if has_record { unit(FP) | unit(LR) } else { 0 };
+        frame.saved |= frame.reserved | if has_record { unit(FP) | unit(LR) } else { RegisterSet::EMPTY };
         frame.outgoing = frame.outgoing.next_multiple_of(STACK_ALIGNMENT.into());
         let (top, realignment) = (saved_bytes(function) as u64, realignment(function, STACK_ALIGNMENT));
         let (offsets, end) = locals.upwards(function, function.frame.outgoing);
@@ -102,7 +102,7 @@ impl Framing for Aarch64 {
         };
         let mut insts = signing(function, [Sign, SignB]);
         insts.extend(pairs(function).into_iter().zip((0..).step_by(PAIR_BYTES as usize)).map(save));
-        if function.frame.saved & unit(FP) != 0 {
+        if function.frame.saved.intersects(unit(FP)) {
             insts.push(add(FP, SP, 0));
         }
         let rest = function.frame.size as i64 - saved_bytes(function);
@@ -115,7 +115,7 @@ impl Framing for Aarch64 {
             insts.push(add(bottom, SP, -rest));
         }
         insts.extend(is_probed.then(|| Probe.inst(X, &[write(SP), read(SCRATCH)])));
-        if function.frame.reserved & unit(BASE_POINTER) != 0 {
+        if function.frame.reserved.intersects(unit(BASE_POINTER)) {
             insts.push(add(BASE_POINTER, SP, 0));
         }
         mark(insts)

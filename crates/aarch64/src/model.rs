@@ -4,10 +4,10 @@ use crate::Aarch64;
 use crate::opcode::Field;
 use crate::opcode::Mnemonic::{self, *};
 use crate::registers::MACHINE;
-use codegen::schedule::{Model, Resources, Scheduling, Usage};
-use mir::{Editor, Inst, Place, Traits, Units};
+use codegen::schedule::{Model, Scheduling, Usage};
+use mir::{Editor, Inst, Place, RegisterSet, Traits};
 
-const FLAGS: Resources = 1 << Units::BITS;
+const FLAGS: RegisterSet = RegisterSet::unit(RegisterSet::UNITS - 1);
 
 impl Scheduling for Aarch64 {
     fn model(&self) -> Option<&dyn Model> {
@@ -40,17 +40,17 @@ impl Model for Aarch64 {
             row.is_some_and(|row| matches!(row.text, "adds" | "subs" | "ands" | "ccmp" | "ccmn" | "fcmp" | "fccmp"));
         let tests_flags = row.is_some_and(|row| row.fields.contains(&Field::Condition));
         let bases = [MACHINE.stack_pointer, MACHINE.frame_pointer].map(|base| MACHINE.units(Place::Register(base)));
-        let frame = if inst.names_slot() { bases[0] | bases[1] | function.frame.reserved } else { 0 };
+        let frame = if inst.names_slot() { bases[0] | bases[1] | function.frame.reserved } else { RegisterSet::EMPTY };
         let is_understood = is_access(inst) || mnemonic(inst).is_none_or(only_computes);
         Usage {
-            reads: Resources::from(frame) | if tests_flags { FLAGS } else { 0 },
-            writes: if sets_flags { FLAGS } else { 0 },
+            reads: frame | if tests_flags { FLAGS } else { RegisterSet::EMPTY },
+            writes: if sets_flags { FLAGS } else { RegisterSet::EMPTY },
             access: None,
             is_barrier: inst.traits.contains(Traits::FRAME) || !is_understood,
         }
     }
 
-    fn latency(&self, producer: &Inst, _: &Inst, _: Resources) -> u32 {
+    fn latency(&self, producer: &Inst, _: &Inst, _: RegisterSet) -> u32 {
         match mnemonic(producer) {
             Some(Udiv | Sdiv | Fdiv | Fsqrt) => 8,
             Some(Fadd | Fsub | Fmul | Fmadd | Fmsub | Fnmadd | Fnmsub | Vector) => 4,

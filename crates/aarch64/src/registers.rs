@@ -1,6 +1,6 @@
 //! The registers, in the order of their encodings, and what the AAPCS64 says about them.
 
-use mir::{Bank, Class, ClassInfo, Machine, Register, RegisterInfo, Units, registers};
+use mir::{Bank, Class, ClassInfo, Machine, Register, RegisterInfo, RegisterSet, registers};
 
 pub const GENERAL_BANK: Bank = Bank(0);
 pub const FLOAT_BANK: Bank = Bank(1);
@@ -36,13 +36,14 @@ pub fn is_general(register: Register) -> bool {
     register < v(0)
 }
 
-pub const fn unit(register: Register) -> Units {
-    1 << register.0
+pub const fn unit(register: Register) -> RegisterSet {
+    RegisterSet::unit(register.0)
 }
 
 /// `x19` to `x30`, and `v8` to `v15`. A function that overwrites the link register must restore it like the others.
-pub const CALLEE_SAVED: Units = 0xfff << 19 | 0xff << 40;
-pub const CALL_CLOBBERS: Units = !CALLEE_SAVED & !unit(SP) | unit(LR);
+pub const CALLEE_SAVED: RegisterSet = RegisterSet::range(19..31).union(RegisterSet::range(40..48));
+pub const CALL_CLOBBERS: RegisterSet =
+    RegisterSet::range(0..64).without(CALLEE_SAVED).without(unit(SP)).union(unit(LR));
 
 macro_rules! names {
     ($($number:literal)*) => {
@@ -53,11 +54,12 @@ macro_rules! names {
 const NAMES: [&str; 64] = names!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30);
 
 static REGISTERS: [RegisterInfo; 64] = {
-    let mut table = [const { RegisterInfo { name: "", dwarf: 0, units: 0, bank: GENERAL_BANK } }; 64];
+    let mut table = [const { RegisterInfo { name: "", dwarf: 0, units: RegisterSet::EMPTY, bank: GENERAL_BANK } }; 64];
     let mut index = 0;
     while index < table.len() {
         let (dwarf, bank) = if index < 32 { (index, GENERAL_BANK) } else { (index + 32, FLOAT_BANK) };
-        table[index] = RegisterInfo { name: NAMES[index], dwarf: dwarf as u16, units: 1 << index, bank };
+        table[index] =
+            RegisterInfo { name: NAMES[index], dwarf: dwarf as u16, units: unit(Register(index as u8)), bank };
         index += 1;
     }
     table

@@ -112,7 +112,7 @@ pub(crate) fn slots_of(inst: &Inst) -> impl Iterator<Item = Slot> + '_ {
 fn survey(function: &mut Editor, context: &Context) -> Locals {
     let (machine, code) = (context.target.machine(), function.code());
     let mut uses = SecondaryMap::<Slot, u64>::with_capacity(function.slots.len());
-    let (mut written, mut makes_calls) = (0, false);
+    let (mut written, mut makes_calls) = (mir::RegisterSet::EMPTY, false);
     for inst in code.all_insts().map(|id| &code[id]) {
         makes_calls |= inst.traits.contains(Traits::CALL) && !inst.is_terminator();
         slots_of(inst).for_each(|slot| uses[slot] += 1);

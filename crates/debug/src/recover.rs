@@ -268,7 +268,7 @@ impl Search<'_> {
                 let Subject { machine, unit, .. } = self.recovery.tracker.subject;
                 let mir::RegisterInfo { dwarf, units, .. } = *machine.register(register);
                 let half = |number| (unit.arch.pointer().bytes(), Some(Location::Register(number)));
-                Some(match units.count_ones() {
+                Some(match units.len() {
                     2 => Location::Parts(vec![half(dwarf), half(dwarf + 1)]),
                     _ => Location::Register(dwarf),
                 })

@@ -7,7 +7,7 @@ use crate::scopes::{Node, Scopes};
 use crate::table::{self, Table};
 use body::{Piece, Slot, Value};
 use cranelift_entity::EntityRef;
-use mir::{Machine, Place, Register, Units};
+use mir::{Machine, Place, Register, RegisterSet};
 use smallvec::SmallVec;
 
 /// Something that a place can hold: a piece, a value's latest instance, or what a name was last assigned. Values sort
@@ -187,8 +187,8 @@ impl State {
         self.tags_in(cell).into_iter().for_each(|tag| self.remove(tag, cell));
     }
 
-    pub fn clear_registers(&mut self, units: Units, machine: &Machine) {
-        let is_lost = |cell: Cell| machine.register(Register(cell.0 as u8)).units & units != 0;
+    pub fn clear_registers(&mut self, units: RegisterSet, machine: &Machine) {
+        let is_lost = |cell: Cell| machine.register(Register(cell.0 as u8)).units.intersects(units);
         let facts = &mut self.registers.0;
         if let Some(log) = &mut self.log {
             log.extend(facts.iter().filter(|fact| is_lost(fact.1)).map(|&(tag, cell)| Change::Lost(tag, cell)));

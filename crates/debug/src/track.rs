@@ -118,7 +118,7 @@ impl<'a> Tracker<'a> {
                 state.clear_slot(slot);
             }
         }
-        if units != 0 {
+        if !units.is_empty() {
             state.clear_registers(units, machine);
         }
     }

@@ -30,7 +30,7 @@ pub fn plan(function: &mut Editor) {
 
 /// A pair is saved if either half must be, at no extra cost.
 fn saved_pairs(function: &Editor) -> Vec<Register> {
-    (16..28).step_by(2).map(pair).filter(|&pair| function.frame.saved & units(pair) != 0).collect()
+    (16..28).step_by(2).map(pair).filter(|&pair| function.frame.saved.intersects(units(pair))).collect()
 }
 
 /// Their slots are the function's last.
@@ -58,7 +58,7 @@ impl Framing for Hexagon {
         let frame = &mut function.frame;
         frame.saved |= frame.reserved;
         frame.outgoing = frame.outgoing.next_multiple_of(STACK_ALIGNMENT.into());
-        if !locals.makes_calls && !frame.has_frame_pointer && frame.saved == 0 && locals.slots.is_empty() {
+        if !locals.makes_calls && !frame.has_frame_pointer && frame.saved.is_empty() && locals.slots.is_empty() {
             return;
         }
         let (pairs, realignment) = (saved_pairs(function).len() as i64, realignment(function, STACK_ALIGNMENT));
@@ -89,7 +89,7 @@ impl Framing for Hexagon {
         let save = |(pair, slot)| framing(Store, &[Width::Pair.operand(), slot, Imm(0), read(pair)], Traits::empty());
         insts.extend(saves(function).map(save));
         insts.extend(realignment(function, STACK_ALIGNMENT).map(|align| move_stack(AndImm, -i64::from(align))));
-        if function.frame.reserved & units(BASE_POINTER) != 0 {
+        if function.frame.reserved.intersects(units(BASE_POINTER)) {
             insts.push(framing(Move, &[write(BASE_POINTER), read(SP)], Traits::empty()));
         }
         insts

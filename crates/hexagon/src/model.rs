@@ -5,11 +5,11 @@ use crate::encode::{Packet, WordEncoder, as_instruction, split_guard};
 use crate::opcode::Mnemonic::{self, *};
 use crate::opcode::{Kind, Unit, Width};
 use crate::registers::{FP, LR, MACHINE, SP, is_pair, is_predicate, register_of, units};
-use codegen::schedule::{Access, Guard, Model, Resources, Scheduling, Usage};
+use codegen::schedule::{Access, Guard, Model, Scheduling, Usage};
 use mir::Operand::{self, Imm};
-use mir::{Editor, Inst, Op, Place, Traits, Units};
+use mir::{Editor, Inst, Op, Place, RegisterSet, Traits};
 
-const STACK: Units = units(SP) | units(FP);
+const STACK: RegisterSet = units(SP).union(units(FP));
 
 impl Scheduling for Hexagon {
     fn model(&self) -> Option<&dyn Model> {
@@ -24,23 +24,23 @@ impl Model for Hexagon {
         let (reads, writes) = match mnemonic {
             Some(Allocate) => (STACK | units(LR), STACK),
             Some(Deallocate | DeallocateReturn) => (STACK, STACK | units(LR)),
-            Some(Return) => (units(LR), 0),
-            _ if inst.names_slot() => (STACK | function.frame.reserved, 0),
-            _ => (0, 0),
+            Some(Return) => (units(LR), RegisterSet::EMPTY),
+            _ if inst.names_slot() => (STACK | function.frame.reserved, RegisterSet::EMPTY),
+            _ => (RegisterSet::EMPTY, RegisterSet::EMPTY),
         };
         let is_solo = mnemonic.and_then(Mnemonic::row).is_some_and(|row| row.unit == Unit::Solo);
         Usage {
-            reads: reads.into(),
-            writes: writes.into(),
+            reads,
+            writes,
             access: if is_keep { access(&as_instruction(function, inst)) } else { access(inst) },
             is_barrier: is_solo || matches!(mnemonic, Some(CompareExchange | Trap | Asm)),
         }
     }
 
-    fn latency(&self, producer: &Inst, consumer: &Inst, passed: Resources) -> u32 {
+    fn latency(&self, producer: &Inst, consumer: &Inst, passed: RegisterSet) -> u32 {
         let unit = Mnemonic::of(producer).and_then(Mnemonic::row).map(|row| row.unit);
         match unit {
-            _ if is_forwarded(producer, consumer, passed as Units) => 0,
+            _ if is_forwarded(producer, consumer, passed) => 0,
             Some(Unit::Multiply | Unit::Float) => 2,
             _ => 1,
         }
@@ -86,16 +86,17 @@ fn access(inst: &Inst) -> Option<Access> {
 }
 
 /// Whether the consumer can have what the producer writes to `passed` within one packet.
-fn is_forwarded(producer: &Inst, consumer: &Inst, passed: Units) -> bool {
+fn is_forwarded(producer: &Inst, consumer: &Inst, passed: RegisterSet) -> bool {
     let (operands, guard) = split_guard(consumer);
-    let is_passed =
-        |&operand: &Operand| operand.reg().is_some_and(|reg| !reg.is_def() && MACHINE.units(reg.place) & passed != 0);
+    let is_passed = |&operand: &Operand| {
+        operand.reg().is_some_and(|reg| !reg.is_def() && MACHINE.units(reg.place).intersects(passed))
+    };
     let is_only = |index: usize| (0..operands.len()).all(|other| is_passed(&operands[other]) == (other == index));
     let mnemonic = Mnemonic::of(consumer);
     if consumer.traits.intersects(Traits::CALL | Traits::RETURN) && guard.is_none() {
         // Arguments and results are read when the packet is done, but the address that it goes to is not.
         let callee = operands.get(consumer.defs().count()).filter(|_| mnemonic == Some(Call));
-        return passed & (STACK | units(LR)) == 0 && !callee.is_some_and(is_passed);
+        return !passed.intersects(STACK | units(LR)) && !callee.is_some_and(is_passed);
     }
     let stored = match (consumer.as_copy(), consumer.op) {
         (Some((to, _)), _) => matches!(to.place, Place::Stack(_)).then_some(1),
@@ -109,7 +110,9 @@ fn is_forwarded(producer: &Inst, consumer: &Inst, passed: Units) -> bool {
         return stored.is_some() && consumer.traits.contains(Traits::FRAME);
     }
     let Some(result) = producer.operands.first().and_then(|&result| register_of(result)) else { return false };
-    if passed != units(result) || passed & STACK != 0 || producer.traits.intersects(Traits::PREDICATED | Traits::FRAME)
+    if passed != units(result)
+        || passed.intersects(STACK)
+        || producer.traits.intersects(Traits::PREDICATED | Traits::FRAME)
     {
         return false;
     }

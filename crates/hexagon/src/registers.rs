@@ -1,6 +1,6 @@
 //! The registers, and what the ABI says about them.
 
-use mir::{Bank, Class, ClassInfo, Machine, Operand, Place, Register, RegisterInfo, Units, registers};
+use mir::{Bank, Class, ClassInfo, Machine, Operand, Place, Register, RegisterInfo, RegisterSet, registers};
 
 pub const GENERAL_BANK: Bank = Bank(0);
 const PREDICATE_BANK: Bank = Bank(1);
@@ -50,9 +50,9 @@ pub const fn number(register: Register) -> u8 {
     }
 }
 
-pub const fn units(register: Register) -> Units {
+pub const fn units(register: Register) -> RegisterSet {
     let first = if is_predicate(register) { 32 + number(register) } else { number(register) };
-    (if is_pair(register) { 3 } else { 1 }) << first
+    RegisterSet::range(first..first + if is_pair(register) { 2 } else { 1 })
 }
 
 /// The register that an operand is in, if it is in one.
@@ -61,8 +61,9 @@ pub fn register_of(operand: Operand) -> Option<Register> {
 }
 
 /// `r16` to `r27`.
-const CALLEE_SAVED: Units = 0xfff << 16;
-pub const CALL_CLOBBERS: Units = ((units(LOOP) << 1) - 1) & !CALLEE_SAVED & !units(SP) & !units(FP);
+const CALLEE_SAVED: RegisterSet = RegisterSet::range(16..28);
+pub const CALL_CLOBBERS: RegisterSet =
+    RegisterSet::range(0..33 + number(LOOP)).without(CALLEE_SAVED).without(units(SP)).without(units(FP));
 
 macro_rules! names {
     ($($low:literal $high:literal)*) => {
@@ -74,7 +75,8 @@ const NAMES: [&str; 53] = names!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 
 const DWARF_P0: u8 = 63;
 
 static REGISTERS: [RegisterInfo; NAMES.len()] = {
-    let mut table = [const { RegisterInfo { name: "", dwarf: 0, units: 0, bank: GENERAL_BANK } }; NAMES.len()];
+    let mut table =
+        [const { RegisterInfo { name: "", dwarf: 0, units: RegisterSet::EMPTY, bank: GENERAL_BANK } }; NAMES.len()];
     let mut index = 0;
     while index < table.len() {
         let register = Register(index as u8);

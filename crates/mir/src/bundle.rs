@@ -3,7 +3,7 @@
 //! A bundle is a header and the members that follow it. It means what its members mean one after the other, so that
 //! one may read what an earlier one writes. The header sums them up for passes that take the bundle as a whole.
 
-use crate::{Code, Inst, InstId, Machine, Op, Operand, Place, Reg, Role, Traits, Units};
+use crate::{Code, Inst, InstId, Machine, Op, Operand, Place, Reg, RegisterSet, Role, Traits};
 
 /// The members of a bundle, or just the instruction if it is no header.
 pub fn members(code: &Code, id: InstId) -> impl Iterator<Item = InstId> + '_ {
@@ -15,9 +15,9 @@ pub fn members(code: &Code, id: InstId) -> impl Iterator<Item = InstId> + '_ {
 /// Defines what any member defines, and uses what they read from outside. A use is killed if any member kills it.
 pub fn header(machine: &Machine, members: &[&Inst]) -> Inst {
     let mut header = Inst::new(Op::Bundle, &[]);
-    let (mut uses, mut written): (Vec<Reg>, Units) = (Vec::new(), 0);
+    let (mut uses, mut written): (Vec<Reg>, RegisterSet) = (Vec::new(), RegisterSet::EMPTY);
     for member in members {
-        for used in member.uses().filter(|reg| machine.units(reg.place) & !written != 0) {
+        for used in member.uses().filter(|reg| !written.contains(machine.units(reg.place))) {
             let role = if used.role == Role::Kill { Role::Kill } else { Role::Use };
             match uses.iter_mut().find(|known| known.place == used.place) {
                 Some(known) if role == Role::Kill => known.role = role,

@@ -1,6 +1,6 @@
 //! A function in machine IR.
 
-use crate::{Bank, Block, Class, Inst, Reg, Register, Slot, Symbol, Units, Value};
+use crate::{Bank, Block, Class, Inst, Reg, Register, RegisterSet, Slot, Symbol, Value};
 use body::Body;
 use body::source::Scope;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
@@ -46,9 +46,9 @@ pub struct Frame {
     pub calls_setjmp: bool,
     pub has_frame_pointer: bool,
     /// The registers that address the frame, and so may not be allocated. Selection sets them.
-    pub reserved: Units,
+    pub reserved: RegisterSet,
     /// The callee-saved registers that the function writes.
-    pub saved: Units,
+    pub saved: RegisterSet,
     /// From the stack pointer after the prologue to the canonical frame address.
     pub size: u64,
 }

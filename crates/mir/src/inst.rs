@@ -1,6 +1,6 @@
 //! Machine instructions and their operands.
 
-use crate::{Loc, Machine, Opcode, Place, Register, Slot, Symbol, Units, Value};
+use crate::{Loc, Machine, Opcode, Place, Register, RegisterSet, Slot, Symbol, Value};
 use body::{Instruction, entities};
 use ir::{Detail, Flags};
 use std::sync::Arc;
@@ -60,7 +60,7 @@ pub enum Operand {
     /// The address of a slot, plus an offset.
     Slot(Slot, i32),
     /// The address of a symbol, plus an offset.
-    Symbol(Symbol, i64),
+    Symbol(Symbol, i32),
     /// A function of the run-time library, by its index in [`Function::routines`](crate::Function::routines).
     Routine(u32),
     /// An optional part of an addressing mode that is absent.
@@ -102,7 +102,7 @@ pub struct Inst {
     pub traits: Traits,
     pub flags: Flags,
     /// Registers that it overwrites besides its definitions, after reading its uses.
-    pub clobbers: Units,
+    pub clobbers: RegisterSet,
     pub detail: Option<Arc<Detail>>,
     pub loc: Option<Loc>,
 }
@@ -151,7 +151,7 @@ impl Inst {
             operands: operands.into(),
             traits: Traits::empty(),
             flags: Flags::empty(),
-            clobbers: 0,
+            clobbers: RegisterSet::EMPTY,
             detail: None,
             loc: None,
         }
@@ -229,9 +229,9 @@ impl Inst {
     }
 
     /// The registers that never keep their contents across it.
-    pub fn surely_written(&self, machine: &Machine) -> Units {
+    pub fn surely_written(&self, machine: &Machine) -> RegisterSet {
         if self.traits.contains(Traits::PREDICATED) || (self.op == Op::Copy && self.is_empty()) {
-            return 0;
+            return RegisterSet::EMPTY;
         }
         self.defs().fold(self.clobbers, |units, reg| units | machine.units(reg.place))
     }

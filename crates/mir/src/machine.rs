@@ -1,6 +1,6 @@
 //! A target's registers and opcodes as plain tables: what is needed to print, check and describe its code.
 
-use crate::{Slot, Value};
+use crate::{RegisterSet, Slot, Value};
 use ir::Arch;
 
 /// An index into [`Machine::registers`].
@@ -19,9 +19,6 @@ pub struct Class(pub u8);
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct Opcode(pub u16);
 
-/// A set of register units, one bit each. Two registers overlap if they share a unit.
-pub type Units = u64;
-
 /// Where a value is.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub enum Place {
@@ -36,7 +33,7 @@ pub struct RegisterInfo {
     pub name: &'static str,
     /// For a pair, that of its low half. The high half has the next.
     pub dwarf: u16,
-    pub units: Units,
+    pub units: RegisterSet,
     pub bank: Bank,
 }
 
@@ -61,7 +58,7 @@ pub struct Machine {
     pub banks: &'static [&'static str],
     pub classes: &'static [ClassInfo],
     pub opcodes: &'static [&'static str],
-    pub callee_saved: Units,
+    pub callee_saved: RegisterSet,
     pub stack_pointer: Register,
     pub frame_pointer: Register,
 }
@@ -72,8 +69,8 @@ impl Machine {
     }
 
     /// None for a place that is no register.
-    pub fn units(&self, place: Place) -> Units {
-        if let Place::Register(register) = place { self.register(register).units } else { 0 }
+    pub fn units(&self, place: Place) -> RegisterSet {
+        if let Place::Register(register) = place { self.register(register).units } else { RegisterSet::EMPTY }
     }
 
     pub fn class(&self, class: Class) -> &ClassInfo {
@@ -81,6 +78,6 @@ impl Machine {
     }
 
     pub fn is_callee_saved(&self, register: Register) -> bool {
-        self.register(register).units & !self.callee_saved == 0
+        self.callee_saved.contains(self.register(register).units)
     }
 }

@@ -44,13 +44,14 @@ pub fn plan(function: &mut Editor) {
 
 /// The saved registers other than a frame pointer, in the order in which they are pushed.
 fn pushed(function: &Editor) -> impl DoubleEndedIterator<Item = Register> {
-    let units = function.frame.saved & if function.frame.has_frame_pointer { !unit(RBP) } else { !0 };
-    (0..16).rev().map(Register).filter(move |&register| units & unit(register) != 0)
+    let units =
+        function.frame.saved - if function.frame.has_frame_pointer { unit(RBP) } else { mir::RegisterSet::EMPTY };
+    (0..16).rev().map(Register).filter(move |&register| units.intersects(unit(register)))
 }
 
 /// The bytes taken by the return address and the saved registers.
 fn pushed_bytes(function: &Editor) -> u64 {
-    8 + 8 * u64::from(function.frame.saved.count_ones())
+    8 + 8 * u64::from(function.frame.saved.len())
 }
 
 fn adjust(mnemonic: Mnemonic, amount: i64) -> Inst {
@@ -131,7 +132,7 @@ impl Framing for X64 {
         }
         insts.extend(pushed(function).map(read).map(push));
         insts.extend(allocation(function));
-        if function.frame.reserved & unit(BASE_POINTER) != 0 {
+        if function.frame.reserved.intersects(unit(BASE_POINTER)) {
             insts.push(Mnemonic::Mov.inst(Quad, &[write(BASE_POINTER), read(RSP)]));
         }
         mark(insts)

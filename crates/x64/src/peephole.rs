@@ -71,7 +71,7 @@ fn general(reg: Reg) -> Option<Register> {
 fn flag_writer(code: &Code, id: InstId, is_in_the_way: impl Fn(&Inst) -> bool) -> Option<InstId> {
     let writes = |id: InstId| matches!(flag_use(&code[id]), FlagUse::Writes | FlagUse::Updates);
     let mut earlier = std::iter::successors(code.previous(id), |&id| code.previous(id)).take(REACH);
-    earlier.find(|&id| writes(id) || code[id].clobbers != 0 || is_in_the_way(&code[id])).filter(|&id| writes(id))
+    earlier.find(|&id| writes(id) || !code[id].clobbers.is_empty() || is_in_the_way(&code[id])).filter(|&id| writes(id))
 }
 
 /// Whether this compares the values that were just subtracted or compared.

@@ -1,6 +1,6 @@
 //! The registers, in the order of their encodings, and what the System V ABI says about them.
 
-use mir::{Bank, Class, ClassInfo, Machine, Register, RegisterInfo, Units};
+use mir::{Bank, Class, ClassInfo, Machine, Register, RegisterInfo, RegisterSet};
 
 pub const GENERAL_BANK: Bank = Bank(0);
 /// Also holds `long double` values, which pass through memory for each x87 operation.
@@ -31,12 +31,12 @@ pub const fn xmm(number: u8) -> Register {
     Register(16 + number)
 }
 
-pub const fn unit(register: Register) -> Units {
-    1 << register.0
+pub const fn unit(register: Register) -> RegisterSet {
+    RegisterSet::unit(register.0)
 }
 
-pub const CALLEE_SAVED: Units = unit(RBX) | unit(RBP) | unit(R12) | unit(R13) | unit(R14) | unit(R15);
-pub const CALLER_SAVED: Units = 0xffff_ffff & !CALLEE_SAVED & !unit(RSP);
+pub const CALLEE_SAVED: RegisterSet = unit(RBX).union(unit(RBP)).union(RegisterSet::range(R12.0..R15.0 + 1));
+pub const CALLER_SAVED: RegisterSet = RegisterSet::range(0..32).without(CALLEE_SAVED).without(unit(RSP));
 
 const NAMES: [&str; 32] = [
     "rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15",
@@ -45,7 +45,7 @@ const NAMES: [&str; 32] = [
 ];
 
 static REGISTERS: [RegisterInfo; 32] = {
-    let mut table = [const { RegisterInfo { name: "", dwarf: 0, units: 0, bank: GENERAL_BANK } }; 32];
+    let mut table = [const { RegisterInfo { name: "", dwarf: 0, units: RegisterSet::EMPTY, bank: GENERAL_BANK } }; 32];
     let mut index = 0;
     while index < table.len() {
         let (dwarf, bank) = match index {
@@ -53,7 +53,7 @@ static REGISTERS: [RegisterInfo; 32] = {
             8..16 => (index as u16, GENERAL_BANK),
             _ => (index as u16 + 1, VECTOR_BANK),
         };
-        table[index] = RegisterInfo { name: NAMES[index], dwarf, units: 1 << index, bank };
+        table[index] = RegisterInfo { name: NAMES[index], dwarf, units: unit(Register(index as u8)), bank };
         index += 1;
     }
     table

@@ -150,7 +150,7 @@ impl Writer<'_> {
 
     fn referent(&self, operand: Operand) -> (Referent, i64) {
         match operand {
-            Operand::Symbol(symbol, offset) => (Referent::Symbol(symbol), offset),
+            Operand::Symbol(symbol, offset) => (Referent::Symbol(symbol), offset.into()),
             Operand::Routine(index) => (Referent::Routine(self.function.routines[index as usize].clone()), 0),
             _ => unreachable!("{operand:?} is no name"),
         }

@@ -8,7 +8,7 @@ use crate::{Aarch64, abi, frame};
 use codegen::frame::read;
 use codegen::select::{self, Assignment, Base, Convention, Selector};
 use ir::{Attributes, Error, Param, Passing, Signature};
-use mir::{Editor, Operand, Register, Traits, Value};
+use mir::{Editor, Operand, Register, RegisterSet, Traits, Value};
 
 impl Convention for Aarch64 {
     fn assign(&self, signature: &Signature) -> Assignment {
@@ -35,7 +35,7 @@ impl Convention for Aarch64 {
         inst.operands.push(selector.callee(call, SECOND_SCRATCH));
         inst.operands.extend_from_slice(call.uses);
         (inst.traits, inst.clobbers) = match call.is_tail {
-            true => (Traits::CALL | Traits::TERMINATOR | Traits::RETURN, 0),
+            true => (Traits::CALL | Traits::TERMINATOR | Traits::RETURN, RegisterSet::EMPTY),
             false => (Traits::CALL, CALL_CLOBBERS),
         };
         selector.emit(inst);

@@ -27,7 +27,7 @@ impl Builder<'_, '_> {
             }
             Op::Slot(slot) => Address.inst(X, &[def, Operand::Slot(slot, 0), Imm(0)]),
             Op::Address(symbol, offset) if is_reachable(self.context.unit, symbol, offset) => {
-                Address.inst(X, &[def, Operand::Symbol(symbol, offset)])
+                Address.inst(X, &[def, Operand::Symbol(symbol, offset as i32)])
             }
             Op::Address(symbol, 0) => Got.inst(X, &[def, Operand::Symbol(symbol, 0)]),
             Op::Address(symbol, offset) => {

@@ -45,7 +45,7 @@ impl Builder<'_, '_> {
             Base::Value(value) => self.using(value),
             Base::Slot(slot) => Operand::Slot(slot, 0),
             Base::Symbol(symbol) => {
-                let (page, symbol) = (self.temp(Type::I64), Operand::Symbol(symbol, address.offset));
+                let (page, symbol) = (self.temp(Type::I64), Operand::Symbol(symbol, address.offset as i32));
                 self.define(Page, page, &[symbol]).traits = Traits::REMATERIALISABLE;
                 return Memory::Offset(Operand::using(page), symbol);
             }

@@ -3,7 +3,7 @@
 use super::live_units::{LiveUnits, live_before, units, written};
 use super::wrap::framed_blocks;
 use mir::flow::{ends_in_indirect_jump, ends_in_jump};
-use mir::{Block, Code, Editor, Inst, InstId, Machine, Operand, Place, Reg, Traits};
+use mir::{Block, Code, Editor, Inst, InstId, Machine, Operand, Place, Reg, RegisterSet, Traits};
 
 /// How many of the latest moves are remembered.
 const MEMORY: usize = 12;
@@ -85,7 +85,7 @@ fn forget(known: &mut Vec<Equality>, machine: &Machine, inst: &Inst) {
     }
     let changed = written(machine, inst);
     let is_changed = |place| match place {
-        Place::Register(register) => machine.register(register).units & changed != 0,
+        Place::Register(register) => machine.register(register).units.intersects(changed),
         _ => inst.defs().any(|reg| reg.place == place),
     };
     known.retain(|it| !is_changed(it.to) && !is_changed(it.from));
@@ -104,7 +104,7 @@ fn remove_dead(function: &mut Editor, machine: &Machine, live: &LiveUnits) {
     for block in code.blocks() {
         let mut after = live.on_exit(code, block);
         for (id, inst) in code.insts_backwards(block).map(|id| (id, &code[id])) {
-            if is_move(inst) && !inst.is_empty() && written(machine, inst) & (after | always) == 0 {
+            if is_move(inst) && !inst.is_empty() && !written(machine, inst).intersects(after | always) {
                 dead.push(id);
             } else {
                 after = live_before(machine, inst, after);
@@ -133,14 +133,17 @@ fn lift_from_edges(function: &mut Editor, machine: &Machine, live: &mut LiveUnit
         ways.sort_by(|a, b| frequencies.edge(b.0).total_cmp(&frequencies.edge(a.0)));
         let liftable = ways.into_iter().filter(|_| !ends_in_indirect_jump(code, block)).find_map(|(edge, other)| {
             let moves = edge_moves(code, code.target(edge))?;
-            let changed = moves.iter().fold(0, |changed, &inst| changed | written(machine, &code[inst]));
+            let changed: RegisterSet = moves.iter().map(|&inst| written(machine, &code[inst])).collect();
             let count = moves.iter().filter(|&&inst| !code[inst].is_empty()).count();
             // A path that needs no frame must not come to need one.
-            let unsaved =
-                if is_framed.as_ref().is_some_and(|is_framed| !is_framed[block]) { machine.callee_saved } else { 0 };
-            let is_safe = changed & (unsaved | live.on_entry[code.target(other)] | units(machine, code[branch].regs()))
-                == 0
-                && written(machine, &code[branch]) == 0;
+            let unsaved = if is_framed.as_ref().is_some_and(|is_framed| !is_framed[block]) {
+                machine.callee_saved
+            } else {
+                RegisterSet::EMPTY
+            };
+            let is_safe = !changed
+                .intersects(unsaved | live.on_entry[code.target(other)] | units(machine, code[branch].regs()))
+                && written(machine, &code[branch]).is_empty();
             let pays = count as f32 * frequencies.edge(other) <= JUMP_COST * frequencies.edge(edge);
             (count > 0 && is_safe && pays).then_some((code.target(edge), moves))
         });

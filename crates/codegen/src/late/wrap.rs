@@ -30,7 +30,7 @@ impl Wrapping {
     /// For allocated code whose frame has its size. It adds blocks on edges.
     pub fn shrunk(function: &mut Editor, machine: &Machine) -> Option<Self> {
         let saved = machine.callee_saved | machine.register(machine.stack_pointer).units;
-        let needs = |inst: &Inst| (units(machine, inst.regs()) | inst.clobbers) & saved != 0;
+        let needs = |inst: &Inst| (units(machine, inst.regs()) | inst.clobbers).intersects(saved);
         let code = function.code();
         let is_simple = function.frame.size <= SIZE_LIMIT && !function.frame.has_frame_pointer;
         let is_framed =
@@ -78,7 +78,7 @@ pub fn framed_blocks(function: &Editor, needs: impl Fn(Block) -> bool) -> Option
     let is_needy = |&block: &Block| code.insts(block).any(|inst| uses_frame(&code[inst])) || needs(block);
     if !function.may_shrink_wrap()
         || function.frame.is_dynamic
-        || function.frame.reserved != 0
+        || !function.frame.reserved.is_empty()
         || is_needy(&code.entry())
     {
         return None;

@@ -101,7 +101,7 @@ fn delay(
     (index, id): (u32, InstId),
 ) -> Option<InstId> {
     let inst = &code[id];
-    let is_pure = matches!(inst.op, Op::Target(_)) && inst.traits.is_empty() && inst.clobbers == 0;
+    let is_pure = matches!(inst.op, Op::Target(_)) && inst.traits.is_empty() && inst.clobbers.is_empty();
     if !is_pure || inst.defs().count() != 1 || inst.regs().any(|reg| virtual_of(reg).is_none()) {
         return None;
     }

@@ -18,10 +18,10 @@ fn mark_kills(function: &mut Editor, machine: &Machine) {
     for block in function.code().blocks().collect::<Vec<_>>() {
         let (mut after, mut cursor) = (live.on_exit(function.code(), block), function.code().last(block));
         while let Some(id) = cursor {
-            let survivors = after & !function[id].surely_written(machine);
+            let survivors = after - function[id].surely_written(machine);
             for reg in function[id].regs_mut().filter(|reg| reg.role == Role::Use && reg.value.is_some()) {
                 let units = machine.units(reg.place);
-                reg.role = if units != 0 && units & survivors == 0 { Role::Kill } else { Role::Use };
+                reg.role = if !units.is_empty() && !units.intersects(survivors) { Role::Kill } else { Role::Use };
             }
             (after, cursor) = (live_before(machine, &function[id], after), function.code().previous(id));
         }

@@ -1,9 +1,9 @@
 //! Which instructions must keep their order, and how many cycles apart.
 
-use super::{Access, Model, Resources};
+use super::{Access, Model};
 use crate::late::live_units::{units, written};
 use cranelift_entity::EntitySet;
-use mir::{Editor, Inst, InstId, Machine, Op, Operand, Place, Slot, Traits};
+use mir::{Editor, Inst, InstId, Machine, Op, Operand, Place, RegisterSet, Slot, Traits};
 
 /// What an instruction's dependences follow from.
 pub(super) struct Node<'a> {
@@ -11,8 +11,8 @@ pub(super) struct Node<'a> {
     pub inst: &'a Inst,
     pub has_code: bool,
     pub is_barrier: bool,
-    reads: Resources,
-    writes: Resources,
+    reads: RegisterSet,
+    writes: RegisterSet,
     loads: bool,
     stores: bool,
     access: Option<Access>,
@@ -62,8 +62,8 @@ impl<'a> Dependences<'a> {
             inst,
             has_code: mir::flow::has_code(code, id),
             is_barrier: usage.is_barrier || matches!(inst.op, Op::Entry | Op::Nop | Op::Generic(ir::Op::Anchor)),
-            reads: Resources::from(units(self.machine, inst.uses())) | usage.reads,
-            writes: Resources::from(written(self.machine, inst)) | usage.writes,
+            reads: units(self.machine, inst.uses()) | usage.reads,
+            writes: written(self.machine, inst) | usage.writes,
             loads: inst.traits.contains(Traits::READS_MEMORY) || (spilled.is_some() && !is_spill),
             stores: inst.traits.contains(Traits::EFFECT)
                 || is_spill
@@ -75,7 +75,7 @@ impl<'a> Dependences<'a> {
     /// How many cycles `later` must follow `earlier`, or `None` if they may change places.
     pub fn distance(&self, earlier: &Node, later: &Node) -> Option<u32> {
         let passed = earlier.writes & later.reads;
-        let is_overwritten = earlier.writes & later.writes != 0;
+        let is_overwritten = earlier.writes.intersects(later.writes);
         let conflicts = (earlier.stores && (later.loads || later.stores) || earlier.loads && later.stores)
             && self.may_overlap(earlier.access, later.access);
         // A stop needs an address between the same two effects, and a packet has only one. So where there are packets,
@@ -83,7 +83,8 @@ impl<'a> Dependences<'a> {
         let effects = [earlier, later].iter().filter(|node| node.inst.is_ordered()).count();
         let has_packets = self.model.has_packets();
         let is_ordered = effects == 2 || effects == 1 && has_packets || later.ends_packet();
-        if passed == 0 && !is_overwritten && earlier.reads & later.writes == 0 && !conflicts && !is_ordered {
+        if passed.is_empty() && !is_overwritten && !earlier.reads.intersects(later.writes) && !conflicts && !is_ordered
+        {
             return None;
         }
         if !earlier.has_code || !later.has_code {
@@ -94,7 +95,7 @@ impl<'a> Dependences<'a> {
         let writes_twice =
             is_overwritten && !later.inst.traits.contains(Traits::CALL) && !shared.contains(Traits::PREDICATED);
         let are_apart = effects == 2 && has_packets && !shared.contains(Traits::FRAME);
-        let latency = if passed == 0 { 0 } else { self.model.latency(earlier.inst, later.inst, passed) };
+        let latency = if passed.is_empty() { 0 } else { self.model.latency(earlier.inst, later.inst, passed) };
         Some(latency.max(u32::from(writes_twice || are_apart || conflicts && earlier.stores && later.loads)))
     }
 
@@ -118,7 +119,7 @@ impl<'a> Dependences<'a> {
         };
         match (first.base, second.base) {
             (Operand::Slot(a, ours), Operand::Slot(b, theirs)) => a == b && meet(ours.into(), theirs.into()),
-            (Operand::Symbol(a, ours), Operand::Symbol(b, theirs)) if a == b => meet(ours, theirs),
+            (Operand::Symbol(a, ours), Operand::Symbol(b, theirs)) if a == b => meet(ours.into(), theirs.into()),
             (Operand::Reg(a), Operand::Reg(b)) if a.place == b.place => meet(0, 0),
             (Operand::Slot(..), Operand::Symbol(..)) | (Operand::Symbol(..), Operand::Slot(..)) => false,
             _ => !is_private(first) && !is_private(second),

@@ -6,7 +6,7 @@ mod list;
 mod predicate;
 
 use crate::Context;
-use mir::{Editor, Inst, Operand, Units};
+use mir::{Editor, Inst, Operand, RegisterSet};
 
 pub trait Scheduling {
     /// `None` if the order of instructions is left to the processor.
@@ -15,14 +15,12 @@ pub trait Scheduling {
     }
 }
 
-/// Register units, and above them whatever else a target's instructions share, such as flags.
-pub type Resources = u128;
-
 /// What an instruction does that its operands and traits do not show.
 #[derive(Default)]
 pub struct Usage {
-    pub reads: Resources,
-    pub writes: Resources,
+    /// Registers, and in units that no register has, whatever else a target's instructions share, such as flags.
+    pub reads: RegisterSet,
+    pub writes: RegisterSet,
     /// All the memory that it touches. Without this, an instruction that touches any may touch all.
     pub access: Option<Access>,
     /// Nothing moves across it, or runs with it.
@@ -42,7 +40,7 @@ pub trait Model {
 
     /// How many cycles after `producer` an instruction can read what it writes to `passed`. With 0, they can share a
     /// packet.
-    fn latency(&self, producer: &Inst, consumer: &Inst, passed: Resources) -> u32;
+    fn latency(&self, producer: &Inst, consumer: &Inst, passed: RegisterSet) -> u32;
 
     /// Whether the processor has slots for all of these in one cycle. Each has code, and none must wait for another.
     fn fits(&self, function: &Editor, insts: &[&Inst]) -> bool;
@@ -100,7 +98,10 @@ pub fn bundle(function: &mut Editor, context: &Context) {
 }
 
 /// The registers that are live when each block ends.
-pub fn live_on_exit(function: &Editor, machine: &mir::Machine) -> impl Fn(&mir::Code, mir::Block) -> Units + use<> {
+pub fn live_on_exit(
+    function: &Editor,
+    machine: &mir::Machine,
+) -> impl Fn(&mir::Code, mir::Block) -> RegisterSet + use<> {
     let live = crate::late::live_units::LiveUnits::new(function.code(), machine);
     move |code, block| live.on_exit(code, block)
 }

@@ -4,7 +4,7 @@ use super::{Guard, Model};
 use crate::late::live_units::{LiveUnits, written};
 use body::Likelihood;
 use mir::flow::ends_in_jump;
-use mir::{Arm, Block, Code, Edge, Editor, Inst, Machine, Op, Place, Traits, Units};
+use mir::{Arm, Block, Code, Edge, Editor, Inst, Machine, Op, Place, RegisterSet, Traits};
 
 /// Both arms always take their slots, so together they may fill about two packets.
 const MOST_INSTRUCTIONS: usize = 6;
@@ -65,17 +65,19 @@ fn guarded(
     model: &dyn Model,
     inst: &Inst,
     guard: Guard,
-    needed: Units,
+    needed: RegisterSet,
 ) -> Option<Inst> {
     let changed = written(machine, inst);
-    if changed & machine.register(guard.predicate).units != 0 || inst.traits.intersects(Traits::FRAME | Traits::CALL) {
+    if changed.intersects(machine.register(guard.predicate).units)
+        || inst.traits.intersects(Traits::FRAME | Traits::CALL)
+    {
         return None;
     }
     let only_computes = matches!(inst.op, Op::Target(_) | Op::Copy)
         && (inst.traits - Traits::REMATERIALISABLE - Traits::DUPLICATED).is_empty()
         && inst.regs().all(|reg| matches!(reg.place, Place::Register(_)));
     match inst.as_copy() {
-        None if only_computes && changed & needed == 0 => Some(inst.clone()),
+        None if only_computes && !changed.intersects(needed) => Some(inst.clone()),
         _ => model.predicated(function, inst, guard),
     }
 }

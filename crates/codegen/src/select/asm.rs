@@ -4,7 +4,7 @@ use super::Selector;
 use crate::Context;
 use crate::assembly::{self, Escape};
 use ir::{Asm, AsmOperand, Detail, Error, Op, Type};
-use mir::{Class, Constraint, Editor, Inst, Operand, Reg, Register, Role, Traits, Value};
+use mir::{Class, Constraint, Editor, Inst, Operand, Reg, Register, RegisterSet, Role, Traits, Value};
 use std::sync::Arc;
 
 /// What a target adds to the constraints that all share.
@@ -93,8 +93,8 @@ impl Selector<'_> {
         self.emit(Inst::new(mir::Op::Generic(Op::Anchor), &[])).loc = None;
         // Programs clobber registers with no text to have them saved in the frame, as a garbage collector needs.
         let machine = self.context.target.machine();
-        let clobbers = clobbered.iter().fold(0, |units, &register| units | machine.register(register).units);
-        if clobbers != 0 {
+        let clobbers = clobbered.iter().map(|&register| machine.register(register).units).collect::<RegisterSet>();
+        if !clobbers.is_empty() {
             self.emit(Inst { clobbers, ..dialect.instruction().with_traits(Traits::EFFECT) });
         }
         for (number, output) in asm.operands.iter().enumerate().filter(|(_, operand)| operand.is_output) {
@@ -133,7 +133,9 @@ impl Selector<'_> {
         };
         let constant = match self.definition(value) {
             _ if operand.is_output || operand.is_indirect => None,
-            Op::Address(symbol, offset) if allows("isSX") && !allows("r") => Some(Operand::Symbol(symbol, offset)),
+            Op::Address(symbol, offset) if allows("isSX") && !allows("r") => {
+                offset.try_into().ok().map(|offset| Operand::Symbol(symbol, offset))
+            }
             _ => self.constant(value).filter(is_admitted).map(Operand::Imm),
         };
         let named = braced(operand).map(|name| dialect.register(name).map_or(Choice::Special(name), Choice::Fixed));
@@ -262,7 +264,7 @@ pub(super) fn check_clobbers(function: &Editor, context: &Context) -> Result<(),
     for inst in code.all_insts().map(|id| &code[id]).filter(|inst| assembly::statement(inst).is_some()) {
         for reg in inst.regs() {
             if let mir::Place::Register(register) = reg.place
-                && machine.register(register).units & function.frame.reserved != 0
+                && machine.register(register).units.intersects(function.frame.reserved)
                 && reg.is_def()
             {
                 let name = machine.register(register).name;

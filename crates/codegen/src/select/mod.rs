@@ -49,7 +49,7 @@ pub fn select(function: &mut Editor, context: &Context) -> Result<(), Error> {
     }
     selector.enter();
     context.target.plan_frame(function);
-    if function.frame.reserved == 0 { Ok(()) } else { asm::check_clobbers(function, context) }
+    if function.frame.reserved.is_empty() { Ok(()) } else { asm::check_clobbers(function, context) }
 }
 
 impl Selector<'_> {

@@ -7,7 +7,7 @@ use crate::opcode::Mnemonic::{self, *};
 use crate::opcode::{ALL, Kind, Unit, Width};
 use crate::registers::{LR, SP, is_pair, is_predicate, number, register_of, units};
 use mir::Operand::{self, Imm};
-use mir::{Editor, Inst, Op, Place, Reg, Traits, Units};
+use mir::{Editor, Inst, Op, Place, Reg, RegisterSet, Traits};
 use smallvec::{SmallVec, smallvec};
 
 pub type Words = SmallVec<[Word; 2]>;
@@ -18,7 +18,7 @@ const TRAP_ADDRESS: i64 = 0xbadc_0fee;
 pub struct WordEncoder<'a> {
     pub function: &'a Editor<'a>,
     /// What the packet has written so far.
-    pub fresh: Units,
+    pub fresh: RegisterSet,
     /// The packet sets up the frame.
     pub allocates: bool,
 }
@@ -38,7 +38,7 @@ pub fn split_guard(inst: &Inst) -> (&[Operand], Option<(Operand, Operand)>) {
 impl<'a> WordEncoder<'a> {
     /// For an instruction that is alone in its packet.
     pub fn new(function: &'a Editor<'a>) -> Self {
-        WordEncoder { function, fresh: 0, allocates: false }
+        WordEncoder { function, fresh: RegisterSet::EMPTY, allocates: false }
     }
 
     /// `None` if the instruction has no form that reads the packet's new values, or if an operand does not fit.
@@ -60,7 +60,7 @@ impl<'a> WordEncoder<'a> {
     }
 
     fn is_fresh(&self, operand: Operand) -> bool {
-        register_of(operand).is_some_and(|register| units(register) & self.fresh != 0)
+        register_of(operand).is_some_and(|register| units(register).intersects(self.fresh))
     }
 
     fn condition(&self, predicate: Operand, holds: Operand) -> Condition {

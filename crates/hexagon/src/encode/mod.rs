@@ -137,7 +137,7 @@ impl Encoder<'_> {
     ) -> String {
         let unit = self.context.unit;
         let (target, addend) = match operand {
-            Operand::Symbol(symbol, offset) => (Referent::Symbol(symbol), offset),
+            Operand::Symbol(symbol, offset) => (Referent::Symbol(symbol), offset.into()),
             Operand::Routine(index) => (Referent::Routine(self.function.routines[index as usize].clone()), 0),
             _ => (Referent::Pool, draft.jump_table(self.function, block).into()),
         };

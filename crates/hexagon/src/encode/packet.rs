@@ -4,7 +4,7 @@ use super::forms::WordEncoder;
 use super::word::Word;
 use crate::opcode::{Mnemonic, Unit};
 use crate::registers::MACHINE;
-use mir::{Editor, Inst, Traits};
+use mir::{Editor, Inst, RegisterSet, Traits};
 use smallvec::SmallVec;
 
 const MOST_WORDS: usize = 4;
@@ -19,14 +19,14 @@ impl Packet {
     /// `None` if the instructions cannot share a packet. None of them may need to wait for another.
     pub fn new(function: &Editor, insts: &[&Inst]) -> Option<Packet> {
         let (mut encoder, mut words) = (WordEncoder::new(function), SmallVec::<[Word; 8]>::new());
-        let mut guarded = SmallVec::<[_; MOST_WORDS]>::new();
+        let mut guarded = SmallVec::<[(mir::RegisterSet, _); MOST_WORDS]>::new();
         for inst in insts.iter().filter(|inst| !inst.is_empty()) {
             let own = encoder.encode(inst)?;
-            let written = inst.defs().fold(0, |units, def| units | MACHINE.units(def.place));
+            let written = inst.defs().map(|def| MACHINE.units(def.place)).collect::<RegisterSet>();
             if inst.traits.contains(Traits::PREDICATED) {
                 let condition = own[0].condition?;
                 let opposite = super::word::Condition { holds: !condition.holds, ..condition };
-                if guarded.iter().any(|&(units, other)| units & written != 0 && other != opposite) {
+                if guarded.iter().any(|&(units, other)| units.intersects(written) && other != opposite) {
                     return None;
                 }
                 guarded.push((written, condition));

@@ -5,7 +5,7 @@ use crate::opcode::Mnemonic::{self, *};
 use crate::registers::MACHINE;
 use body::Likelihood;
 use mir::Operand::Imm;
-use mir::{Block, Code, Editor, Inst, InstId, Traits, Units};
+use mir::{Block, Code, Editor, Inst, InstId, RegisterSet, Traits};
 use std::ops::Range;
 
 pub fn settle(function: &mut Editor, fuses: bool) {
@@ -55,19 +55,20 @@ pub fn settle(function: &mut Editor, fuses: bool) {
 }
 
 /// The comparison that only the branch reads, if it could as well run with the branch, and a jump can make it itself.
-fn lone_comparison(code: &Code, branch: InstId, live: Units) -> Option<InstId> {
+fn lone_comparison(code: &Code, branch: InstId, live: RegisterSet) -> Option<InstId> {
     let predicate = MACHINE.units(code[branch].operands[0].reg()?.place);
-    let mut changed = 0;
+    let mut changed = RegisterSet::EMPTY;
     for id in std::iter::successors(code.previous(branch), |&id| code.previous(id)) {
         let inst = &code[id];
-        let read = inst.uses().fold(0, |units, reg| units | MACHINE.units(reg.place));
+        let read = inst.uses().map(|reg| MACHINE.units(reg.place)).collect::<RegisterSet>();
         let defs = inst.defs().filter(|_| !inst.is_empty());
         let written = defs.fold(inst.clobbers, |units, reg| units | MACHINE.units(reg.place));
-        if written & predicate != 0 {
-            let is_plain = !inst.traits.contains(Traits::PREDICATED) && read & changed == 0 && live & predicate == 0;
+        if written.intersects(predicate) {
+            let is_plain =
+                !inst.traits.contains(Traits::PREDICATED) && !read.intersects(changed) && !live.intersects(predicate);
             return new_value_jump(Mnemonic::of(inst)?, *inst.operands.get(2)?).filter(|_| is_plain).map(|_| id);
         }
-        if read & predicate != 0 {
+        if read.intersects(predicate) {
             return None;
         }
         changed |= written;

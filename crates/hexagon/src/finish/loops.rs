@@ -8,7 +8,7 @@ use crate::registers::{LOOP, MACHINE, SCRATCH, register_of, units};
 use body::Likelihood;
 use codegen::frame::{read, write};
 use mir::Operand::{self, Imm};
-use mir::{Block, Code, Editor, Inst, InstId, Op, Register, Traits, Units};
+use mir::{Block, Code, Editor, Inst, InstId, Op, Register, RegisterSet, Traits};
 
 /// How a loop decides to go on.
 struct Count {
@@ -31,13 +31,13 @@ pub fn count_in_hardware(function: &mut Editor) {
         return;
     }
     let live = codegen::schedule::live_on_exit(function, &MACHINE);
-    let is_lone = |(block, count): &(Block, Count)| live(code, *block) & written(&code[count.compare]) == 0;
+    let is_lone = |(block, count): &(Block, Count)| !live(code, *block).intersects(written(&code[count.compare]));
     for (block, count) in counted.into_iter().filter(is_lone).collect::<Vec<_>>() {
         convert(function, block, count);
     }
 }
 
-fn written(inst: &Inst) -> Units {
+fn written(inst: &Inst) -> RegisterSet {
     inst.defs().filter(|_| !inst.is_empty()).fold(inst.clobbers, |units, reg| units | MACHINE.units(reg.place))
 }
 
@@ -51,12 +51,13 @@ fn count(code: &Code, block: Block) -> Option<Count> {
     let predicate = units(register_of(*branch.operands.first().filter(|_| is_simple)?)?);
     let goes_on_if = (branch.operands[1] == Imm(1)) == (code.successors(block).next() == Some(block));
     let tail = || code.insts_backwards(block).skip(1);
-    let touches = |id: InstId, units: Units| code[id].regs().any(|reg| MACHINE.units(reg.place) & units != 0);
+    let touches =
+        |id: InstId, units: RegisterSet| code[id].regs().any(|reg| MACHINE.units(reg.place).intersects(units));
     let compare = tail().find(|&id| touches(id, predicate))?;
     let (test, &[_, left, right]) = (Mnemonic::of(&code[compare])?, &code[compare].operands[..]) else { return None };
     let writers = |operand: Operand| {
-        let units = register_of(operand).map_or(0, units);
-        tail().filter(move |&id| written(&code[id]) & units != 0)
+        let units = register_of(operand).map_or(RegisterSet::EMPTY, units);
+        tail().filter(move |&id| written(&code[id]).intersects(units))
     };
     let is_counter_first = writers(left).next().is_some();
     let (counter, limit) = if is_counter_first { (left, right) } else { (right, left) };
@@ -114,7 +115,8 @@ fn computation(&Count { counter, step, limit, later, .. }: &Count) -> Vec<Inst> 
 
 /// The counter's value, if the block that leads to the loop sets it to a constant.
 fn start(code: &Code, before: Block, counter: Register) -> Option<i64> {
-    let inst = code.insts_backwards(before).map(|id| &code[id]).find(|inst| written(inst) & units(counter) != 0)?;
+    let inst =
+        code.insts_backwards(before).map(|id| &code[id]).find(|inst| written(inst).intersects(units(counter)))?;
     let (Some(Constant), &[_, Imm(start)]) = (Mnemonic::of(inst), &inst.operands[..]) else { return None };
     Some(start)
 }

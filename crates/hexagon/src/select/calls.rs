@@ -9,7 +9,7 @@ use codegen::frame::read;
 use codegen::select::{self, Address, Assignment, Base, Convention, Selector};
 use ir::{Error, Param, Passing, Signature};
 use mir::Operand::{self, Imm};
-use mir::{Editor, Register, Traits, Value};
+use mir::{Editor, Register, RegisterSet, Traits, Value};
 
 /// The epilogue leaves it alone, and it holds no argument.
 const TAIL_CALLEE: Register = r(6);
@@ -53,7 +53,7 @@ impl Convention for Hexagon {
         inst.operands.push(tuned(&mut selector.function, callee));
         inst.operands.extend_from_slice(call.uses);
         (inst.traits, inst.clobbers) = match call.is_tail {
-            true => (Traits::CALL | Traits::TERMINATOR | Traits::RETURN, 0),
+            true => (Traits::CALL | Traits::TERMINATOR | Traits::RETURN, RegisterSet::EMPTY),
             false => (Traits::CALL, CALL_CLOBBERS),
         };
         selector.emit(inst);

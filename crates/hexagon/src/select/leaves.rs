@@ -17,7 +17,7 @@ impl Builder<'_, '_> {
             Op::Address(symbol, offset) => {
                 let is_dso_local = self.context.unit.is_dso_local(symbol);
                 if offset == 0 || is_dso_local || self.context.unit.relocatable == Relocatable::Static {
-                    return self.address_of(result, Operand::Symbol(symbol, offset), is_dso_local);
+                    return self.address_of(result, Operand::Symbol(symbol, offset as i32), is_dso_local);
                 }
                 let start = self.temp(Type::I32);
                 self.address_of(start, Operand::Symbol(symbol, 0), is_dso_local);

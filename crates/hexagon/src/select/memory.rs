@@ -44,7 +44,8 @@ fn strictness(access: Access) -> Traits {
 impl Builder<'_, '_> {
     fn memory(&mut self, Address { base, index, shift, offset }: Address) -> (Mode, SmallVec<[Operand; 3]>) {
         let (index, shift) = (index.map(|index| self.source(index)), Imm(shift.into()));
-        let absolute = if let Base::Symbol(symbol) = base { Operand::Symbol(symbol, offset) } else { Imm(offset) };
+        let absolute =
+            if let Base::Symbol(symbol) = base { Operand::Symbol(symbol, offset as i32) } else { Imm(offset) };
         match (base, index) {
             (Base::Value(base), None) => (Mode::Offset, smallvec![self.source(base), Imm(offset)]),
             (Base::Value(base), Some(index)) => (Mode::Indexed, smallvec![self.source(base), index, shift]),

@@ -6,7 +6,7 @@
 mod reader;
 mod writer;
 
-use crate::{Frame, Function, InstId, Machine, Traits};
+use crate::{Frame, Function, InstId, Machine, RegisterSet, Traits};
 use ir::text::{FormWriter, Lines, Parsed, Printer, print_function, print_unit, read_function, read_unit};
 use ir::{Arch, Unit, text_fields, text_flags};
 use reader::Reader;
@@ -19,20 +19,17 @@ pub const KEYWORD: &str = "machine";
 #[derive(PartialEq)]
 struct Extras {
     traits: Traits,
-    clobbers: Mask,
+    clobbers: RegisterSet,
 }
 
-/// A set of register units, in hexadecimal.
-#[derive(PartialEq, Default)]
-struct Mask(crate::Units);
-
-impl ir::text::Text for Mask {
+/// One bit for each unit.
+impl ir::text::Text for RegisterSet {
     fn print(&self, out: &mut Printer) {
-        out.raw(format_args!("{:#x}", self.0));
+        out.raw(format_args!("{:#x}", self.bits()));
     }
 
     fn parse(input: &mut ir::text::Parser) -> Parsed<Self> {
-        input.get().map(Mask)
+        input.get().map(RegisterSet::from_bits)
     }
 }
 

@@ -121,7 +121,7 @@ impl FormReader for Reader<'_> {
         operands.extend(input.operands(|input| self.operand(input))?);
         let Extras { traits, clobbers } = if input.peek() == "{" { input.get()? } else { Extras::blank() };
         let detail = input.after("with")?.map(Arc::new);
-        let inst = Inst { traits, flags, clobbers: clobbers.0, detail, ..Inst::new(op, &operands) };
+        let inst = Inst { traits, flags, clobbers, detail, ..Inst::new(op, &operands) };
         Ok(self.function.body.code.create(inst))
     }
 

@@ -1,6 +1,6 @@
 //! Prints machine instructions and frames.
 
-use super::{Extras, KEYWORD, Mask};
+use super::{Extras, KEYWORD};
 use crate::{
     Constraint, Frame, Function, InstId, Machine, Op, Operand, Place, Reg, Register, Role, SlotAddress, Value,
 };
@@ -58,7 +58,7 @@ impl Writer<'_> {
             }
             Operand::Imm(number) => out.raw(number),
             Operand::Slot(slot, offset) => out.put(&slot).offset(offset.into()),
-            Operand::Symbol(symbol, offset) => out.symbol(symbol).offset(offset),
+            Operand::Symbol(symbol, offset) => out.symbol(symbol).offset(offset.into()),
             Operand::Routine(index) => {
                 out.raw('&').name(self.function.routines.get(index as usize).map_or("?", |name| name))
             }
@@ -103,7 +103,7 @@ impl FormWriter for Writer<'_> {
             Op::Target(opcode) => out.raw('#').name(self.machine.opcodes[usize::from(opcode.0)]),
         };
         out.flags(inst.flags).list(rest, |out, &operand| self.operand(out.space(), operand, Role::Use));
-        let extras = Extras { traits: inst.traits, clobbers: Mask(inst.clobbers) };
+        let extras = Extras { traits: inst.traits, clobbers: inst.clobbers };
         if extras != Extras::blank() {
             out.space().put(&extras);
         }

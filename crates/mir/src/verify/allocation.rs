@@ -181,7 +181,7 @@ impl Checker<'_> {
             return Ok(None);
         }
         let is_clobbered =
-            matches!(claim.place, Place::Register(at) if self.machine.register(at).units & inst.clobbers != 0);
+            matches!(claim.place, Place::Register(at) if self.machine.register(at).units.intersects(inst.clobbers));
         if is_clobbered || !inst.is_undef() && inst.defs().any(|reg| self.overlap(reg.place, claim.place)) {
             return Err("this overwrites it");
         }
@@ -206,7 +206,7 @@ impl Checker<'_> {
     fn overlap(&self, first: Place, second: Place) -> bool {
         match (first, second) {
             (Place::Register(a), Place::Register(b)) => {
-                self.machine.register(a).units & self.machine.register(b).units != 0
+                self.machine.register(a).units.intersects(self.machine.register(b).units)
             }
             _ => first == second,
         }

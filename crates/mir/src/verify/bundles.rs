@@ -1,6 +1,6 @@
 //! Checks what bundling adds to allocated code: headers and kill flags.
 
-use crate::{Block, Function, Inst, InstId, Machine, Op, Role, Units, bundle};
+use crate::{Block, Function, Inst, InstId, Machine, Op, RegisterSet, Role, bundle};
 use body::Site;
 use cranelift_entity::SecondaryMap;
 use ir::verify::{Checker, Fault};
@@ -29,26 +29,26 @@ pub(super) fn check_headers(checker: &mut Checker<Function>, function: &Function
 /// No path may lead from a kill to a use without passing a definition.
 pub(super) fn check_kills(checker: &mut Checker<Function>, function: &Function, machine: &Machine) {
     let code = &function.body.code;
-    let walk = |block, mut dead: Units, see: &mut dyn FnMut(InstId, Units)| {
+    let walk = |block, mut dead: RegisterSet, see: &mut dyn FnMut(InstId, RegisterSet)| {
         for id in code.insts(block).filter(|&id| code[id].op != Op::Bundle) {
             see(id, dead);
             let killed = code[id].uses().filter(|reg| reg.role == Role::Kill);
-            dead = killed.fold(dead, |dead, reg| dead | machine.units(reg.place)) & !code[id].surely_written(machine);
+            dead = killed.fold(dead, |dead, reg| dead | machine.units(reg.place)) - code[id].surely_written(machine);
         }
         dead
     };
-    let mut on_entry = SecondaryMap::<Block, Units>::new();
+    let mut on_entry = SecondaryMap::<Block, RegisterSet>::new();
     let mut pending: Vec<Block> = code.blocks().collect();
     while let Some(block) = pending.pop() {
         let dead = walk(block, on_entry[block], &mut |_, _| {});
         for next in code.successors(block) {
-            pending.extend((dead & !on_entry[next] != 0).then_some(next));
+            pending.extend((!on_entry[next].contains(dead)).then_some(next));
             on_entry[next] |= dead;
         }
     }
     for block in code.blocks() {
         walk(block, on_entry[block], &mut |id, dead| {
-            if code[id].uses().any(|reg| machine.units(reg.place) & dead != 0) {
+            if code[id].uses().any(|reg| machine.units(reg.place).intersects(dead)) {
                 checker.error(id, "it uses a register that was killed");
             }
         });

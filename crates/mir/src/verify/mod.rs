@@ -7,7 +7,9 @@ mod bundles;
 
 pub use allocation::check_allocation;
 
-use crate::{Bank, Constraint, Function, Inst, InstId, Machine, Op, Operand, Place, Reg, Role, Traits, Value, text};
+use crate::{
+    Bank, Constraint, Function, Inst, InstId, Machine, Op, Operand, Place, Reg, RegisterSet, Role, Traits, Value, text,
+};
 use body::Instruction;
 use cranelift_entity::SecondaryMap;
 use ir::verify::{Checker, Outline, Point, Report};
@@ -144,14 +146,12 @@ impl Rules<'_> {
     }
 
     fn check_operands(&self, inst: &Inst) -> Verdict {
-        let units = |reg: Reg| {
-            if let Place::Register(register) = reg.place { self.machine.register(register).units } else { 0 }
-        };
+        let units = |reg: Reg| self.machine.units(reg.place);
         let leading = inst.operands.iter().take_while(|operand| operand.reg().is_some_and(Reg::is_def)).count();
         require(leading == inst.defs().count(), "definitions must come first")?;
-        let mut written = 0;
+        let mut written = RegisterSet::EMPTY;
         for def in inst.defs() {
-            require(written & units(def) == 0 || inst.op == Op::Bundle, "two results share a register")?;
+            require(!written.intersects(units(def)) || inst.op == Op::Bundle, "two results share a register")?;
             written |= units(def);
         }
         // The ABI may put a value in a register of any bank.
@@ -173,7 +173,8 @@ impl Rules<'_> {
                 )?;
             } else if !reg.is_def() {
                 let shares_tied = inst.uses().any(|other| tied(other).is_some() && other.value == reg.value);
-                let is_overwritten = inst.defs().any(|def| def.role == Role::EarlyDef && units(def) & units(reg) != 0);
+                let is_overwritten =
+                    inst.defs().any(|def| def.role == Role::EarlyDef && units(def).intersects(units(reg)));
                 require(shares_tied || !is_overwritten, "an early definition overwrites a use")?;
             }
         }

@@ -129,7 +129,7 @@ impl Writer<'_, '_> {
 
     pub fn slot(&self, slot: Slot, offset: i64) -> Arg {
         let (base, start) = self.slot_address(slot);
-        Arg::at(base, start + offset)
+        Arg::at(base, i64::from(start) + offset)
     }
 
     /// A general register is given at its full width.
@@ -137,7 +137,7 @@ impl Writer<'_, '_> {
         match operand {
             Operand::Reg(mir::Reg { place: Place::Stack(slot), .. }) => self.slot(slot, 0),
             Operand::Imm(value) => Arg::Imm(value),
-            Operand::Symbol(symbol, offset) => Arg::Linked(Link(ABSOLUTE32, Target::Symbol(symbol), offset)),
+            Operand::Symbol(symbol, offset) => Arg::Linked(Link(ABSOLUTE32, Target::Symbol(symbol), offset.into())),
             Operand::Routine(routine) => Arg::Linked(Link(PLT32, Target::Routine(routine), 0)),
             Operand::None => Arg::Reg(Iced::RAX),
             _ => Arg::reg(register(operand), Width::Quad),
@@ -151,7 +151,7 @@ impl Writer<'_, '_> {
                 return Arg::relative(Link(PC32, Target::Pool, self.draft.constant(bits, bytes).into()));
             }
             Memory::Direct(Operand::Symbol(symbol, offset)) => {
-                return Arg::relative(Link(PC32, Target::Symbol(symbol), offset));
+                return Arg::relative(Link(PC32, Target::Symbol(symbol), offset.into()));
             }
             Memory::Direct(slot) => (slot, Iced::None, 1, 0),
             Memory::Based(base, offset) => (base, Iced::None, 1, i64::from(offset)),
@@ -162,7 +162,7 @@ impl Writer<'_, '_> {
         let (base, offset, link) = match base {
             Operand::None => (Iced::None, offset, None),
             Operand::Symbol(symbol, start) => {
-                (Iced::None, 0, Some(Link(SIGNED32, Target::Symbol(symbol), start + offset)))
+                (Iced::None, 0, Some(Link(SIGNED32, Target::Symbol(symbol), i64::from(start) + offset)))
             }
             Operand::Slot(slot, within) => {
                 let (base, start) = self.slot_address(slot);

@@ -49,7 +49,7 @@ impl Builder<'_, '_> {
             Base::None => (Operand::None, offset),
             Base::Value(value) => (self.using(value), offset),
             Base::Slot(slot) => (Operand::Slot(slot, offset), 0),
-            Base::Symbol(symbol) => (Operand::Symbol(symbol, address.offset), 0),
+            Base::Symbol(symbol) => (Operand::Symbol(symbol, offset), 0),
         };
         match (base, address.index) {
             (_, Some(index)) => Memory::Indexed { base, index: self.using(index), offset, scale: 1 << address.shift },

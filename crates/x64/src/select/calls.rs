@@ -9,7 +9,7 @@ use crate::registers::{CALLER_SAVED, R11, RAX, RCX, RDI, RSI, RSP, unit, xmm};
 use crate::{X64, abi};
 use codegen::select::{self, Assignment, Convention, Location, Selector};
 use ir::{Attributes, Error, Op, Param, Passing, Signature, SlotData, Type};
-use mir::{Editor, Operand, Register, Traits, Value};
+use mir::{Editor, Operand, Register, RegisterSet, Traits, Value};
 
 /// A larger structure is copied with one string instruction.
 const LARGEST_UNROLLED_COPY: u32 = 128;
@@ -63,7 +63,7 @@ impl Convention for X64 {
             inst.operands.push(builder.put_in(vectors, RAX));
         }
         (inst.traits, inst.clobbers) = match call.is_tail {
-            true => (Traits::CALL | Traits::TERMINATOR | Traits::RETURN, 0),
+            true => (Traits::CALL | Traits::TERMINATOR | Traits::RETURN, RegisterSet::EMPTY),
             false => (Traits::CALL, CALLER_SAVED),
         };
         if call.signature.attributes.contains(Attributes::NO_BRANCH_CHECK) {

@@ -25,9 +25,9 @@ impl Builder<'_, '_> {
             Op::Slot(slot) => Lea.with_memory(Quad, &[def], Memory::Direct(Operand::Slot(slot, 0))),
             Op::Address(symbol, offset) if unit.is_dso_local(symbol) && SYMBOL_OFFSETS.contains(&offset) => {
                 if unit.relocatable == Relocatable::Static && offset >= 0 {
-                    Mov.inst(Long, &[def, Operand::Symbol(symbol, offset)])
+                    Mov.inst(Long, &[def, Operand::Symbol(symbol, offset as i32)])
                 } else {
-                    Lea.with_memory(Quad, &[def], Memory::Direct(Operand::Symbol(symbol, offset)))
+                    Lea.with_memory(Quad, &[def], Memory::Direct(Operand::Symbol(symbol, offset as i32)))
                 }
             }
             Op::Address(symbol, 0) => LoadGot.inst(Quad, &[def, Operand::Symbol(symbol, 0)]),

@@ -3,7 +3,7 @@
 use super::Allocator;
 use super::intervals::{IntervalId, Stage};
 use crate::registers::liveness::{Segment, gap, index_at, late};
-use mir::{Place, Register, Units};
+use mir::{Place, Register, RegisterSet};
 use smallvec::SmallVec;
 
 /// A rank, and an order within it. The greatest goes first.
@@ -84,19 +84,19 @@ impl Allocator<'_> {
         hull.end <= numbering.end(numbering.block(index_at(hull.start)))
     }
 
-    pub fn units(&self, register: Register) -> Units {
+    pub fn units(&self, register: Register) -> RegisterSet {
         self.setting.machine.register(register).units
     }
 
     pub fn candidates(&self, id: IntervalId) -> impl Iterator<Item = Register> {
         let class = self.intervals.owner(self.intervals.all[id].owner).class;
         let registers = self.setting.machine.class(class).registers.iter().copied();
-        registers.filter(|&register| self.units(register) & self.function.frame.reserved == 0)
+        registers.filter(|&register| !self.units(register).intersects(self.function.frame.reserved))
     }
 
     /// What it costs to be the first to use a register.
     pub fn opening_cost(&self, register: Register) -> f32 {
-        if self.units(register) & self.setting.machine.callee_saved & !self.saved == 0 { 0.0 } else { SAVE_COST }
+        if self.saved.contains(self.units(register) & self.setting.machine.callee_saved) { 0.0 } else { SAVE_COST }
     }
 
     pub fn assign(&mut self, id: IntervalId, register: Register) {

@@ -7,7 +7,7 @@
 use super::occupancy::Occupancy;
 use super::region::Network;
 use crate::registers::liveness::{Segment, extend};
-use mir::{Register, Units};
+use mir::{Register, RegisterSet};
 
 /// A share of a gain or a capacity that counts as none, so that rounding decides no ties.
 const TOLERANCE: f32 = 1e-3;
@@ -41,7 +41,7 @@ struct Step {
 pub struct Flow<'a> {
     network: &'a Network,
     occupancy: &'a Occupancy,
-    register: (Register, Units),
+    register: (Register, RegisterSet),
     cut: u32,
     search: u32,
     steps_left: usize,
@@ -59,7 +59,7 @@ impl<'a> Flow<'a> {
         Flow {
             network,
             occupancy,
-            register: (Register(0), 0),
+            register: (Register(0), RegisterSet::EMPTY),
             cut: 0,
             search: 0,
             steps_left: 0,
@@ -72,14 +72,14 @@ impl<'a> Flow<'a> {
     }
 
     /// No region in this register profits more.
-    pub fn bound(&mut self, register: Register, units: Units) -> f32 {
+    pub fn bound(&mut self, register: Register, units: RegisterSet) -> f32 {
         self.register = (register, units);
         self.cut += 1;
         self.network.sources.iter().map(|&source| self.meet(source).max(0.0)).sum()
     }
 
     /// The best region in this register and its profit, if that is more than `needed`.
-    pub fn solve(&mut self, register: Register, units: Units, needed: f32) -> Option<(f32, Vec<Segment>)> {
+    pub fn solve(&mut self, register: Register, units: RegisterSet, needed: f32) -> Option<(f32, Vec<Segment>)> {
         let mut profit = self.bound(register, units);
         self.steps_left = EFFORT * self.network.arcs.len();
         self.inside.clear();

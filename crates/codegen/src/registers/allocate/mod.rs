@@ -24,7 +24,7 @@ use body::Loops;
 use costs::Costs;
 use fixedbitset::FixedBitSet;
 use intervals::{IntervalId, Intervals};
-use mir::{Editor, Units};
+use mir::{Editor, RegisterSet};
 use occupancy::Occupancy;
 use std::collections::BinaryHeap;
 use std::sync::Arc;
@@ -45,7 +45,7 @@ pub fn run(function: &mut Editor, setting: Setting) -> Result<(), ir::Error> {
         loops,
         costs,
         queue: BinaryHeap::new(),
-        saved: 0,
+        saved: RegisterSet::EMPTY,
     };
     if setting.optimise {
         allocator.set_frameless_paths_apart();
@@ -67,7 +67,7 @@ struct Allocator<'a> {
     occupancy: Occupancy,
     queue: BinaryHeap<(Priority, IntervalId)>,
     /// The callee-saved registers that are paid for already.
-    saved: Units,
+    saved: RegisterSet,
     /// By index: the instructions that have been given a slot as an operand. None takes two.
     has_memory_operand: FixedBitSet,
 }

@@ -2,7 +2,7 @@
 
 use super::slots;
 use crate::registers::{copy, rematerialised};
-use mir::{Editor, Inst, Machine, Place, Register, Slot, Value};
+use mir::{Editor, Inst, Machine, Place, Register, RegisterSet, Slot, Value};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -50,8 +50,8 @@ impl Sequencer {
         moves.sort_by_key(|it| (matches!(it.to, Place::Register(_)), it.source_register().is_none()));
         let mut insts = Vec::with_capacity(moves.len());
         while !moves.is_empty() {
-            let read = moves.iter().filter_map(Move::source_register).fold(0, |read, register| read | units(register));
-            let is_ready = |it: &Move| !matches!(it.to, Place::Register(register) if units(register) & read != 0);
+            let read = moves.iter().filter_map(Move::source_register).map(units).collect::<RegisterSet>();
+            let is_ready = |it: &Move| !matches!(it.to, Place::Register(register) if units(register).intersects(read));
             if let Some(ready) = moves.iter().position(is_ready) {
                 insts.push(moves.remove(ready).inst());
             } else {

@@ -2,7 +2,7 @@
 
 use super::intervals::IntervalId;
 use crate::registers::liveness::{Numbering, Point, Segment, early, gap, late, middle};
-use mir::{Editor, Machine, Place, Role, Units};
+use mir::{Editor, Machine, RegisterSet, Role};
 use std::collections::BTreeMap;
 
 /// One bit for each point.
@@ -45,63 +45,63 @@ pub struct Occupancy {
     units: Vec<Unit>,
 }
 
-fn each(mut units: Units) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let unit = (units != 0).then(|| units.trailing_zeros() as usize);
-        units &= units.wrapping_sub(1);
-        unit
-    })
-}
-
 impl Occupancy {
     pub fn new(function: &Editor, machine: &Machine, numbering: &Numbering) -> Self {
         let code = function.code();
-        let all = machine.registers.iter().fold(0, |all: Units, register| all | register.units);
-        let count = (Units::BITS - all.leading_zeros()) as usize;
+        let all = machine.registers.iter().map(|register| register.units).collect::<RegisterSet>();
+        let count = all.len() as usize;
         let mut fixed = vec![Points(vec![0; gap(numbering.len()).div_ceil(64) as usize]); count];
         let mut occupy = |unit: usize, start, end| fixed[unit].set(Segment { start, end }, true);
-        let units = |place| if let Place::Register(register) = place { machine.register(register).units } else { 0 };
+        let units = |place| machine.units(place);
         // A fixed register lives from a definition to the last use after it, within one block.
         let mut needed_until = vec![0; count];
         for block in code.blocks() {
-            let mut live: Units = 0;
+            let mut live = RegisterSet::EMPTY;
             for index in numbering.span(block).rev() {
                 let Some(inst) = numbering.inst(index).map(|inst| &code[inst]) else { continue };
                 for reg in inst.defs() {
                     let start = if reg.role == Role::EarlyDef { early(index) } else { late(index) };
-                    for unit in each(units(reg.place)) {
-                        occupy(unit, start, if live >> unit & 1 == 1 { needed_until[unit] } else { gap(index + 1) });
+                    for unit in units(reg.place).iter() {
+                        occupy(
+                            unit,
+                            start,
+                            if live.contains(RegisterSet::unit(unit as u8)) {
+                                needed_until[unit]
+                            } else {
+                                gap(index + 1)
+                            },
+                        );
                     }
-                    live &= !units(reg.place);
+                    live -= units(reg.place);
                 }
-                each(inst.clobbers & all).for_each(|unit| occupy(unit, middle(index), late(index)));
+                (inst.clobbers & all).iter().for_each(|unit| occupy(unit, middle(index), late(index)));
                 for reg in inst.uses() {
-                    each(units(reg.place) & !live).for_each(|unit| needed_until[unit] = middle(index));
+                    (units(reg.place) - live).iter().for_each(|unit| needed_until[unit] = middle(index));
                     live |= units(reg.place);
                 }
             }
-            each(live).for_each(|unit| occupy(unit, numbering.start(block), needed_until[unit]));
+            live.iter().for_each(|unit| occupy(unit, numbering.start(block), needed_until[unit]));
         }
         let unit = |fixed: Points| Unit { busy: fixed.clone(), fixed, assigned: BTreeMap::new() };
         Occupancy { units: fixed.into_iter().map(unit).collect() }
     }
 
-    pub fn is_busy(&self, units: Units, segment: Segment) -> bool {
-        each(units).any(|unit| self.units[unit].busy.any(segment))
+    pub fn is_busy(&self, units: RegisterSet, segment: Segment) -> bool {
+        units.iter().any(|unit| self.units[unit].busy.any(segment))
     }
 
-    pub fn is_free(&self, units: Units, segments: &[Segment]) -> bool {
-        each(units).all(|unit| !segments.iter().any(|&segment| self.units[unit].busy.any(segment)))
+    pub fn is_free(&self, units: RegisterSet, segments: &[Segment]) -> bool {
+        units.iter().all(|unit| !segments.iter().any(|&segment| self.units[unit].busy.any(segment)))
     }
 
     /// Whether something that cannot be evicted is in the way.
-    pub fn is_fixed(&self, units: Units, segments: &[Segment]) -> bool {
-        each(units).any(|unit| segments.iter().any(|&segment| self.units[unit].fixed.any(segment)))
+    pub fn is_fixed(&self, units: RegisterSet, segments: &[Segment]) -> bool {
+        units.iter().any(|unit| segments.iter().any(|&segment| self.units[unit].fixed.any(segment)))
     }
 
     /// The intervals in the way, some of them more than once.
-    pub fn interferences(&self, units: Units, segments: &[Segment]) -> impl Iterator<Item = IntervalId> {
-        each(units).map(|unit| &self.units[unit]).flat_map(move |unit| {
+    pub fn interferences(&self, units: RegisterSet, segments: &[Segment]) -> impl Iterator<Item = IntervalId> {
+        units.iter().map(|unit| &self.units[unit]).flat_map(move |unit| {
             segments.iter().filter(|&&segment| unit.busy.any(segment)).flat_map(|segment| {
                 let earlier = unit.assigned.range(..segment.end).rev().map(|entry| entry.1);
                 earlier.take_while(|other| other.0 > segment.start).map(|other| other.1)
@@ -110,8 +110,8 @@ impl Occupancy {
     }
 
     /// Keeps every interval out of these registers in these segments.
-    pub fn bar(&mut self, units: Units, segments: &[Segment]) {
-        for unit in each(units) {
+    pub fn bar(&mut self, units: RegisterSet, segments: &[Segment]) {
+        for unit in units.iter() {
             for &segment in segments {
                 self.units[unit].fixed.set(segment, true);
                 self.units[unit].busy.set(segment, true);
@@ -119,8 +119,8 @@ impl Occupancy {
         }
     }
 
-    pub fn occupy(&mut self, units: Units, segments: &[Segment], id: IntervalId) {
-        for unit in each(units) {
+    pub fn occupy(&mut self, units: RegisterSet, segments: &[Segment], id: IntervalId) {
+        for unit in units.iter() {
             for &segment in segments {
                 self.units[unit].busy.set(segment, true);
                 self.units[unit].assigned.insert(segment.start, (segment.end, id));
@@ -128,8 +128,8 @@ impl Occupancy {
         }
     }
 
-    pub fn vacate(&mut self, units: Units, segments: &[Segment]) {
-        for unit in each(units) {
+    pub fn vacate(&mut self, units: RegisterSet, segments: &[Segment]) {
+        for unit in units.iter() {
             for &segment in segments {
                 self.units[unit].busy.set(segment, false);
                 self.units[unit].assigned.remove(&segment.start);

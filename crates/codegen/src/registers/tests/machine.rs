@@ -2,14 +2,16 @@
 
 use crate::Allocation;
 use body::Instruction;
-use mir::{Bank, Class, ClassInfo, Function, Inst, Machine, Op, Opcode, Operand, Place, Register, RegisterInfo, Units};
+use mir::{
+    Bank, Class, ClassInfo, Function, Inst, Machine, Op, Opcode, Operand, Place, Register, RegisterInfo, RegisterSet,
+};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
 
 pub const WORD: Class = Class(0);
 pub const LOW: Class = Class(1);
 pub const PAIR: Class = Class(2);
-pub const CALLER_SAVED: Units = 0b0000_1111;
+pub const CALLER_SAVED: RegisterSet = RegisterSet::range(0..4);
 
 /// Each result is a hash of the arguments.
 pub const MIX: Op = Op::Target(Opcode(0));
@@ -18,8 +20,8 @@ pub const COMMUTING: Op = Op::Target(Opcode(1));
 /// Its arguments are the function's output. As a terminator, they choose the edge.
 pub const OBSERVE: Op = Op::Target(Opcode(2));
 
-const fn register(name: &'static str, units: Units) -> RegisterInfo {
-    RegisterInfo { name, dwarf: 0, units, bank: Bank(0) }
+const fn register(name: &'static str, units: u128) -> RegisterInfo {
+    RegisterInfo { name, dwarf: 0, units: RegisterSet::from_bits(units), bank: Bank(0) }
 }
 
 pub static MACHINE: Machine = Machine {
@@ -47,7 +49,7 @@ pub static MACHINE: Machine = Machine {
         ClassInfo { name: "pair", bank: Bank(0), registers: &[Register(6), Register(7), Register(8)] },
     ],
     opcodes: &["mix", "commuting", "observe"],
-    callee_saved: 0b0011_0000,
+    callee_saved: RegisterSet::range(4..6),
     stack_pointer: Register(9),
     frame_pointer: Register(9),
 };
@@ -79,7 +81,7 @@ struct State {
 impl State {
     fn read(&self, place: Place) -> u64 {
         let Place::Register(register) = place else { return self.elsewhere.get(&place).copied().unwrap_or(JUNK) };
-        let held = (0..self.units.len()).rev().filter(|unit| MACHINE.register(register).units >> unit & 1 == 1);
+        let held = (0..self.units.len()).rev().filter(|unit| MACHINE.register(register).units.bits() >> unit & 1 == 1);
         held.fold(0, |bits, unit| bits << 32 | u64::from(self.units[unit]))
     }
 
@@ -90,8 +92,8 @@ impl State {
         }
     }
 
-    fn write_units(&mut self, units: Units, bits: u64) {
-        for (half, unit) in (0..self.units.len()).filter(|unit| units >> unit & 1 == 1).enumerate() {
+    fn write_units(&mut self, units: RegisterSet, bits: u64) {
+        for (half, unit) in (0..self.units.len()).filter(|unit| units.bits() >> unit & 1 == 1).enumerate() {
             self.units[unit] = (bits >> (half % 2 * 32)) as u32;
         }
     }

@@ -74,7 +74,7 @@ fn a_shrunk_frame_is_there_whenever_it_is_needed() {
             assert!(!(is_framed && starts.contains(&block)), "seed {seed}: {block} sets up a second frame");
             let is_framed = is_framed || starts.contains(&block);
             let is_volatile = |place| matches!(place, Place::Register(Register(0..4 | 6 | 7)));
-            let needs = |inst: &Inst| inst.clobbers != 0 || !inst.regs().all(|reg| is_volatile(reg.place));
+            let needs = |inst: &Inst| !inst.clobbers.is_empty() || !inst.regs().all(|reg| is_volatile(reg.place));
             let is_needed = exits.contains(&block) || code.insts(block).any(|inst| needs(&code[inst]));
             assert!(is_framed || !is_needed, "seed {seed}: {block} has no frame");
             let is_framed = is_framed && !exits.contains(&block);
