@@ -1,33 +1,25 @@
 //! Reads textual LLVM IR, as clang 14 to 22 print it, into Candor's IR.
 //!
-//! One quick pass finds where each top-level item starts ([`outline`]). Items are then parsed where they lie, with no
-//! syntax tree: types and attributes first, then symbols and the description of the source, and last the functions, in
-//! parallel. The code that results is the same with and without debug information.
+//! Each function goes through three steps, in parallel with the others:
+//!
+//!     text ─ decode ─▶ syntax::Body ─ lower ─▶ lower::Lowered ─ stops ─▶ ir::Function
+//!
+//! They refer to the module's types and symbols, and to the description of the source, which are read first. The code
+//! that results is the same with and without debug information.
 
-mod aliasing;
-mod attributes;
-mod blame;
-mod constants;
-mod cursor;
-mod function;
-mod header;
+mod decode;
 pub mod limits;
-mod metadata;
-mod outline;
+mod lower;
 mod source;
-mod symbols;
-mod types;
+mod stops;
+mod syntax;
 
-use aliasing::AliasTags;
-use attributes::{AttributeGroups, ModuleFlags};
-use cursor::{Fault, Result};
-use ir::{Arch, Attributes, InstructionSet};
-use metadata::Metadata;
-use outline::Outline;
+use decode::blame;
+use decode::cursor::{Fault, Result};
+use decode::outline::Outline;
+use ir::{Arch, InstructionSet};
 use rayon::prelude::*;
 use source::Description;
-use symbols::Symbols;
-use types::Types;
 
 /// How to read.
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,22 +31,6 @@ pub struct Options {
     pub verify_only: bool,
     /// Who lowers an architecture's own intrinsics. Without it they are refused.
     pub instruction_set: Option<fn(Arch) -> &'static dyn InstructionSet>,
-}
-
-/// What every function of a module refers to.
-struct Context<'a> {
-    options: Options,
-    arch: Arch,
-    /// The size of a `va_list`, in bytes.
-    va_list_size: u32,
-    /// What the module's flags ask of each function that does not speak for itself.
-    attributes: Attributes,
-    types: &'a Types<'a>,
-    groups: &'a AttributeGroups<'a>,
-    metadata: &'a Metadata<'a>,
-    symbols: &'a Symbols<'a>,
-    tags: &'a AliasTags,
-    description: &'a Description<'a>,
 }
 
 /// Reads a module, using the current rayon pool.
@@ -83,32 +59,19 @@ pub fn read(text: &[u8], options: Options) -> std::result::Result<ir::Module, ir
 }
 
 fn module(outline: &Outline, options: Options) -> Result<ir::Module> {
-    let metadata = &outline.metadata;
-    let (arch, va_list_size) = outline.target()?;
-    let groups = &AttributeGroups::read(&outline.attribute_groups)?;
-    let flags = ModuleFlags::read(metadata, groups, options.verify_only)?;
-    let types = &Types::read(outline, arch)?;
-    let (symbols, mut unit) = symbols::read(outline, types, groups, &flags, options)?;
-    let (tags, aliasing) = aliasing::read(metadata);
-    let description =
-        if options.skip_debug_info { Description::none(metadata) } else { source::read(metadata, &symbols) };
-
-    let (symbols, tags) = (&symbols, &tags);
-    let context = Context {
-        options,
-        arch,
-        va_list_size,
-        attributes: flags.attributes,
-        types,
-        groups,
-        metadata,
-        symbols,
-        tags,
-        description: &description,
+    let (module, mut unit) = decode::module(outline, options)?;
+    let description = if options.skip_debug_info {
+        Description::none(module.metadata)
+    } else {
+        source::read(module.metadata, &module.symbols)
     };
-    let functions = in_parallel(&symbols.definitions, |definition| function::read(&context, definition))?;
-    flags.apply(&mut unit);
-    unit.aliasing = aliasing;
+    let functions = in_parallel(&module.symbols.definitions, |definition| {
+        let is_described = description.place(definition.header.subprogram).is_some();
+        let body = decode::body::decode(&module, definition, is_described)?;
+        let lowered = lower::lower(&module, &description, definition, body)?;
+        Ok(if is_described { stops::place(lowered, &module, &description) } else { lowered.function })
+    })?;
+    module.flags.apply(&mut unit);
     unit.source = description.source;
     Ok(ir::Module { unit, functions })
 }

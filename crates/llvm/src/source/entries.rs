@@ -1,11 +1,11 @@
 //! Types, members, namespaces, declarations and imports. Most fields of a node are one attribute of its entry.
 
 use super::Description;
-use crate::constants::literal;
-use crate::cursor::{Cursor, decimal, decode};
+use crate::decode::constants::literal;
+use crate::decode::cursor::{Cursor, decimal, decode};
+use crate::decode::metadata::{Kind, Node, flags, reference, string};
+use crate::decode::symbols::Symbols;
 use crate::limits;
-use crate::metadata::{Kind, Node, flags, reference, string};
-use crate::symbols::Symbols;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use ir::Type;
 use ir::source::dwarf::*;

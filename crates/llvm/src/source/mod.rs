@@ -5,10 +5,10 @@
 mod entries;
 mod scopes;
 
-use crate::cursor::Cursor;
+use crate::decode::cursor::Cursor;
+use crate::decode::metadata::{Kind, Metadata, Node, items, reference};
+use crate::decode::symbols::Symbols;
 use crate::limits;
-use crate::metadata::{Kind, Metadata, Node, items, reference};
-use crate::symbols::Symbols;
 use cranelift_entity::{EntityRef, PrimaryMap};
 use ir::source::dwarf::{DW_LANG_C11, code_named};
 use ir::source::{Declaration, Entry, File, FileData, Global, Macro, Scope, Source, Storage, Unit, VariableData};

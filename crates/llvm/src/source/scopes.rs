@@ -1,9 +1,9 @@
 //! Functions and lexical blocks. A chain of `else if` nests blocks without bound, so nothing here recurses.
 
 use super::{Description, UNNUMBERED, entries};
-use crate::metadata::{Kind, Node};
+use crate::decode::metadata::{Kind, Location, Node};
 use ir::source::dwarf::*;
-use ir::source::{Declaration, File, Scope, ScopeData, Subprogram};
+use ir::source::{Declaration, File, Position, Scope, ScopeData, Subprogram};
 
 /// Where a scope node puts the positions that name it.
 #[derive(Clone, Copy)]
@@ -18,6 +18,13 @@ impl<'a> Description<'a> {
     pub fn place(&self, node: Option<u32>) -> Option<Place> {
         let node = node.filter(|&node| self.is_scope(node))?;
         *self.places.get(*self.indices.get(node as usize)? as usize)?
+    }
+
+    /// What a `!DILocation` says, and the node of the call that it was inlined at.
+    pub fn position(&self, node: u32) -> Option<(Position, Option<u32>)> {
+        let Location { line, column, scope, inlined_at } = self.metadata.location(node)?;
+        let Place { scope, file, function } = self.place(scope)?;
+        Some((Position { file, line, column, scope, function, inlined_at: None }, inlined_at))
     }
 
     fn is_scope(&self, node: u32) -> bool {

@@ -2,6 +2,8 @@
 
 use crate::read;
 use body::Record;
+use ir::source::AttributeValue;
+use ir::source::dwarf::DW_AT_bit_size;
 use ir::{Function, Op, Value};
 
 /// A function with these instructions, in which `!5` is a `long` and `!7` is a position.
@@ -38,6 +40,17 @@ fn bindings(function: &Function) -> Vec<(u32, Option<u128>)> {
         _ => None,
     };
     function.body.placed_records().filter_map(binding).collect()
+}
+
+#[test]
+fn an_integer_keeps_its_width_in_bits() {
+    let module = read(
+        r#"!0 = distinct !DICompileUnit(language: DW_LANG_C11, file: !1, emissionKind: FullDebug)
+        !1 = !DIFile(filename: "f.c", directory: "")
+        !2 = !DIBasicType(name: "_BitInt(19)", size: 32, dataSize: 19, encoding: DW_ATE_signed)"#,
+    );
+    let entry = module.source.entries.values().next().unwrap();
+    assert_eq!((entry.size, entry.details.get(DW_AT_bit_size)), (Some(4), Some(&AttributeValue::Unsigned(19))));
 }
 
 #[test]

@@ -1,0 +1,32 @@
+//! The names of intrinsics, and of the library functions that some of them become.
+
+use ir::Arch;
+
+/// An intrinsic's name without `llvm.`, and without the types that follow it.
+pub fn stem(name: &[u8]) -> &str {
+    let name = name.strip_prefix(b"llvm.").and_then(|name| str::from_utf8(name).ok()).unwrap_or_default();
+    let is_type = |part: &str| matches!(part.as_bytes(), [b'i' | b'f' | b'p' | b'v', b'0'..=b'9', ..]);
+    name.match_indices('.').find(|&(dot, _)| is_type(&name[dot + 1..])).map_or(name, |(dot, _)| &name[..dot])
+}
+
+/// Those that <math.h> has under the same name.
+const MATHS: &str = "acos asin atan atan2 cos cosh exp exp10 exp2 fma frexp ldexp llrint llround log log10 log2 lrint \
+                     lround modf nearbyint pow roundeven sin sincos sinh tan tanh";
+
+/// The function that does the work of an intrinsic, for one lane.
+pub fn library_function(intrinsic: &[u8], arch: Arch) -> Option<String> {
+    let stem = stem(intrinsic);
+    match stem {
+        "clear_cache" => return (arch != Arch::X64).then(|| "__clear_cache".to_owned()),
+        _ if stem != "powi" && !MATHS.split(' ').any(|name| name == stem) => return None,
+        _ => {}
+    }
+    let mut types = str::from_utf8(intrinsic).ok()?.split('.').skip(2);
+    let (suffix, mode) = match types.find_map(|ty| ty.split_once('f'))?.1 {
+        "16" | "32" => ("f", "sf"),
+        "64" => ("", "df"),
+        "80" => ("l", "xf"),
+        _ => (if arch == Arch::X64 { "f128" } else { "l" }, "tf"),
+    };
+    Some(if stem == "powi" { format!("__powi{mode}2") } else { format!("{stem}{suffix}") })
+}
