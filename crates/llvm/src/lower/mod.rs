@@ -13,7 +13,6 @@ mod expansions;
 mod expression;
 mod intrinsics;
 mod library;
-#[path = "../function/lifetimes.rs"]
 mod lifetimes;
 mod locals;
 mod memory;
