@@ -4,6 +4,7 @@
 mod case;
 mod commands;
 mod debugger;
+mod edits;
 mod expectation;
 mod explain;
 mod formats;
@@ -31,6 +32,7 @@ fn main() -> std::process::ExitCode {
     trials.extend(tools::trials());
     trials.extend(promises::trials());
     trials.extend(stepping::trials());
+    trials.extend(edits::trials());
     trials.extend(explain::trials());
     trials.extend(manual::trials());
     trials.extend(formats::trials());

@@ -29,6 +29,8 @@ const FRAME_GROWTH: u64 = 1024;
 const RECURSIVE_FRAME_GROWTH: u64 = 64;
 /// How many instructions of any kind a callee may have for each one that inlining may add.
 const MAX_LENGTH_PER_SIZE: usize = 32;
+/// How many instructions of a statement are searched for a call.
+const STATEMENT_LENGTH: usize = 100;
 /// How often a call through a pointer, made direct by inlining, is inlined in turn.
 const MAX_DEPTH: u32 = 4;
 
@@ -116,7 +118,8 @@ impl Inliner<'_> {
         if attributes.contains(Attributes::ALWAYS_INLINE) {
             return true;
         }
-        if (context.level == Level::Debug && has_loop(&callee)) || !keeps_promises(editor.signature(), callee) {
+        let would_show = || has_loop(&callee) || precedes_call(editor, call);
+        if (context.level == Level::Debug && would_show()) || !keeps_promises(editor.signature(), callee) {
             return false;
         }
         let growth = match heat {
@@ -155,6 +158,25 @@ fn keeps_promises(caller: &Signature, callee: Callee) -> bool {
     let restrictions = Attributes::STRICT_ALIGN | Attributes::NO_IMPLICIT_FLOAT | Attributes::GENERAL_REGISTERS_ONLY;
     let protects = |attributes: Attributes| attributes.intersects(Attributes::STACK_PROTECTOR);
     ours & restrictions == theirs & restrictions && (protects(ours) == protects(theirs) || frame_size(callee) == 0)
+}
+
+/// Whether the call's statement may go on to another call. gdb's `finish` from an inlined call runs to the end of the
+/// statement, and must not run that too.
+fn precedes_call(code: &Code, call: Value) -> bool {
+    let mut pending: SmallVec<[Value; 4]> = code.next(call).into_iter().collect();
+    for _ in 0..STATEMENT_LENGTH {
+        let Some(inst) = pending.pop() else { return false };
+        match code[inst].op {
+            Op::Call => return true,
+            // The anchor at which a statement resumes has the call's position.
+            Op::Anchor if code[inst].loc != code[call].loc => {}
+            op if op.is_terminator() => {
+                pending.extend(code.successors(code.home(inst)).filter_map(|it| code.first(it)))
+            }
+            _ => pending.extend(code.next(inst)),
+        }
+    }
+    true
 }
 
 fn attributes_of(code: &Code, call: Value, callee: Callee) -> Attributes {
