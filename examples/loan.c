@@ -21,5 +21,5 @@ int main(int count, char **arguments) {
   int price = 250000 * count;
   int deposit = price / 5;
   int payment = price / 125;
-  return months_to_repay(price - deposit, 5 + count, payment) == 0;
+  return months_to_repay(price - deposit, 5 + count, payment) == 0; // The debugger edits here.
 }

@@ -68,7 +68,9 @@ impl Gdb {
     pub fn act(&mut self, command: &str) -> Result<String> {
         self.history.push(command.to_owned());
         let reply = self.ask(command)?;
-        let ending = reply.lines().find(|line| line.starts_with("globals:") || line.contains("signal"));
+        // The program shares gdb's output, and may write into the middle of one of its lines.
+        let start = reply.find("globals:").or_else(|| reply.find("received signal"));
+        let ending = start.and_then(|start| reply[start..].lines().next());
         self.ending = self.ending.take().or(ending.map(str::to_owned));
         Ok(reply)
     }

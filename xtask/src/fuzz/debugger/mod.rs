@@ -47,7 +47,8 @@ fn at_each_level(
     let (program, mut tally) = (&generate(seed, purpose, None), Tally::default());
     let inputs = ["program.c"];
     bench.write(program)?;
-    bench.build_reference(&inputs)?;
+    // Even at `-O0`, clang's inlined calls lose stops.
+    bench.build_reference(&["-Dalways_inline=noinline", "program.c"])?;
     for level in &args.levels() {
         let name = bench.build(&inputs, level)?;
         let (reference, candor) = (Gdb::start(bench, REFERENCE)?, Gdb::start(bench, &name)?);
@@ -74,7 +75,18 @@ impl Pair<'_> {
         let file = &self.program.files[0];
         let lines: Vec<_> = (1..).zip(&file.lines).filter(|(_, line)| line.kind == LineKind::Statement).collect();
         let (number, _) = self.random.choice(lines).expect("`main` has statements");
-        self.break_on(&format!("{}:{number}", file.name)).map(|()| number)
+        let place = format!("{}:{number}", file.name);
+        // gdb would move the breakpoint to the next line with code. Up to `-Og` only a line that can never run may
+        // have none, so the reference keeps its breakpoint to show that.
+        if self.candor.ask(&format!("info line {place}"))?.contains("contains no code") {
+            self.tally.add("lines without code", 1);
+            if !self.reference.ask(&format!("info line {place}"))?.contains("contains no code") {
+                self.reference.act(&format!("break {place}"))?;
+            }
+        } else {
+            self.break_on(&place)?;
+        }
+        Ok(number)
     }
 
     /// Sometimes the first hit is passed over.

@@ -157,14 +157,14 @@ impl<'b> Run<'_, 'b> {
     }
 }
 
-/// Two unoptimised builds differ in whether they pause on an optional line, again on the line that they were
+/// Two unoptimised builds differ in whether they pause on a function's first line, again on the line that they were
 /// on, and on a line that a call returns into. This goes on from such places, and gives the backtrace.
 fn settle(gdb: &mut Gdb, program: &Program, before: &[Frame], onward: &str) -> Result<Vec<Frame>> {
     for _ in 0..PAUSES {
         let frames = gdb.backtrace()?;
         let Some(Frame { file, line, .. }) = frames.first() else { return Ok(frames) };
         match program.line(file, *line) {
-            Some(Line { kind: LineKind::Optional, .. }) => gdb.act("next")?,
+            Some(Line { kind: LineKind::Opening, .. }) => gdb.act("next")?,
             _ if before.ends_with(&frames) => gdb.act(onward)?,
             _ => return Ok(frames),
         };

@@ -78,7 +78,7 @@ impl Builder {
         let files = [(0, "program.c"), (1, "other.c")].map(|(index, name)| {
             let line = |text: &str| Line {
                 text: text.to_owned(),
-                kind: if text.ends_with('{') && !text.starts_with(' ') { LineKind::Optional } else { LineKind::Other },
+                kind: if text.ends_with('{') && !text.starts_with(' ') { LineKind::Opening } else { LineKind::Other },
                 locals: Vec::new(),
                 may_refuse_edits: false,
             };

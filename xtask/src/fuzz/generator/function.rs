@@ -112,10 +112,9 @@ pub fn open(b: &mut Builder, specifiers: &str, signature: &Signature, write: imp
     let declarator = format!("{}({list})", signature.name);
     let header = signature.result.map_or(format!("void {declarator}"), |kind| kind.declaration(&declarator));
     b.line(LineKind::Other, "");
-    b.line(LineKind::Optional, &format!("{specifiers}{header} {{"));
+    b.line(LineKind::Opening, &format!("{specifiers}{header} {{"));
     named.iter().for_each(|(name, kind)| b.bring_into_scope(name, *kind));
-    b.scope(write);
-    b.line(if b.body.is_always_inlined { LineKind::Optional } else { LineKind::Other }, "}");
+    b.block(write);
     b.body.cost
 }
 

@@ -61,8 +61,8 @@ pub struct Line {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum LineKind {
-    /// Builds differ harmlessly in whether they stop on a function's first line, or an `always_inline` one's last.
-    Optional,
+    /// A function's first line, where builds differ harmlessly in whether they stop.
+    Opening,
     Statement,
     /// A brace, a label, or a declaration at file scope.
     Other,
