@@ -6,7 +6,7 @@
 use crate::decode::Module;
 use crate::lower::Lowered;
 use crate::source::Description;
-use body::{Record, Site, Stop};
+use body::{Record, Records, Site, Stop};
 use cranelift_entity::SecondaryMap;
 use ir::source::Position;
 use ir::{Arch, Attributes, Binary, Block, Code, Function, Inst, Loc, Op, Value};
@@ -32,7 +32,8 @@ pub fn place(Lowered { mut function, vanished }: Lowered, module: &Module, descr
     }
     let rows = |block| {
         let all = code.insts(block).flat_map(|inst| {
-            let own = code[inst].loc.filter(|_| has_code[inst]).map(Row::At);
+            let own =
+                code[inst].loc.filter(|_| has_code[inst] && !has_stale_position(code, records, inst)).map(Row::At);
             let own = if is_inlined(code, inst, module) { Some(Row::Callee) } else { own };
             before.get(&inst).into_iter().flatten().map(|&loc| Row::At(loc)).chain(own).map(move |row| (inst, row))
         });
@@ -107,7 +108,6 @@ fn with_code(code: &Code, arch: Arch, is_always_inlined: bool) -> SecondaryMap<V
             has_code[inst] = match op {
                 Op::Phi | Op::Unreachable | Op::Expect => false,
                 Op::Return => !is_always_inlined,
-                Op::Jump if has_stale_position(code, block) => false,
                 // Elsewhere that build keeps every jump, and has no instruction that computes with memory.
                 Op::Jump | Op::Load(_) if arch != Arch::X64 => true,
                 // A jump to the next block is dropped, unless that would leave nothing of its own block.
@@ -120,13 +120,13 @@ fn with_code(code: &Code, arch: Arch, is_always_inlined: bool) -> SecondaryMap<V
     has_code
 }
 
-/// Whether the block only leads from one label to the next. clang gives its jump the position of the statement above,
-/// which does not run on the way.
-fn has_stale_position(code: &Code, block: Block) -> bool {
-    let (jump, Some(above)) = (code.terminator(block), code.previous_block(block)) else { return false };
-    code.first(block) == Some(jump)
-        && code[jump].loc == code[code.terminator(above)].loc
-        && code.successors(block).next() == code.next_block(block)
+/// Whether this jump only leads from one label to the next. clang gives it the position of the statement above, which
+/// does not run on the way.
+fn has_stale_position(code: &Code, records: &Records<Value>, jump: Value) -> bool {
+    let above = || code.previous_block(code.block_of(jump)?).map(|above| code.terminator(above));
+    code[jump].op == Op::Jump
+        && records.at(Site::Before(jump)).any(|record| matches!(record, Record::Label(..)))
+        && above().is_some_and(|above| code[above].loc == code[jump].loc)
 }
 
 /// Whether a value with one use becomes the memory operand of the instruction after it.
