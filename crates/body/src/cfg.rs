@@ -51,23 +51,28 @@ pub struct Cfg {
 }
 
 impl Cfg {
+    #[inline]
     pub fn entry(&self) -> Block {
         self.first.expect("a function has a block")
     }
 
     /// The blocks in layout order, which starts out as source order.
+    #[inline]
     pub fn blocks(&self) -> impl Iterator<Item = Block> + '_ {
         std::iter::successors(self.first.expand(), |&block| self.next_block(block))
     }
 
+    #[inline]
     pub fn next_block(&self, block: Block) -> Option<Block> {
         self.blocks[block].next.expand()
     }
 
+    #[inline]
     pub fn previous_block(&self, block: Block) -> Option<Block> {
         self.blocks[block].previous.expand()
     }
 
+    #[inline]
     pub fn has_block(&self, block: Block) -> bool {
         !self.blocks[block].removed
     }
@@ -82,39 +87,48 @@ impl Cfg {
     }
 
     /// The symbol by which the program takes this block's address.
+    #[inline]
     pub fn label(&self, block: Block) -> Option<Symbol> {
         self.blocks[block].label.expand()
     }
 
+    #[inline]
     pub fn incoming(&self, block: Block) -> &[Edge] {
         &self.blocks[block].incoming
     }
 
+    #[inline]
     pub fn outgoing(&self, block: Block) -> &[Edge] {
         &self.blocks[block].outgoing
     }
 
+    #[inline]
     pub fn predecessors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block> + ExactSizeIterator + '_ {
         self.incoming(block).iter().map(|&edge| self.source(edge))
     }
 
+    #[inline]
     pub fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block> + ExactSizeIterator + '_ {
         self.outgoing(block).iter().map(|&edge| self.target(edge))
     }
 
+    #[inline]
     pub fn source(&self, edge: Edge) -> Block {
         self.edges[edge].from
     }
 
+    #[inline]
     pub fn target(&self, edge: Edge) -> Block {
         self.edges[edge].to
     }
 
     /// Which input of its target's phis the edge supplies.
+    #[inline]
     pub fn input_index(&self, edge: Edge) -> usize {
         self.edges[edge].input as usize
     }
 
+    #[inline]
     pub fn likelihood(&self, edge: Edge) -> Likelihood {
         self.edges[edge].likelihood
     }

@@ -1,56 +1,80 @@
 //! Which blocks every path from the entry must pass to reach a block.
 
 use crate::{Block, Cfg};
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::EntityRef;
 
 const UNREACHABLE: u32 = u32::MAX;
 
 /// A snapshot: blocks added later count as unreachable.
+#[derive(Default)]
 pub struct Dominators {
     order: Vec<Block>,
-    rank: SecondaryMap<Block, u32>,
-    /// By rank: the immediate dominator's rank, the position in `preorder`, and the size of the subtree.
-    parent: Vec<u32>,
-    position: Vec<u32>,
-    size: Vec<u32>,
+    /// By block: its position in `order`.
+    ranks: Vec<u32>,
+    /// By rank.
+    nodes: Vec<Node>,
     preorder: Vec<Block>,
 }
 
+#[derive(Clone, Copy)]
+struct Node {
+    /// The immediate dominator's rank.
+    parent: u32,
+    /// The subtree's position in `preorder`, and its size.
+    position: u32,
+    size: u32,
+    /// Where the next child goes, while positions are given out.
+    next_child: u32,
+}
+
 impl Dominators {
-    /// Cooper, Harvey and Kennedy's iteration over the reverse postorder.
-    pub(crate) fn new(cfg: &Cfg) -> Self {
-        let order = cfg.reverse_postorder();
-        let mut rank = SecondaryMap::with_default(UNREACHABLE);
-        rank.resize(cfg.block_limit());
-        for (index, &block) in order.iter().enumerate() {
-            rank[block] = index as u32;
-        }
-        let mut parent = vec![UNREACHABLE; order.len()];
-        parent[0] = 0;
-        let (mut changed, mut known) = (true, Vec::new());
-        while std::mem::take(&mut changed) {
-            for (index, &block) in order.iter().enumerate().skip(1) {
-                let ranks = cfg.predecessors(block).map(|predecessor| rank[predecessor]);
-                known.extend(ranks.filter(|&rank| rank != UNREACHABLE && parent[rank as usize] != UNREACHABLE));
-                // Latest first, so that a long chain of exits to one block is climbed once.
-                known.sort_unstable();
-                let common = known.drain(..).rev().reduce(|a, b| meet(&parent, a, b)).unwrap_or(UNREACHABLE);
-                changed |= std::mem::replace(&mut parent[index], common) != common;
+    /// The iteration of Cooper, Harvey and Kennedy's "A Simple, Fast Dominance Algorithm", over the reverse postorder.
+    pub(crate) fn compute(&mut self, cfg: &Cfg, reverse_postorder: &[Block]) {
+        let Dominators { order, ranks, nodes, preorder } = self;
+        reverse_postorder.clone_into(order);
+        ranks.clear();
+        ranks.resize(cfg.block_limit(), UNREACHABLE);
+        order.iter().zip(0..).for_each(|(block, rank)| ranks[block.index()] = rank);
+        nodes.clear();
+        nodes.resize(order.len(), Node { parent: UNREACHABLE, position: 0, size: 1, next_child: 1 });
+        nodes[0].parent = 0;
+
+        let mut known = smallvec::SmallVec::<[u32; 8]>::new();
+        // Also tells whether an edge leads back to the block.
+        let mut find_parent = |nodes: &[Node], rank: usize| {
+            let sources = cfg.predecessors(order[rank]).map(|predecessor| ranks[predecessor.index()]);
+            known.clear();
+            known.extend(sources.filter(|&source| source != UNREACHABLE));
+            // Latest first, so that a long chain of exits to one block is climbed once.
+            known.sort_unstable();
+            let visited = known.iter().rev().copied().filter(|&source| nodes[source as usize].parent != UNREACHABLE);
+            (visited.reduce(|a, b| meet(nodes, a, b)).unwrap_or(UNREACHABLE), known.last() >= Some(&(rank as u32)))
+        };
+        // Only the target of an edge that leads back can be wrong after a sweep, and only if its cycle is no loop.
+        let mut headers = Vec::new();
+        loop {
+            for rank in 1..order.len() {
+                let (parent, is_header) = find_parent(nodes, rank);
+                nodes[rank].parent = parent;
+                headers.extend(is_header.then_some(rank));
+            }
+            if headers.drain(..).all(|rank| find_parent(nodes, rank).0 == nodes[rank].parent) {
+                break;
             }
         }
-        let mut size = vec![1; order.len()];
-        for index in (1..order.len()).rev() {
-            size[parent[index] as usize] += size[index];
+
+        for rank in (1..order.len()).rev() {
+            let Node { parent, size, .. } = nodes[rank];
+            nodes[parent as usize].size += size;
         }
-        let (mut position, mut next_child) = (vec![0; order.len()], vec![1; order.len()]);
-        let mut preorder = order.clone();
-        for index in 1..order.len() {
-            position[index] = next_child[parent[index] as usize];
-            next_child[parent[index] as usize] += size[index];
-            next_child[index] = position[index] + 1;
-            preorder[position[index] as usize] = order[index];
+        preorder.clone_from(order);
+        for rank in 1..order.len() {
+            let Node { parent, size, .. } = nodes[rank];
+            let position = nodes[parent as usize].next_child;
+            nodes[parent as usize].next_child += size;
+            (nodes[rank].position, nodes[rank].next_child) = (position, position + 1);
+            preorder[position as usize] = order[rank];
         }
-        Dominators { order, rank, parent, position, size, preorder }
     }
 
     pub fn reverse_postorder(&self) -> &[Block] {
@@ -63,35 +87,38 @@ impl Dominators {
     }
 
     /// The block's position in the reverse postorder.
+    #[inline]
     pub fn rank(&self, block: Block) -> Option<usize> {
-        (self.rank[block] != UNREACHABLE).then_some(self.rank[block] as usize)
+        self.ranks.get(block.index()).filter(|&&rank| rank != UNREACHABLE).map(|&rank| rank as usize)
     }
 
+    #[inline]
     pub fn is_reachable(&self, block: Block) -> bool {
         self.rank(block).is_some()
     }
 
     /// The immediate dominator.
     pub fn parent(&self, block: Block) -> Option<Block> {
-        self.rank(block).filter(|&rank| rank > 0).map(|rank| self.order[self.parent[rank] as usize])
+        self.rank(block).filter(|&rank| rank > 0).map(|rank| self.order[self.nodes[rank].parent as usize])
     }
 
     /// A block dominates itself. An unreachable block neither dominates nor is dominated.
+    #[inline]
     pub fn dominates(&self, above: Block, below: Block) -> bool {
         let (Some(above), Some(below)) = (self.rank(above), self.rank(below)) else { return false };
-        self.position[below].wrapping_sub(self.position[above]) < self.size[above]
+        self.nodes[below].position.wrapping_sub(self.nodes[above].position) < self.nodes[above].size
     }
 
     /// The nearest block that dominates two reachable blocks.
     pub fn common(&self, first: Block, second: Block) -> Block {
-        self.order[meet(&self.parent, self.rank[first], self.rank[second]) as usize]
+        self.order[meet(&self.nodes, self.ranks[first.index()], self.ranks[second.index()]) as usize]
     }
 }
 
-fn meet(parent: &[u32], mut first: u32, mut second: u32) -> u32 {
+fn meet(nodes: &[Node], mut first: u32, mut second: u32) -> u32 {
     while first != second {
         let later = if first > second { &mut first } else { &mut second };
-        *later = parent[*later as usize];
+        *later = nodes[*later as usize].parent;
     }
     first
 }

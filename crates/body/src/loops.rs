@@ -16,15 +16,17 @@ struct LoopData {
 }
 
 /// A snapshot: blocks added later count as outside every loop.
+#[derive(Default)]
 pub struct Loops {
     loops: PrimaryMap<Loop, LoopData>,
     innermost: SecondaryMap<Block, PackedOption<Loop>>,
 }
 
 impl Loops {
-    pub(crate) fn new(cfg: &Cfg, dominators: &Dominators) -> Self {
-        let mut loops: PrimaryMap<Loop, LoopData> = PrimaryMap::new();
-        let mut innermost: SecondaryMap<Block, PackedOption<Loop>> = SecondaryMap::new();
+    pub(crate) fn compute(&mut self, cfg: &Cfg, dominators: &Dominators) {
+        let Loops { loops, innermost } = self;
+        loops.clear();
+        innermost.clear();
         let mut stack = Vec::new();
         for &header in dominators.reverse_postorder().iter().rev() {
             stack.extend(cfg.predecessors(header).filter(|&latch| dominators.dominates(header, latch)));
@@ -59,7 +61,6 @@ impl Loops {
                 around = loops[this].parent;
             }
         }
-        Loops { loops, innermost }
     }
 
     /// Every loop, inner ones before those around them.
@@ -67,19 +68,23 @@ impl Loops {
         self.loops.keys()
     }
 
+    #[inline]
     pub fn innermost(&self, block: Block) -> Option<Loop> {
         self.innermost[block].expand()
     }
 
     /// The loop that starts at this block.
+    #[inline]
     pub fn headed_by(&self, block: Block) -> Option<Loop> {
         self.innermost(block).filter(|&this| self.header(this) == block)
     }
 
+    #[inline]
     pub fn header(&self, this: Loop) -> Block {
         self.loops[this].header
     }
 
+    #[inline]
     pub fn parent(&self, this: Loop) -> Option<Loop> {
         self.loops[this].parent
     }
@@ -94,6 +99,7 @@ impl Loops {
         self.innermost(block).map_or(0, |this| self.loops[this].depth)
     }
 
+    #[inline]
     pub fn contains(&self, this: Loop, block: Block) -> bool {
         std::iter::successors(self.innermost(block), |&inner| self.parent(inner)).any(|around| around == this)
     }

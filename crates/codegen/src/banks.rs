@@ -8,7 +8,7 @@ use crate::Context;
 use body::Frequencies;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use ir::Type;
-use mir::{Bank, Block, Constraint, Editor, Inst, InstId, Op, Operand, Place, Value, ValueData};
+use mir::{Bank, Block, Constraint, Editor, Inst, InstId, Op, Operand, Place, Value};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
@@ -69,13 +69,13 @@ pub trait Banks {
 }
 
 pub fn select_banks(function: &mut Editor, context: &Context) {
-    let usual = context.target.default_bank(context.unit.arch.pointer());
-    let is_usual = |data: &ValueData| {
-        data.constraint == Constraint::Type && (data.ty == Type::Void || context.target.default_bank(data.ty) == usual)
-    };
-    if function.values.values().all(is_usual) {
+    // Only a bitcast, or a value that comes with a bank, can make a copy that an alternative would save.
+    let is_bitcast = |id| matches!(function[id].op, Op::Generic(ir::Op::Convert(ir::Conversion::Bitcast)));
+    if function.values.values().all(|data| data.constraint == Constraint::Type)
+        && !function.code().all_insts().any(is_bitcast)
+    {
         let typed = function.values.values_mut().filter(|data| data.ty != Type::Void);
-        return typed.for_each(|data| data.constraint = Constraint::Bank(usual));
+        return typed.for_each(|data| data.constraint = Constraint::Bank(context.target.default_bank(data.ty)));
     }
     let mut selector = Selector {
         function: function.reborrow(),

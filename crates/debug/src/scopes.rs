@@ -20,6 +20,7 @@ pub struct NodeData {
     pub inlined_at: Option<Loc>,
 }
 
+#[derive(Default)]
 pub struct Scopes {
     pub nodes: PrimaryMap<Node, NodeData>,
     pub of_loc: PrimaryMap<Loc, Node>,
@@ -97,7 +98,7 @@ impl Scopes {
         scope: Scope,
         call: Option<Loc>,
     ) -> Node {
-        let (mut key, mut missing) = ((scope, call), Vec::new());
+        let (mut key, mut missing) = ((scope, call), smallvec::SmallVec::<[_; 8]>::new());
         let mut node = loop {
             if let Some(&node) = self.known.get(&key) {
                 break node;

@@ -77,8 +77,17 @@ impl Census {
 impl Placement {
     /// `None` if the function has no debug information.
     pub fn new(subject: Subject, encoded: &Encoded, census: &Census) -> Option<Placement> {
-        let (function, code, records) = (subject.function, &subject.function.body.code, &subject.function.body.records);
-        let mut timeline = Timeline::natural(subject)?;
+        Some(Placement::of(subject.function, Timeline::natural(subject)?, encoded, census))
+    }
+
+    /// Places the stops anew, now that more is known of their copies.
+    pub fn revise(&mut self, function: &Function, encoded: &Encoded, census: &Census) {
+        let timeline = Timeline::with_scopes(function, std::mem::take(&mut self.timeline.scopes));
+        *self = Placement::of(function, timeline, encoded, census);
+    }
+
+    fn of(function: &Function, mut timeline: Timeline, encoded: &Encoded, census: &Census) -> Placement {
+        let (code, records) = (&function.body.code, &function.body.records);
         let hopeless = records.hidden.iter().copied().collect();
         let mut placer =
             Placer { function, encoded, scopes: &timeline.scopes, census, previous: Scopes::root(), hopeless };
@@ -96,7 +105,7 @@ impl Placement {
         let hopeless = placer.hopeless;
         unplaced.extend(&hopeless);
         timeline.blocks = placed;
-        Some(Placement { timeline, unplaced, hopeless })
+        Placement { timeline, unplaced, hopeless }
     }
 
     /// Whether a stop has lost its address to a rival, so that the census may change the outcome.
@@ -127,6 +136,17 @@ impl Placer<'_> {
         placed.extend(closed);
     }
 
+    /// Follows the scope past an instruction that has a line of its own.
+    fn pass(&mut self, step: Step) {
+        if let Step::Inst(id) = step
+            && let inst @ &mir::Inst { loc: Some(loc), .. } = &self.function.body.code[id]
+            && keeps_its_line(inst)
+            && !self.encoded.extents[id].is_empty()
+        {
+            self.previous = self.scopes.of_loc[loc];
+        }
+    }
+
     /// The claims and the instructions that have addresses, up to one effect.
     fn claims(&mut self, stretch: &[Step]) -> (Few<Claim>, Few<InstId>) {
         let (function, scopes, census) = (self.function, self.scopes, self.census);
@@ -141,8 +161,7 @@ impl Placer<'_> {
             match step {
                 Step::Inst(inst) if !self.encoded.extents[inst].is_empty() => {
                     addresses.push(inst);
-                    let inst = &function.body.code[inst];
-                    inst.loc.filter(|_| keeps_its_line(inst)).inspect(|&loc| self.previous = scopes.of_loc[loc]);
+                    self.pass(step);
                 }
                 Step::Record(Record::Stop(stop)) if !census.hopeless.contains(&identity(stop)) => {
                     let node = scopes.of_loc[stop.loc];
@@ -169,6 +188,10 @@ impl Placer<'_> {
     /// Orders the steps up to one effect.
     fn stretch(&mut self, stretch: &[Step], out: &mut Vec<Step>) {
         let (function, encoded, scopes) = (self.function, self.encoded, self.scopes);
+        if !stretch.iter().any(|step| matches!(step, Step::Record(Record::Stop(_)) | Step::Resume(_))) {
+            stretch.iter().for_each(|&step| self.pass(step));
+            return out.extend(stretch);
+        }
         let (claims, addresses) = self.claims(stretch);
         if claims.is_empty() {
             return out.extend(stretch);

@@ -91,8 +91,11 @@ fn only_jumps(function: &Function, block: Block) -> bool {
 impl Timeline {
     /// Every record where it lies, and no stop with an address yet.
     pub(crate) fn natural(subject: Subject) -> Option<Timeline> {
-        let (function, body) = (subject.function, &subject.function.body);
-        let scopes = Scopes::new(subject, function.scope?);
+        Some(Timeline::with_scopes(subject.function, Scopes::new(subject, subject.function.scope?)))
+    }
+
+    pub(crate) fn with_scopes(function: &Function, scopes: Scopes) -> Timeline {
+        let body = &function.body;
         let records = |site| body.records.at(site).map(Step::Record);
         let append = |block, steps: &mut Vec<Step>| {
             if let &[edge] = body.code.incoming(block)
@@ -121,7 +124,7 @@ impl Timeline {
         };
         let mut blocks = Steps::new(function);
         body.code.blocks().for_each(|block| blocks.add(block, |steps| append(block, steps)));
-        Some(Timeline { blocks, scopes })
+        Timeline { blocks, scopes }
     }
 
     /// In no useful order, and perhaps without the stops.

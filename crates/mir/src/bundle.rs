@@ -6,6 +6,7 @@
 use crate::{Code, Inst, InstId, Machine, Op, Operand, Place, Reg, RegisterSet, Role, Traits};
 
 /// The members of a bundle, or just the instruction if it is no header.
+#[inline]
 pub fn members(code: &Code, id: InstId) -> impl Iterator<Item = InstId> + '_ {
     let is_header = code[id].op == Op::Bundle;
     let next = move |&id: &InstId| code.next(id).filter(|&next| is_header && code[next].is_bundled());

@@ -108,6 +108,7 @@ pub struct Inst {
 }
 
 impl Reg {
+    #[inline]
     pub fn is_def(self) -> bool {
         matches!(self.role, Role::Def | Role::EarlyDef)
     }
@@ -132,6 +133,7 @@ impl Operand {
         Operand::Reg(Reg { value, place: Place::Register(register), role })
     }
 
+    #[inline]
     pub fn reg(self) -> Option<Reg> {
         match self {
             Operand::Reg(reg) => Some(reg),
@@ -139,6 +141,7 @@ impl Operand {
         }
     }
 
+    #[inline]
     pub fn value(self) -> Option<Value> {
         self.reg()?.value
     }
@@ -161,10 +164,12 @@ impl Inst {
         Inst { traits, ..self }
     }
 
+    #[inline]
     pub fn regs(&self) -> impl Iterator<Item = Reg> + '_ {
         self.operands.iter().filter_map(|operand| operand.reg())
     }
 
+    #[inline]
     pub fn regs_mut(&mut self) -> impl Iterator<Item = &mut Reg> {
         self.operands.iter_mut().filter_map(|operand| match operand {
             Operand::Reg(reg) => Some(reg),
@@ -172,19 +177,25 @@ impl Inst {
         })
     }
 
+    #[inline]
     pub fn defs(&self) -> impl Iterator<Item = Reg> + '_ {
         self.regs().filter(|reg| reg.is_def())
     }
 
+    #[inline]
     pub fn uses(&self) -> impl Iterator<Item = Reg> + '_ {
         self.regs().filter(|reg| !reg.is_def())
     }
 
     /// A copy's destination and source.
+    #[inline]
     pub fn as_copy(&self) -> Option<(Reg, Reg)> {
-        matches!(self.op, Op::Copy).then(|| self.operands[0].reg().zip(self.operands[1].reg()))?
+        let Op::Copy = self.op else { return None };
+        let &[Operand::Reg(to), Operand::Reg(from), ..] = &self.operands[..] else { return None };
+        Some((to, from))
     }
 
+    #[inline]
     pub fn is_terminator(&self) -> bool {
         match self.op {
             Op::Generic(op) => op.is_terminator(),
@@ -193,6 +204,7 @@ impl Inst {
     }
 
     /// It must run even if nothing uses its results.
+    #[inline]
     pub fn has_effect(&self) -> bool {
         match self.op {
             Op::Generic(op) => op.has_effect(),
@@ -203,6 +215,7 @@ impl Inst {
     }
 
     /// Records keep their order with it.
+    #[inline]
     pub fn is_ordered(&self) -> bool {
         self.has_effect() || self.traits.contains(Traits::DUPLICATED)
     }
@@ -216,6 +229,7 @@ impl Inst {
         matches!(self.op, Op::Generic(ir::Op::Keep(..))) || self.operands.iter().any(is_slot)
     }
 
+    #[inline]
     pub fn is_undef(&self) -> bool {
         self.op == Op::Generic(ir::Op::Undef)
     }
@@ -224,6 +238,7 @@ impl Inst {
         self.traits.contains(Traits::REMATERIALISABLE) || self.is_undef()
     }
 
+    #[inline]
     pub fn is_bundled(&self) -> bool {
         self.traits.contains(Traits::BUNDLED)
     }
@@ -237,6 +252,7 @@ impl Inst {
     }
 
     /// It encodes to no bytes, whatever the layout.
+    #[inline]
     pub fn is_empty(&self) -> bool {
         matches!(self.op, Op::Entry | Op::Generic(ir::Op::Undef | ir::Op::Anchor | ir::Op::Unreachable))
             || self.as_copy().is_some_and(|(to, from)| to.place == from.place)

@@ -64,15 +64,18 @@ pub struct Machine {
 }
 
 impl Machine {
+    #[inline]
     pub fn register(&self, register: Register) -> &RegisterInfo {
         &self.registers[usize::from(register.0)]
     }
 
     /// None for a place that is no register.
+    #[inline]
     pub fn units(&self, place: Place) -> RegisterSet {
         if let Place::Register(register) = place { self.register(register).units } else { RegisterSet::EMPTY }
     }
 
+    #[inline]
     pub fn class(&self, class: Class) -> &ClassInfo {
         &self.classes[usize::from(class.0)]
     }

@@ -91,12 +91,11 @@ impl<'a> Writer<'a> {
 
     /// Describes the functions that wait.
     pub fn complete(&self, unit: &Unit, mut finished: Vec<Finished>) -> Result<Vec<Compiled>, Error> {
-        let machine = target(unit.arch)?.machine();
         let waiting = finished.iter_mut().filter_map(|each| match each {
             Finished::Waiting(placed) => Some(&mut **placed),
             Finished::Described(_) => None,
         });
-        let hidden = self.timings.of("place_stops", || hide_stops(unit, machine, &mut waiting.collect::<Vec<_>>()));
+        let hidden = self.timings.of("place_stops", || hide_stops(&mut waiting.collect::<Vec<_>>()));
         let size = |each: &Finished| if let Finished::Waiting(placed) = each { placed.encoded.code.len() } else { 0 };
         let complete = |each| match each {
             Finished::Described(compiled) => Ok(*compiled),
@@ -129,13 +128,12 @@ impl<'a> Writer<'a> {
 }
 
 /// A stop shows in all its copies or in none. Those that cannot show leave their addresses to others.
-fn hide_stops(unit: &Unit, machine: &mir::Machine, waiting: &mut [&mut Placed]) -> HiddenStops {
+fn hide_stops(waiting: &mut [&mut Placed]) -> HiddenStops {
     let mut census = Census::default();
     waiting.iter().for_each(|each| census.add(&each.function, &each.placement));
     waiting.par_iter_mut().for_each(|Placed { function, encoded, placement }| {
         if placement.is_contested(&census) {
-            let again = Placement::new(Subject { unit, machine, function }, encoded, &census);
-            *placement = again.expect("it has been placed before");
+            placement.revise(function, encoded, &census);
         }
     });
     waiting.iter().flat_map(|each| &each.placement.unplaced).copied().collect()

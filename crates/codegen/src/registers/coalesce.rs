@@ -7,6 +7,7 @@ use super::liveness::{Liveness, Point, Segment, index_at, is_gap};
 use super::{is_in_variable, rematerialised, remove_idle_copies, virtual_of};
 use cranelift_entity::EntityRef;
 use mir::{Class, Code, Constraint, Editor, Machine, Operand, Place, Reg, Value};
+use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
 pub fn run(function: &mut Editor, machine: &Machine) {
@@ -33,7 +34,8 @@ pub fn run(function: &mut Editor, machine: &Machine) {
         groups.join(to, from);
     }
 
-    let Groups { mut leaders, classes, .. } = groups;
+    let Groups { mut leaders, classes, liveness, .. } = groups;
+    liveness.recycle();
     for inst in function.code().all_insts().collect::<Vec<_>>() {
         for reg in function[inst].regs_mut() {
             let Some(register) = virtual_of(*reg) else { continue };
@@ -119,7 +121,7 @@ struct Groups<'a> {
     leaders: Vec<Value>,
     /// The rest are by leader.
     classes: Vec<Constraint>,
-    ranges: Vec<Option<Range>>,
+    ranges: FxHashMap<Value, Range>,
     /// Registers that are written once, with the same bits, form a list that starts at `origins`.
     origins: Vec<Value>,
     next_equal: Vec<Option<Value>>,
@@ -138,7 +140,7 @@ impl<'a> Groups<'a> {
             machine,
             leaders: values.keys().collect(),
             classes: values.values().map(|data| data.constraint).collect(),
-            ranges: vec![None; values.len()],
+            ranges: FxHashMap::default(),
             origins: values.keys().collect(),
             next_equal: vec![None; values.len()],
             widths: values.values().map(|data| data.ty.bytes()).collect(),
@@ -171,13 +173,13 @@ impl<'a> Groups<'a> {
             overlapping.any(|other| other.1 != contents)
         };
         if small.iter().any(differs) {
-            self.ranges[lesser.index()] = Some(small);
+            self.ranges.insert(lesser, small);
         } else {
             small.into_iter().for_each(|(start, (end, contents))| insert(&mut large, Segment { start, end }, contents));
             self.leaders[lesser.index()] = leader;
             self.classes[leader.index()] = class;
         }
-        self.ranges[leader.index()] = Some(large);
+        self.ranges.insert(leader, large);
     }
 
     /// The narrower class, if the other includes it.
@@ -196,19 +198,20 @@ impl<'a> Groups<'a> {
     }
 
     fn take_range(&mut self, leader: Value) -> Range {
-        if let Some(range) = self.ranges[leader.index()].take() {
+        if let Some(range) = self.ranges.remove(&leader) {
             return range;
         }
-        let (code, mut range, mut segments) = (self.function.code(), Range::new(), Vec::new());
+        let (code, mut range, mut segments) = (self.function.code(), Vec::new(), Vec::new());
         let mut next = Some(leader);
         while let Some(register) = next {
             self.liveness.segments(code, register, &mut segments);
-            for &segment in &segments {
-                insert(&mut range, segment, self.contents(code, register, segment));
-            }
+            range.extend(segments.iter().map(|&it| (it.start, (it.end, self.contents(code, register, it)))));
             next = self.next_equal[register.index()];
         }
-        range
+        // Only the segments of equals overlap, and those have the same contents.
+        range.sort_by_key(|&(start, _)| start);
+        range.dedup_by(|(start, (end, _)), (_, (last, _))| (start < last).then(|| *last = *end.max(last)).is_some());
+        range.into_iter().collect()
     }
 
     fn contents(&self, code: &Code, register: Value, segment: Segment) -> Contents {

@@ -7,6 +7,7 @@ use super::virtual_of;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use mir::{Block, Code, Editor, InstId, Role, Value};
+use std::cell::Cell;
 use std::ops::Range;
 
 pub type Point = u32;
@@ -53,6 +54,7 @@ pub struct Mention {
     pub is_tied: bool,
 }
 
+#[derive(Default)]
 pub struct Numbering {
     /// By index. A block's start has no instruction.
     entries: Vec<(PackedOption<InstId>, Block)>,
@@ -106,6 +108,7 @@ struct Marks {
     listed: u32,
 }
 
+#[derive(Default)]
 pub struct Liveness {
     pub numbering: Numbering,
     /// Grouped by register, and in order within each group.
@@ -118,14 +121,21 @@ pub struct Liveness {
     pending: Vec<Block>,
     /// The indices at which the blocks of the current query start.
     touched: Vec<u32>,
+    /// Each operand in the order of the code, before they are grouped.
+    found: Vec<(Value, u32, Role)>,
+}
+
+thread_local! {
+    /// The buffers of the last analysis. Every function needs several.
+    static SPARE: Cell<Liveness> = Cell::default();
 }
 
 impl Liveness {
     pub fn new(function: &Editor) -> Self {
-        let code = function.code();
-        let entries = Vec::with_capacity(code.inst_limit() + code.block_limit());
-        let mut numbering = Numbering { entries, spans: SecondaryMap::with_capacity(code.block_limit()) };
-        let mut found = Vec::with_capacity(2 * code.inst_limit());
+        let (code, mut this) = (function.code(), SPARE.take());
+        let Liveness { numbering, mentions, groups, writes, marks, found, query, .. } = &mut this;
+        numbering.entries.clear();
+        numbering.spans.clear();
         for block in code.blocks() {
             let start = numbering.len();
             numbering.entries.push((None.into(), block));
@@ -139,15 +149,15 @@ impl Liveness {
             numbering.spans[block] = start..numbering.len();
         }
 
-        let mut groups = vec![0..0; function.values.len()];
+        reset(groups, function.values.len());
         found.iter().for_each(|mention| groups[mention.0.index()].end += 1);
         let mut total = 0;
-        for group in &mut groups {
+        for group in groups.iter_mut() {
             total += std::mem::replace(group, total..total).end;
         }
-        let mut mentions = vec![Mention::default(); found.len()];
-        let mut writes = vec![(0, 0); groups.len()];
-        for (register, index, role) in found {
+        reset(mentions, found.len());
+        reset(writes, groups.len());
+        for (register, index, role) in found.drain(..) {
             let group = &mut groups[register.index()];
             if group.start == group.end || mentions[group.end as usize - 1].index != index {
                 group.end += 1;
@@ -162,8 +172,14 @@ impl Liveness {
             mention.is_early |= role == Role::EarlyDef;
             mention.is_tied |= matches!(role, Role::Tied(_));
         }
-        let marks = vec![Marks::default(); code.block_limit()];
-        Liveness { numbering, mentions, groups, writes, marks, query: 0, pending: Vec::new(), touched: Vec::new() }
+        reset(marks, code.block_limit());
+        *query = 0;
+        this
+    }
+
+    /// Leaves its buffers to the next analysis on this thread.
+    pub fn recycle(self) {
+        SPARE.set(self);
     }
 
     pub fn mentions(&self, register: Value) -> &[Mention] {
@@ -238,6 +254,11 @@ impl Liveness {
         }
         touched.sort_unstable();
     }
+}
+
+fn reset<T: Clone + Default>(buffer: &mut Vec<T>, length: usize) {
+    buffer.clear();
+    buffer.resize(length, T::default());
 }
 
 /// Whether sorted segments cover a point.

@@ -49,6 +49,7 @@ pub fn run(function: &mut Editor, setting: Setting) {
                 function.move_before(inst, next);
             }
         }
+        liveness.recycle();
     }
     for id in function.code().all_insts().collect::<Vec<_>>() {
         for operand in 0..function[id].operands.len() {

@@ -31,6 +31,7 @@ pub fn run(function: &mut Editor, setting: Setting) {
     variables.iter().for_each(|&variable| pass.share_reads(variable));
     variables.iter().for_each(|&variable| pass.follow_range(variable));
     pass.insert_keeps();
+    pass.liveness.recycle();
 }
 
 /// Returns the registers. A variable that nothing reads needs none.

@@ -53,6 +53,7 @@ pub fn run(function: &mut Editor, setting: Setting) -> Result<(), ir::Error> {
     allocator.assign_all()?;
     let Allocator { intervals, liveness, costs, .. } = allocator;
     rewrite::rewrite(function, machine, &intervals, &liveness.numbering, &costs);
+    liveness.recycle();
     super::remove_idle_copies(function);
     Ok(())
 }
