@@ -1,8 +1,11 @@
-//! Gives every virtual register a bank, and copies values that an instruction needs in another.
+//! Register bank selection: gives every virtual register a bank, and copies values that an instruction needs in
+//! another.
 //!
 //! Each type has a default bank. Some instructions work as well with operands elsewhere: an integer can be loaded
 //! straight into a floating-point register. Fast mode never takes such an alternative; greedy mode does where that
 //! saves copies, weighed by how often they would run.
+//!
+//! Needs legal generic code in SSA form.
 
 use crate::Context;
 use body::Frequencies;
@@ -77,7 +80,7 @@ pub fn select_banks(function: &mut Editor, context: &Context) {
         let typed = function.values.values_mut().filter(|data| data.ty != Type::Void);
         return typed.for_each(|data| data.constraint = Constraint::Bank(context.target.default_bank(data.ty)));
     }
-    let mut selector = Selector {
+    let mut selector = BankSelector {
         function: function.reborrow(),
         context,
         weights: None,
@@ -107,7 +110,7 @@ type Mapping = Option<Alternative>;
 /// Enough for every target.
 const MOST_BANKS: usize = 4;
 
-struct Selector<'a> {
+struct BankSelector<'a> {
     function: Editor<'a>,
     context: &'a Context<'a>,
     /// Only in greedy mode.
@@ -117,7 +120,7 @@ struct Selector<'a> {
     demands: SecondaryMap<Value, [f32; MOST_BANKS]>,
 }
 
-impl Selector<'_> {
+impl BankSelector<'_> {
     /// Finds the demands, from the last use up.
     fn weigh(&mut self, order: &[(Block, InstId)]) {
         let code = self.function.code();

@@ -1,4 +1,7 @@
-//! Gives each slot that is in use an address, and sets up and takes down the frame around the body.
+//! Frame layout, and prologue and epilogue insertion: gives each slot that is in use an address, and sets up and takes
+//! down the frame around the body.
+//!
+//! Needs allocated code, since that decides the spill slots and the registers to save.
 
 use crate::Context;
 use crate::late::wrap::Wrapping;
@@ -80,7 +83,7 @@ pub fn realignment(function: &Editor, given: u32) -> Option<u32> {
 }
 
 pub fn lay_out_frame(function: &mut Editor, context: &Context) -> Result<(), Error> {
-    let locals = survey(function, context);
+    let locals = find_locals(function, context);
     let room = |&slot: &Slot| function.slots[slot].size.saturating_add(function.slots[slot].align.into());
     if locals.slots.iter().map(room).fold(function.frame.outgoing, u64::saturating_add) > LARGEST_FRAME {
         let name = &context.unit.symbols[function.symbol].name;
@@ -109,7 +112,7 @@ pub(crate) fn slots_of(inst: &Inst) -> impl Iterator<Item = Slot> + '_ {
     named.chain(kept)
 }
 
-fn survey(function: &mut Editor, context: &Context) -> Locals {
+fn find_locals(function: &mut Editor, context: &Context) -> Locals {
     let (machine, code) = (context.target.machine(), function.code());
     let mut uses = SecondaryMap::<Slot, u64>::with_capacity(function.slots.len());
     let (mut written, mut makes_calls) = (mir::RegisterSet::EMPTY, false);

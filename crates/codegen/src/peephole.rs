@@ -1,4 +1,6 @@
-//! A target's own last improvements, made once registers are allocated.
+//! Peephole optimisation: a target's own last improvements, made once registers are allocated.
+//!
+//! Needs allocated code. `finish` needs the frame and the order of the blocks too.
 
 use crate::Context;
 use mir::Editor;

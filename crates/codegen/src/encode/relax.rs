@@ -1,4 +1,4 @@
-//! Sizes jumps and padding. Jumps start out short and only grow, so the search ends.
+//! Branch relaxation: sizes jumps and padding. Jumps start out short and only grow, so the search ends.
 
 use super::Assembler;
 use super::draft::{Gap, Mark};

@@ -1,6 +1,9 @@
-//! Moves constants out of the loops that need them in registers, one copy for each loop.
+//! Machine loop-invariant code motion, for constants: moves constants out of the loops that need them in registers, one
+//! copy for each loop.
 //!
 //! This takes no account of pressure: the allocator computes a constant again wherever it has no register to spare.
+//!
+//! Needs selected code in SSA form.
 
 use cranelift_entity::SecondaryMap;
 use indexmap::IndexMap;

@@ -1,4 +1,6 @@
-//! Removes blocks that have no code but a jump. Their records move to the edges that led to them.
+//! Branch folding: removes blocks that have no code but a jump. Their records move to the edges that led to them.
+//!
+//! Needs allocated code, and must precede block layout.
 
 use cranelift_entity::SecondaryMap;
 use mir::flow::ends_in_jump;

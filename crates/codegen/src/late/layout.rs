@@ -1,7 +1,9 @@
-//! Orders blocks so that the frequent edges fall through, and aligns loops.
+//! Block placement (Pettis and Hansen): orders blocks so that the frequent edges fall through, and aligns loops.
 //!
 //! Edges join blocks into chains, those that save most first. A loop that tests at its top thereby comes to test at
 //! its bottom. The chains keep the order of the source, except that cold ones go last.
+//!
+//! Needs the control flow to be final.
 
 use body::Likelihood;
 use body::{Dominators, Frequencies, Loops};

@@ -1,4 +1,7 @@
-//! Removes moves that allocation left and nothing needs, and lifts those that are alone on an edge above its branch.
+//! Machine copy propagation: removes moves that allocation left and nothing needs, and lifts those that are alone on an
+//! edge above its branch.
+//!
+//! Needs allocated code with no frame yet.
 
 use super::live_units::{LiveUnits, live_before, units, written};
 use super::wrap::framed_blocks;

@@ -1,7 +1,9 @@
-//! Replaces jumps to small blocks with copies of them.
+//! Tail duplication: replaces jumps to small blocks with copies of them.
 //!
 //! An interpreter's computed goto gains most: each handler ends in a jump of its own, which is predicted on its own.
 //! A copy of a return lets a path that needs no frame leave without meeting those that do.
+//!
+//! Needs allocated code with its epilogues, and must precede block layout.
 
 use mir::flow::{ends_in_computed_goto, ends_in_jump, ends_in_jump_table};
 use mir::{Editor, Traits};

@@ -1,7 +1,9 @@
-//! Joins the virtual registers on the two sides of a copy, so that the copy needs no code.
+//! Register coalescing: joins the virtual registers on the two sides of a copy, so that the copy needs no code.
 //!
 //! Two registers can be joined unless they hold different values at some point. The copies that run most go first.
 //! A copy of a constant is not joined but replaced by the constant, which keeps both ranges short.
+//!
+//! Needs two-address form.
 
 use super::liveness::{Liveness, Point, Segment, index_at, is_gap};
 use super::{is_in_variable, rematerialised, remove_idle_copies, virtual_of};

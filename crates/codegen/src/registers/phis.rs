@@ -1,7 +1,9 @@
-//! Replaces phis with copies.
+//! Phi elimination (Sreedhar's method I): replaces phis with copies.
 //!
 //! Each predecessor copies its input to a temporary of the phi's own, and the block starts by copying that to the
 //! phi's value. The temporaries make the order of the copies irrelevant, and coalescing removes most of them.
+//!
+//! Needs selected code in SSA form, and ends that form. It splits critical edges.
 
 use super::copy;
 use mir::{Block, Editor, Inst, InstId, Op, Operand, Place, Reg};

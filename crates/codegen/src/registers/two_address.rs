@@ -1,7 +1,9 @@
-//! Puts each tied use in the place of its definition, with a copy before the instruction.
+//! Two-address conversion: puts each tied use in the place of its definition, with a copy before the instruction.
 //!
 //! Where the operands commute, the one that is overwritten is chosen so that coalescing can remove the copy. For the
 //! same reason an update such as `p + 4` waits for the last use of `p`.
+//!
+//! Needs code without phis.
 
 use super::liveness::{Liveness, Point, Segment, gap, index_at, is_gap, middle};
 use super::{copy, exchange_uses, is_in_variable, virtual_of};

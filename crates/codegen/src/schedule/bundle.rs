@@ -1,4 +1,6 @@
-//! Packs instructions, in the order that they have, into bundles.
+//! VLIW packetisation: packs instructions, in the order that they have, into bundles.
+//!
+//! Needs scheduled code. Only `nop`s are added afterwards.
 
 use super::Model;
 use super::graph::{Dependences, Node};

@@ -1,4 +1,6 @@
 //! A list scheduler: cycle by cycle, it issues the ready instructions that have the longest way to go.
+//!
+//! Needs allocated code in its final blocks. It moves nothing between blocks.
 
 use super::Model;
 use super::graph::{Dependences, Node};

@@ -1,4 +1,6 @@
-//! Replaces a branch around a few instructions with their predicated forms.
+//! If-conversion: replaces a branch around a few instructions with their predicated forms.
+//!
+//! Needs allocated code with its frame, and must precede block layout.
 
 use super::{Guard, Model};
 use crate::late::live_units::{LiveUnits, written};

@@ -13,7 +13,7 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 use ir::source::dwarf::{DW_LANG_C11, code_named};
 use ir::source::{Declaration, Entry, File, FileData, Global, Macro, Scope, Source, Storage, Unit, VariableData};
 use rayon::prelude::*;
-pub use scopes::Place;
+pub use scopes::ScopeContext;
 
 /// The source, and which part of it each node describes.
 pub struct Description<'a> {
@@ -21,7 +21,7 @@ pub struct Description<'a> {
     metadata: &'a Metadata<'a>,
     /// By node: its index among the entities of its kind, or in `places` for a scope.
     indices: Vec<u32>,
-    places: Vec<Option<Place>>,
+    places: Vec<Option<ScopeContext>>,
     /// [`Source::visible`] for each scope.
     pub visible: PrimaryMap<Scope, Scope>,
 }

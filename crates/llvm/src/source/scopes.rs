@@ -7,7 +7,7 @@ use ir::source::{Declaration, File, Position, Scope, ScopeData, Subprogram};
 
 /// Where a scope node puts the positions that name it.
 #[derive(Clone, Copy)]
-pub struct Place {
+pub struct ScopeContext {
     pub scope: Scope,
     pub file: File,
     pub function: Scope,
@@ -15,7 +15,7 @@ pub struct Place {
 
 impl<'a> Description<'a> {
     /// `None` unless the node is a function, or a block that leads to one.
-    pub fn place(&self, node: Option<u32>) -> Option<Place> {
+    pub fn place(&self, node: Option<u32>) -> Option<ScopeContext> {
         let node = node.filter(|&node| self.is_scope(node))?;
         *self.places.get(*self.indices.get(node as usize)? as usize)?
     }
@@ -23,7 +23,7 @@ impl<'a> Description<'a> {
     /// What a `!DILocation` says, and the node of the call that it was inlined at.
     pub fn position(&self, node: u32) -> Option<(Position, Option<u32>)> {
         let Location { line, column, scope, inlined_at } = self.metadata.location(node)?;
-        let Place { scope, file, function } = self.place(scope)?;
+        let ScopeContext { scope, file, function } = self.place(scope)?;
         Some((Position { file, line, column, scope, function, inlined_at: None }, inlined_at))
     }
 
@@ -50,7 +50,7 @@ impl<'a> Description<'a> {
         }
     }
 
-    fn add_scope(&mut self, kind: Kind, node: &Node<'a>) -> Option<Place> {
+    fn add_scope(&mut self, kind: Kind, node: &Node<'a>) -> Option<ScopeContext> {
         let (file, declaration) = (self.file(node), self.declaration(node));
         let data = |declaration, function| ScopeData {
             declaration,
@@ -63,11 +63,11 @@ impl<'a> Description<'a> {
             let file = file?;
             let data = data(Declaration { scope: None, ..declaration }, Some(self.subprogram(node)));
             let scope = self.source.scopes.push(data);
-            return Some(Place { scope, file, function: scope });
+            return Some(ScopeContext { scope, file, function: scope });
         }
         let outer = self.place(node.reference("scope"))?;
         let scope = if kind == Kind::Block { self.source.scopes.push(data(declaration, None)) } else { outer.scope };
-        Some(Place { scope, file: file.unwrap_or(outer.file), function: outer.function })
+        Some(ScopeContext { scope, file: file.unwrap_or(outer.file), function: outer.function })
     }
 
     fn subprogram(&self, node: &Node<'a>) -> Subprogram {

@@ -1,4 +1,6 @@
-//! Replaces a branch around a little harmless work by selects, which cannot be mispredicted.
+//! If-conversion: replaces a branch around a little harmless work by selects, which cannot be mispredicted.
+//!
+//! Needs arms that `simplify_cfg` has joined into single blocks.
 
 use crate::Context;
 use crate::analysis::size;

@@ -1,4 +1,6 @@
-//! Deletes what no effect depends on, cycles of phis included.
+//! Dead code elimination (DCE): deletes what no effect depends on, cycles of phis included.
+//!
+//! Needs nothing, and leaves the control flow as it is.
 
 use crate::Context;
 use cranelift_entity::EntitySet;

@@ -1,4 +1,6 @@
-//! Turns division by a constant into multiplication by its reciprocal (Granlund and Montgomery).
+//! Division by constants: turns division by a constant into multiplication by its reciprocal (Granlund and Montgomery).
+//!
+//! Follows `propagate_conditions`, since a dividend that cannot be negative needs less code.
 
 use crate::analysis::known_bits::{KnownBits, all_ones};
 use crate::build::Builder;

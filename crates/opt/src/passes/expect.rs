@@ -1,4 +1,7 @@
-//! Turns `__builtin_expect` into the likelihood of edges, and removes it so that it hides nothing from other passes.
+//! Lowering of `expect`: turns `__builtin_expect` into the likelihood of edges, and removes it so that it hides nothing
+//! from other passes.
+//!
+//! Needs `promote`, so that the hint reaches its branch as a value.
 
 use crate::Context;
 use crate::inspect::Inspect;

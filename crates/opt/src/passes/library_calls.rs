@@ -1,4 +1,6 @@
-//! Replaces calls to C library functions by what they are known to do.
+//! Library call simplification: replaces calls to C library functions by what they are known to do.
+//!
+//! Needs constant arguments to have been propagated.
 
 use crate::Context;
 use crate::analysis::known_bits::all_ones;

@@ -1,5 +1,7 @@
-//! Makes one branch of several in a row that compare the same value with constants and share a target, as those of
-//! `'a' <= c && c <= 'z'` or `c == ' ' || c == '\t' || c == '\n'` do.
+//! Range-test and bit-test formation: makes one branch of several in a row that compare the same value with constants
+//! and share a target, as those of `'a' <= c && c <= 'z'` or `c == ' ' || c == '\t' || c == '\n'` do.
+//!
+//! Needs comparisons in the form that `combine` gives them.
 
 use crate::Context;
 use crate::analysis::range::Range;

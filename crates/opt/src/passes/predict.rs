@@ -1,4 +1,7 @@
-//! Guesses which way each branch goes, for the back end to lay out blocks and share out registers by.
+//! Static branch prediction: guesses which way each branch goes, for the back end to lay out blocks and share out
+//! registers by.
+//!
+//! Runs late, since passes that rebuild edges may drop a guess.
 
 use crate::Context;
 use crate::analysis::loop_shape::Nest;

@@ -1,7 +1,9 @@
-//! Turns slots into SSA values.
+//! Scalar replacement of aggregates (SROA) and SSA construction (mem2reg): turns slots into SSA values.
 //!
 //! The editor promotes a slot whose fields are each loaded and stored whole, with one type. Copies, fills, unions and
 //! structs that are passed as integers break that rule, so such a slot is first cut wherever any access starts or ends.
+//!
+//! Needs nothing, and most other passes need it.
 
 use crate::Context;
 use crate::analysis::promotion_cost;

@@ -1,4 +1,7 @@
-//! Uses the branches that lead to a block to decide the tests in it, and to find signed values that cannot be negative.
+//! Correlated value propagation: uses the branches that lead to a block to decide the tests in it, and to find signed
+//! values that cannot be negative.
+//!
+//! Needs `number_values`, so that equal tests have the same operands.
 
 use crate::Context;
 use crate::analysis::conditions::{Fact, Facts, Knowledge, learn};

@@ -1,5 +1,8 @@
-//! Finds the values that are constant on every path that can run, by assuming so until shown otherwise (Wegman and
-//! Zadeck). Unlike folding, this sees that a value which only a dead branch changes stays the same round a loop.
+//! Sparse conditional constant propagation (SCCP): finds the values that are constant on every path that can run, by
+//! assuming so until shown otherwise (Wegman and Zadeck). Unlike folding, this sees that a value which only a dead
+//! branch changes stays the same round a loop.
+//!
+//! Needs `promote`: it follows values, not memory.
 
 use crate::Context;
 use crate::inspect::Inspect;

@@ -1,4 +1,7 @@
-//! Replaces a product of a loop's counter by a counter of its own, which takes a sum in each iteration instead.
+//! Loop strength reduction (LSR): replaces a product of a loop's counter by a counter of its own, which takes a sum in
+//! each iteration instead.
+//!
+//! Needs `hoist`, which puts the invariant factors outside the loop.
 
 use crate::Context;
 use crate::analysis::loop_shape::{Nest, SimpleLoop};

@@ -1,4 +1,6 @@
-//! Removes a loop that is sure to end, has no effect, and computes nothing that is used after it.
+//! Loop deletion: removes a loop that is sure to end, has no effect, and computes nothing that is used after it.
+//!
+//! Needs `dead_code` to have emptied the loop.
 
 use crate::Context;
 use crate::analysis::loop_shape::{Nest, SimpleLoop};

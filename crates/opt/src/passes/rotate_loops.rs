@@ -1,5 +1,7 @@
-//! Copies a loop's opening test to before the loop, so that the test comes last and each iteration takes one branch.
-//! The body then starts the loop, and what it loads is certain to be loaded once the loop is entered.
+//! Loop rotation: copies a loop's opening test to before the loop, so that the test comes last and each iteration takes
+//! one branch. The body then starts the loop, and what it loads is certain to be loaded once the loop is entered.
+//!
+//! Needs nothing, and leaves jumps for `simplify_cfg`.
 
 use crate::Context;
 use crate::analysis::loop_shape::Nest;

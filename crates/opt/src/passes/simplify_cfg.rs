@@ -1,4 +1,6 @@
-//! Removes branches whose outcome is plain, and blocks that add nothing.
+//! Control-flow simplification: removes branches whose outcome is plain, and blocks that add nothing.
+//!
+//! Needs nothing. It tidies after the passes that change edges.
 
 use crate::Context;
 use crate::build::Builder;

@@ -1,4 +1,7 @@
-//! Replaces a switch that only chooses among small constants by a table of them, packed into one word.
+//! Switch to lookup table: replaces a switch that only chooses among small constants by a table of them, packed into
+//! one word.
+//!
+//! Needs cases that `simplify_cfg` has emptied, so that only a phi tells them apart.
 
 use crate::Context;
 use crate::analysis::range::Range;

@@ -1,4 +1,7 @@
-//! Marks a call that its function returns straight after, so that the callee can take over the frame.
+//! Tail call marking: marks a call that its function returns straight after, so that the callee can take over the
+//! frame.
+//!
+//! Must follow every pass that may put code after a call. Selection decides whether the ABI allows the jump.
 
 use crate::Context;
 use crate::inspect::Inspect;

@@ -1,5 +1,7 @@
-//! Leads a path around a branch whose outcome is already certain on that path, by giving it its own copy of the few
-//! instructions on the way.
+//! Jump threading: leads a path around a branch whose outcome is already certain on that path, by giving it its own
+//! copy of the few instructions on the way.
+//!
+//! Needs `promote`, and leaves phis and jumps for `dead_code` and `simplify_cfg`.
 
 use crate::analysis::conditions::{Facts, Knowledge, learn};
 use crate::analysis::size;

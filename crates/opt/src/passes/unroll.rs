@@ -1,4 +1,6 @@
-//! Replaces a small loop that runs a known few times by that many copies of its body.
+//! Full loop unrolling: replaces a small loop that runs a known few times by that many copies of its body.
+//!
+//! Needs a counter with a constant start, step and limit, and leaves constants for `combine` to fold.
 
 use crate::Context;
 use crate::analysis::loop_shape::{Nest, SimpleLoop};

@@ -1,5 +1,7 @@
-//! Counts in the width of an address when an `int` counter is used as an index, so that it is not extended in every
-//! iteration. C's promise that signed sums do not overflow is what makes the two agree.
+//! Induction variable widening: counts in the width of an address when an `int` counter is used as an index, so that it
+//! is not extended in every iteration. C's promise that signed sums do not overflow is what makes the two agree.
+//!
+//! Needs the counter's step to carry `no_signed_wrap`.
 
 use crate::Context;
 use crate::analysis::loop_shape::{Induction, Nest, SimpleLoop};

@@ -4,6 +4,9 @@
 //! use, and one that finds none free evicts others that are used less densely. Failing that it is divided: around a
 //! loop, then around what occupies the best register, then by block, and at last into single uses with the rest on the
 //! stack. The code is left alone until every interval has a place; then moves are added wherever neighbours differ.
+//!
+//! It is a priority-based allocator with live range splitting, like LLVM's greedy one. It needs two-address form, and a
+//! class for every virtual register.
 
 mod assign;
 mod costs;

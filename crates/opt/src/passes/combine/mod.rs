@@ -1,4 +1,5 @@
-//! Rewrites each instruction to a simpler equal, by rules that look at it and at what defines its arguments.
+//! Instruction combining: rewrites each instruction to a simpler equal, by rules that look at it and at what defines
+//! its arguments.
 //!
 //! The rules also settle on one form for each computation, which later passes rely on: a constant comes second, is
 //! added rather than subtracted, and is the outermost part of an address.

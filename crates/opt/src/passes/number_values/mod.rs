@@ -1,6 +1,9 @@
-//! Replaces an instruction by an earlier one that computes the same value, and a load by what memory is known to hold.
+//! Global value numbering (GVN) and redundant load elimination: replaces an instruction by an earlier one that computes
+//! the same value, and a load by what memory is known to hold.
 //!
 //! Both happen in one walk down the dominator tree, since loads give addresses and addresses decide loads.
+//!
+//! It finds more after `combine`, which gives equal computations one form.
 
 mod loads;
 
