@@ -58,6 +58,21 @@ APART void in_a_caller(void) {
   EXPECT(kept == 9 && result == 6);
 }
 
+// The innermost frame saves registers that the one between leaves alone.
+APART int innermost(void) {
+  const int own = fetch(), other = fetch();
+  fetch(); //> caller caller far = 100
+  return own + other;
+}
+
+APART int between(void) { return innermost(); }
+
+APART void two_frames_up(void) {
+  int far = fetch();
+  int sum = between();
+  EXPECT(far == 100 && sum == 12);
+}
+
 // More than any target has registers that a call keeps.
 #define EACH(f) f(a) f(b) f(c) f(d) f(e) f(g) f(h) f(j) f(k) f(l) f(m) f(n) f(o) f(p)
 #define DECLARE(name) int name = fetch();
@@ -84,6 +99,7 @@ int main(void) {
   counter();
   inlined();
   in_a_caller();
+  two_frames_up();
   spilled();
   shown_when_dead();
   return failure;

@@ -117,10 +117,13 @@ impl Placement {
 impl Placer<'_> {
     fn block(&mut self, steps: &[Step], placed: &mut Vec<Step>) {
         let (function, encoded) = (self.function, self.encoded);
+        if function.is_anchored {
+            return self.in_place(steps, placed);
+        }
         let is_effect = |step: &Step| match *step {
             Step::Inst(id) if !encoded.extents[id].is_empty() => {
                 let inst = &function.body.code[id];
-                (inst.is_ordered() && inst.op != Op::Nop) || (function.is_anchored && keeps_its_line(inst))
+                inst.is_ordered() && inst.op != Op::Nop
             }
             Step::Inst(id) => function.body.code[id].traits.contains(Traits::DUPLICATED),
             _ => false,
@@ -134,6 +137,25 @@ impl Placer<'_> {
         let (open, closed) = steps.split_at(steps.len() - epilogue.saturating_sub(1));
         open.split_inclusive(is_effect).for_each(|stretch| self.stretch(stretch, placed));
         placed.extend(closed);
+    }
+
+    /// An anchored stop passes nothing, not even a copy without code: an edit takes effect from where it lies, and
+    /// `drop_keeps` has judged the state there. `place_nops` has seen to it that the next address is free.
+    fn in_place(&mut self, steps: &[Step], placed: &mut Vec<Step>) {
+        let (function, start, mut free) = (self.function, placed.len(), None);
+        for &step in steps.iter().rev() {
+            let mut takes = |loc| free.take().is_some_and(|inst| suits(function, self.scopes, loc, inst));
+            placed.push(match step {
+                Step::Record(Record::Stop(stop)) if takes(stop.loc) => Step::Stop(stop),
+                Step::Resume(loc) if !takes(loc) => continue,
+                _ => step,
+            });
+            match step {
+                Step::Inst(inst) if !self.encoded.extents[inst].is_empty() => free = Some(inst),
+                _ => {}
+            }
+        }
+        placed[start..].reverse();
     }
 
     /// Follows the scope past an instruction that has a line of its own.
@@ -154,8 +176,7 @@ impl Placer<'_> {
         let (mut claims, mut addresses, mut records) = (Few::new(), Few::new(), 0);
         for &step in stretch {
             let natural = addresses.len();
-            // `drop_keeps` has judged each anchored stop by the state where it lies.
-            let window = if function.is_anchored { natural } else { natural.saturating_sub(REACH) }..natural + REACH;
+            let window = natural.saturating_sub(REACH)..natural + REACH;
             let mut claim =
                 |step, loc, worth| claims.push(Claim { step, loc, records, natural, window: window.clone(), worth });
             match step {
@@ -165,17 +186,12 @@ impl Placer<'_> {
                 }
                 Step::Record(Record::Stop(stop)) if !census.hopeless.contains(&identity(stop)) => {
                     let node = scopes.of_loc[stop.loc];
-                    // An anchored stop opens its call itself, so that a function's breakpoint is on a statement.
-                    if scopes.enters_call(std::mem::replace(&mut self.previous, node), node) && !function.is_anchored {
+                    if scopes.enters_call(std::mem::replace(&mut self.previous, node), node) {
                         claim(Step::LeadIn(stop.loc), stop.loc, STEP / 2);
                     }
                     // A stop shows only if all its copies do, so each of their addresses earns a share.
                     let copies = census.copies.get(&identity(stop)).unwrap_or(&1);
                     claim(Step::Stop(stop), stop.loc, if stop.leads { BREAKPOINT / copies + 4 * STEP } else { STEP });
-                }
-                Step::Resume(loc) => {
-                    self.previous = scopes.of_loc[loc];
-                    claim(step, loc, STEP / 2);
                 }
                 _ => {}
             }
@@ -188,7 +204,7 @@ impl Placer<'_> {
     /// Orders the steps up to one effect.
     fn stretch(&mut self, stretch: &[Step], out: &mut Vec<Step>) {
         let (function, encoded, scopes) = (self.function, self.encoded, self.scopes);
-        if !stretch.iter().any(|step| matches!(step, Step::Record(Record::Stop(_)) | Step::Resume(_))) {
+        if !stretch.iter().any(|step| matches!(step, Step::Record(Record::Stop(_)))) {
             stretch.iter().for_each(|&step| self.pass(step));
             return out.extend(stretch);
         }

@@ -4,6 +4,9 @@
 //! place that the code takes it from, so an edit there takes effect. Later passes keep it so: the register is never
 //! coalesced or split, and if it is spilled, it is spilled everywhere and to the variable's own slot.
 //!
+//! A variable that is live across a call is spilled from the start. In a caller's frame, gdb assigns to a callee-saved
+//! register rightly only if the very next frame saved it, and otherwise overwrites some callee's value.
+//!
 //! This pass does the only coalescing that is safe. A value shares the register while it equals the variable, which it
 //! does until the next write, anchor or call. Where the variable dies, a `keep` saves it for the debugger.
 //!
@@ -13,6 +16,7 @@ use super::liveness::{Liveness, Segment, covers, gap, index_at, late};
 use super::{copy, virtual_of};
 use crate::allocation::Setting;
 use cranelift_entity::SecondaryMap;
+use ir::Editable;
 use mir::{Block, Edge, Editor, Inst, InstId, Op, Operand, Place, Reg, Role, Slot, Traits, Value};
 use std::collections::BTreeMap;
 
@@ -22,11 +26,13 @@ pub fn run(function: &mut Editor, setting: Setting) {
         return;
     }
     let liveness = Liveness::new(function);
-    let is_observed = |inst: &Inst| inst.op == Op::Generic(ir::Op::Anchor) || inst.traits.contains(Traits::CALL);
-    let indices = 0..liveness.numbering.len();
-    let edits =
-        indices.filter(|&at| liveness.numbering.inst(at).is_some_and(|id| is_observed(&function[id]))).collect();
-    let mut pass = Variables { function, setting, liveness, edits, range: Vec::new(), deaths: Vec::new() };
+    let indices = |is_picked: fn(&Inst) -> bool| -> Vec<u32> {
+        let picked = |&index: &u32| liveness.numbering.inst(index).is_some_and(|id| is_picked(&function[id]));
+        (0..liveness.numbering.len()).filter(picked).collect()
+    };
+    let anchors = indices(|inst| inst.op == Op::Generic(ir::Op::Anchor));
+    let calls = indices(|inst| inst.traits.contains(Traits::CALL));
+    let mut pass = Variables { function, setting, liveness, anchors, calls, range: Vec::new(), deaths: Vec::new() };
     // Reads go first, since an update in place needs its operand in the register.
     variables.iter().for_each(|&variable| pass.share_reads(variable));
     variables.iter().for_each(|&variable| pass.follow_range(variable));
@@ -66,6 +72,14 @@ fn keep(slot: Slot, value: Operand) -> Inst {
     Inst::new(Op::Generic(ir::Op::Keep(slot, 0)), &[value])
 }
 
+/// Those of the sorted instructions that a range is live across.
+fn passed<'a>(range: &'a [Segment], indices: &'a [u32]) -> impl Iterator<Item = u32> + 'a {
+    range.iter().flat_map(move |segment| {
+        let later = &indices[indices.partition_point(|&index| gap(index) < segment.start)..];
+        later.iter().copied().take_while(|&index| late(index) < segment.end)
+    })
+}
+
 /// Where a variable ceases to be live.
 enum Death {
     After(InstId),
@@ -79,7 +93,8 @@ struct Variables<'a, 'f> {
     /// Of the code as it was before any value shared a register.
     liveness: Liveness,
     /// The indices of the instructions at which a debugger may edit a variable.
-    edits: Vec<u32>,
+    anchors: Vec<u32>,
+    calls: Vec<u32>,
     range: Vec<Segment>,
     deaths: Vec<(Death, Value)>,
 }
@@ -99,7 +114,11 @@ impl Variables<'_, '_> {
     }
 
     fn share_reads(&mut self, variable: Value) {
-        let writes = self.indices(variable, true);
+        self.liveness.segments(self.function.code(), variable, &mut self.range);
+        let (home, writes) = (self.home(variable), self.indices(variable, true));
+        if passed(&self.range, &self.calls).next().is_some() {
+            self.function.slots[home].editable = Editable::InMemory;
+        }
         for read in self.indices(variable, false) {
             let result = self.function[self.inst(read)].defs().find_map(virtual_of).expect("a read has a result");
             if self.stays_equal(result, variable, &writes, None) {
@@ -165,15 +184,15 @@ impl Variables<'_, '_> {
     /// Whether a value dies before the variable can change, other than by its own write.
     fn stays_equal(&mut self, value: Value, variable: Value, writes: &[u32], own_write: Option<u32>) -> bool {
         let values = &self.function.values;
-        if values[value] != values[variable] || self.liveness.only_definition(value).is_none() {
+        // Each use of a value in a slot would load it again.
+        let is_in_memory = self.function.slots[self.home(variable)].editable == Editable::InMemory;
+        let is_costly = is_in_memory && self.liveness.mentions(value).len() > 2;
+        if values[value] != values[variable] || self.liveness.only_definition(value).is_none() || is_costly {
             return false;
         }
         self.liveness.segments(self.function.code(), value, &mut self.range);
-        let passes = |indices: &[u32], segment: &Segment| {
-            let later = &indices[indices.partition_point(|&index| gap(index) < segment.start)..];
-            later.iter().take_while(|&&index| late(index) < segment.end).any(|&index| Some(index) != own_write)
-        };
-        !self.range.iter().any(|segment| passes(&self.edits, segment) || passes(writes, segment))
+        let mut passed = [&self.anchors[..], &self.calls, writes].into_iter().flat_map(|it| passed(&self.range, it));
+        passed.all(|index| Some(index) == own_write)
     }
 
     fn place(&mut self, value: Value, variable: Value) {

@@ -113,6 +113,10 @@ impl Allocator<'_> {
 
     fn try_assign(&mut self, id: IntervalId) -> bool {
         let interval = &self.intervals.all[id];
+        let home = self.function.frame.homes[interval.owner].map(|home| self.function.slots[home].editable);
+        if home == Some(ir::Editable::InMemory) && interval.stage != Stage::Minimal {
+            return false;
+        }
         let hints = self.hints(id, true);
         if let Some(register) = self.best_free(id, &hints) {
             // Saving a register for the sake of a rare use, or of a constant, is worse than doing without.
