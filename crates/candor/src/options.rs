@@ -24,6 +24,8 @@ pub struct Options {
     pub data_sections: bool,
     /// Check the code after every pass. This is slow, and meant for finding faults in Candor.
     pub verify_each: bool,
+    /// Run only this many of the passes that can be skipped, to find the one that spoils something.
+    pub pass_limit: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]

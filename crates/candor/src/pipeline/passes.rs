@@ -134,6 +134,15 @@ impl Step {
         }
     }
 
+    /// Whether code can be made without it.
+    pub fn is_optional(self) -> bool {
+        match self {
+            Step::Optimise(pass) => !pass.levels.contains(&opt::Level::None),
+            Step::Machine(pass) => !pass.is_required,
+            _ => false,
+        }
+    }
+
     pub fn named(name: &str) -> Result<Step, Error> {
         let steps = pipeline();
         steps.iter().copied().find(|step| step.name() == name).ok_or_else(|| {

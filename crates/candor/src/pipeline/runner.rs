@@ -105,7 +105,10 @@ impl Runner<'_> {
             && matches!(function, Function::Machine(_))
             && verify(unit, &function, true).is_ok();
         for (index, step) in indices.map(|index| (index, steps[index])) {
-            if self.follows_level && !self.is_wanted(unit, program, &function, step) {
+            let is_past =
+                |limit| step.is_optional() && steps[..index].iter().filter(|it| it.is_optional()).count() >= limit;
+            let is_unwanted = self.follows_level && !self.is_wanted(unit, program, &function, step);
+            if is_unwanted || self.options.pass_limit.is_some_and(is_past) {
                 continue;
             }
             guarded(unit, symbol, step.name(), || {

@@ -2,8 +2,9 @@
 
 use crate::arguments::{Argument, Goal, Input, Invocation, Language};
 use crate::front_end;
+use crate::warnings::{Severity, severity};
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use candor::{Options, Output};
+use candor::{Compilation, Options, Output, Warning};
 use driver::files::{self, Scratch};
 use driver::{Clang, Jobs, say};
 use std::io::{BufRead, BufReader};
@@ -122,7 +123,7 @@ impl Build<'_> {
                 let located = |error: candor::Error| {
                     files::located(&input.path, error.line(), error.source_line(), &error.to_string())
                 };
-                self.compile(&ir, self.invocation.options.clone()).map(Some).map_err(located)
+                Ok(self.warn(input, self.compile(&ir, self.invocation.options.clone()).map_err(located)?))
             }),
             _ => self.compile_c(input),
         };
@@ -139,28 +140,45 @@ impl Build<'_> {
             return Ok(Some(ir));
         }
         let mut options = self.invocation.options.clone();
-        let mut error = match self.compile(&ir, options.clone()) {
-            Ok(bytes) => return Ok(Some(bytes)),
-            Err(error) => error,
+        let mut result = self.compile(&ir, options.clone());
+        let lacks_line = match &result {
+            Ok(compilation) => compilation.warnings.iter().any(|warning| warning.source_line().is_none()),
+            Err(error) => error.source_line().is_none(),
         };
         // Only debug information can tell the line. Standard input cannot be read again.
-        if !options.debug_info && error.source_line().is_none() && input.path.is_file() {
-            let mut again = front_end();
-            again.args(["-g", "-w"]);
+        if lacks_line && !options.debug_info && input.path.is_file() {
+            // Its messages have been seen. `-w` would take the limit on frames out of the IR.
+            let again = front_end().arg("-g").output().ok().filter(|output| output.status.success());
             options.debug_info = true;
-            error = self.output_of(again)?.and_then(|ir| self.compile(&ir, options).err()).unwrap_or(error);
+            match (&mut result, again.map(|output| self.compile(&output.stdout, options))) {
+                (Ok(first), Some(Ok(second))) => first.warnings = second.warnings,
+                (Err(first), Some(Err(second))) => *first = second,
+                _ => {}
+            }
         }
-        match error.source_line() {
-            Some((file, line)) => bail!("{file}:{line}: {error}"),
-            None => bail!("{}: {error}", input.path.display()),
+        match result {
+            Ok(compilation) => Ok(self.warn(input, compilation)),
+            Err(error) => bail!("{}: {error}", place(input, error.source_line())),
         }
     }
 
-    fn compile(&self, ir: &[u8], mut options: Options) -> Result<Vec<u8>, candor::Error> {
+    /// Prints the warnings, and gives the output unless one of them counts as an error.
+    fn warn(&self, input: &Input, compilation: Compilation) -> Option<Vec<u8>> {
+        let is_error = |warning: &Warning| severity(self.invocation, warning.group()) == Severity::Error;
+        for warning in &compilation.warnings {
+            let kind = if is_error(warning) { "error" } else { "warning" };
+            say!("candor-cc: {kind}: {}: {warning} [-W{}]", place(input, warning.source_line()), warning.group());
+        }
+        (!compilation.warnings.iter().any(is_error)).then_some(compilation.bytes)
+    }
+
+    fn compile(&self, ir: &[u8], mut options: Options) -> Result<Compilation, candor::Error> {
         let share = self.jobs.take(ir.len());
         options.threads = Some(share.threads);
         options.output = if self.invocation.goal == Goal::Assembly { Output::Assembly } else { Output::Object };
-        candor::compile(ir, &options)
+        let mut compilation = candor::compile_with_warnings(ir, &options)?;
+        compilation.warnings.retain(|warning| severity(self.invocation, warning.group()) != Severity::Ignored);
+        Ok(compilation)
     }
 
     /// clang preprocesses if need be, and runs the system's assembler.
@@ -207,4 +225,8 @@ impl Build<'_> {
     fn failure(&self) -> String {
         format!("cannot run {}", self.clang.path.display())
     }
+}
+
+fn place(input: &Input, line: Option<(&str, u32)>) -> String {
+    line.map_or(input.path.display().to_string(), |(file, line)| format!("{file}:{line}"))
 }

@@ -5,6 +5,7 @@ mod audit;
 mod build;
 mod flags;
 mod front_end;
+mod warnings;
 
 use anyhow::Result;
 use arguments::{Goal, Invocation};
@@ -36,6 +37,10 @@ fn run() -> Result<ExitCode> {
     // `configure` takes any message for a failure of the preprocessor.
     if invocation.goal != Goal::NoCode && !invocation.has("-w") {
         invocation.warnings.iter().for_each(|warning| say!("candor-cc: warning: {warning}"));
+    }
+    if let Some(limit) = invocation.options.pass_limit.filter(|_| invocation.generates_code()) {
+        let optional = candor::pipeline::pipeline().into_iter().filter(|step| step.is_optional());
+        (1..).zip(optional).skip(limit).for_each(|(number, step)| say!("skipping pass {number}: {}", step.name()));
     }
     build::Build { invocation: &invocation, clang: &clang, jobs: &jobs }.run()
 }
