@@ -105,6 +105,15 @@ bitflags::bitflags! {
         const NO_IMPLICIT_FLOAT = 1 << 31;
         /// It may not touch those registers at all.
         const GENERAL_REGISTERS_ONLY = 1 << 32;
+        /// It has no prologue and no epilogue: its assembly does all.
+        const NAKED = 1 << 33;
+        /// Its callers may not have aligned the stack.
+        const REALIGN_STACK = 1 << 34;
+        /// Calling conventions in which the callee keeps nearly all general registers, and nearly none.
+        const PRESERVE_MOST = 1 << 35;
+        const PRESERVE_NONE = 1 << 36;
+        /// It is not the user's code, and gets the promises of `-O2` in a `-Og` build.
+        const LIBRARY = 1 << 48;
     }
 }
 
@@ -120,7 +129,7 @@ pub struct Asm {
     /// As LLVM writes it, with `$0` and `${0:k}` for operands.
     pub template: String,
     pub operands: Vec<AsmOperand>,
-    /// Register names, `memory`, `cc` and [`Asm::RETURNS_TWICE`].
+    /// Register names, `memory`, `cc`, [`Asm::RETURNS_TWICE`] and [`Asm::INTEL_SYNTAX`].
     pub clobbers: Vec<String>,
     pub is_volatile: bool,
 }
@@ -151,6 +160,31 @@ impl AsmOperand {
 impl Asm {
     /// Among the clobbers: control may come back into the text, as it does into `setjmp`.
     pub const RETURNS_TWICE: &str = "returns_twice";
+
+    /// Among the clobbers: the text is in Intel's syntax for x86, not in AT&T's.
+    pub const INTEL_SYNTAX: &str = "intel_syntax";
+
+    /// A volatile statement whose operands are values of one type. An output's constraint starts with `=`, or with
+    /// `=&` if it is written early.
+    pub fn on(ty: Type, template: &str, constraints: &str, clobbers: &str) -> Asm {
+        let operand = |constraint: &str| AsmOperand {
+            constraint: constraint.trim_start_matches(['=', '&']).to_owned(),
+            is_output: constraint.starts_with('='),
+            is_early: constraint.starts_with("=&"),
+            is_indirect: false,
+            ty,
+        };
+        Asm {
+            template: template.to_owned(),
+            operands: constraints.split_whitespace().map(operand).collect(),
+            clobbers: clobbers.split_whitespace().map(str::to_owned).collect(),
+            is_volatile: true,
+        }
+    }
+
+    pub fn is_intel(&self) -> bool {
+        self.clobbers.iter().any(|name| name == Asm::INTEL_SYNTAX)
+    }
 
     pub fn returns_twice(&self) -> bool {
         self.clobbers.iter().any(|name| name == Asm::RETURNS_TWICE)

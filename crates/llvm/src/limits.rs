@@ -8,6 +8,8 @@ pub const NESTING: u32 = 256;
 pub const AGGREGATE_VALUES: u64 = 4096;
 /// The width of an integer, which for a run of packed bit-fields is that of them all.
 pub const INTEGER_BITS: u64 = 1 << 16;
+/// The width of an integer that is multiplied or divided.
+pub const PRODUCT_BITS: u32 = 4096;
 /// The lanes of a vector.
 pub const LANES: u64 = 4096;
 /// The distance from the start of a variable to the last byte of it that is not initialised to zero.

@@ -102,6 +102,9 @@ pub enum Computation {
     ExtractElement,
     InsertElement,
     Shuffle(Vec<Option<u16>>),
+    /// Arithmetic, a comparison or a conversion, with whether its operands are `bfloat`, and whether its result is.
+    /// Their types are written as `f16`.
+    Bfloat(Box<Computation>, [bool; 2]),
 }
 
 pub struct Operand {
@@ -122,6 +125,8 @@ pub enum Atom {
     Elements(Box<[Operand]>),
     Splat(Box<Operand>),
     Expression(Box<(Computation, Vec<Operand>)>),
+    /// The ordinary address of what lies at an offset in the address space with this number.
+    InSpace(u32, Box<Operand>),
 }
 
 /// Its operands are the callee if that is a value, then the arguments, then the destinations.
@@ -142,6 +147,8 @@ pub struct Intrinsic<'a> {
     pub name: &'a [u8],
     /// What the first two arguments are aligned to.
     pub alignments: [u32; 2],
+    /// The strings among its arguments that are metadata, such as a rounding mode or a register's name.
+    pub notes: Vec<&'a [u8]>,
     /// What a trap calls in place of its instruction.
     pub trap_function: Option<Symbol>,
 }
@@ -190,6 +197,23 @@ pub struct Expression<'a> {
 }
 
 pub const WRONG_TYPES: &str = "the operands' types do not suit the operation";
+
+/// Whether a conversion can lead from one type to the other. `None` is a cast to or from a pointer.
+pub fn suits(conversion: Option<Conversion>, from: Type, to: Type) -> bool {
+    use Conversion::*;
+    let change = to.lane().bits().cmp(&from.lane().bits());
+    match (conversion, from.lane().is_int(), to.lane().is_int()) {
+        _ if to == Type::Void => false,
+        (Some(Bitcast), ..) => from.bits() == to.bits(),
+        _ if shaped(to.lane(), from) != to => false,
+        (Some(Truncate), true, true) => change.is_lt(),
+        (Some(ZeroExtend | SignExtend), true, true) => change.is_gt(),
+        (Some(FloatResize), false, false) => change.is_ne(),
+        (Some(FloatToSigned | FloatToUnsigned), false, true) | (None, true, true) => true,
+        (Some(SignedToFloat | UnsignedToFloat), true, false) => true,
+        _ => false,
+    }
+}
 
 /// The type with this lane, and as many lanes as `shape`.
 pub fn shaped(lane: Type, shape: Type) -> Type {

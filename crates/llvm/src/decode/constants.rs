@@ -48,7 +48,7 @@ fn float(cursor: &mut Cursor, ty: Type) -> Result<u128> {
     // The narrower types are written as the `double` of the same value.
     let double = || hex("0x").map(|bits| bits as u64).or_else(|| text.parse().ok().map(f64::to_bits));
     let bits = match ty {
-        Type::F16 => hex("0xH").or_else(|| {
+        Type::F16 => hex("0xH").or(hex("0xR")).or_else(|| {
             let half: Half = Double::from_bits(double()?.into()).convert(&mut false).value;
             Some(half.to_bits())
         }),

@@ -55,6 +55,11 @@ impl<'a> Cursor<'a> {
         &rest[..memchr::memchr(b'\n', rest).unwrap_or(rest.len())]
     }
 
+    pub fn whole_line(&self) -> &'a [u8] {
+        let start = memchr::memrchr(b'\n', &self.text[..self.at]).map_or(0, |end| end + 1);
+        &self.text[start..self.at + self.rest_of_line().len()]
+    }
+
     pub fn at_end(&self) -> bool {
         self.at == self.text.len()
     }

@@ -162,7 +162,10 @@ impl<'a> Types<'a> {
                     Ty::Value(self.pointer)
                 }
                 b'(' if !matches!(ty, Ty::Function(..)) => self.function(ty, cursor, cursor.deeper(depth)?)?,
-                b'a' if cursor.eat_word("addrspace") => return cursor.fail("address spaces are not supported"),
+                b'a' if cursor.eat_word("addrspace") => {
+                    return cursor
+                        .fail("address spaces are not supported, but for `__seg_fs` and `__seg_gs` from clang 15 on");
+                }
                 _ => return Ok(ty),
             }
         }
@@ -172,6 +175,11 @@ impl<'a> Types<'a> {
     fn simple(&self, cursor: &mut Cursor) -> Result<Ty> {
         let word = cursor.peek_word();
         let ty = match word {
+            b"ptr" if self.arch == Arch::X64 && matches!(address_space(*cursor), Some(256 | 257)) => {
+                cursor.advance(word.len());
+                cursor.word();
+                return cursor.skip_group(b'(', b')').map(|()| Ty::Value(self.pointer));
+            }
             b"ptr" => Ty::Value(self.pointer),
             [b'i', digits @ ..] => match decimal(digits) {
                 Some(bits @ 1..=128) => Ty::Value(Type::int(bits as u32)),
@@ -182,12 +190,12 @@ impl<'a> Types<'a> {
                 _ => return cursor.expected("a type"),
             },
             b"void" | b"metadata" | b"label" | b"token" => Ty::Void,
-            b"half" => Ty::Value(Type::F16),
+            b"half" | b"bfloat" => Ty::Value(Type::F16),
             b"float" => Ty::Value(Type::F32),
             b"double" => Ty::Value(Type::F64),
             b"x86_fp80" => Ty::Value(Type::F80),
             b"fp128" => Ty::Value(Type::F128),
-            b"bfloat" | b"ppc_fp128" | b"x86_mmx" | b"x86_amx" | b"target" => {
+            b"ppc_fp128" | b"x86_mmx" | b"x86_amx" | b"target" => {
                 return cursor.fail(format!("the type `{}` is not supported", show(word)));
             }
             _ => return cursor.expected("a type"),
@@ -362,5 +370,23 @@ pub fn words(bits: u32) -> impl Iterator<Item = Type> {
 }
 
 pub fn too_wide<T>(at: &Cursor, bits: u32) -> Result<T> {
-    at.fail(format!("an integer of {bits} bits is supported only as a run of bit-fields"))
+    at.fail(format!("an integer of {bits} bits is not supported here"))
+}
+
+/// The number of the address space, if a pointer's type with one comes next.
+#[inline]
+pub fn address_space(mut at: Cursor) -> Option<u32> {
+    const START: &[u8] = b"ptr addrspace(";
+    at.rest().starts_with(START).then(|| at.advance(START.len()))?;
+    decimal(at.peek_word())?.try_into().ok()
+}
+
+/// Whether the type that comes next is `bfloat` or a vector of it, which [`Types::parse`] does not tell from `half`.
+#[inline]
+pub fn is_bfloat(mut at: Cursor) -> bool {
+    if at.eat(b'<') {
+        at.word();
+        at.word();
+    }
+    at.rest().starts_with(b"bfloat")
 }

@@ -10,8 +10,8 @@ use crate::decode::types::Ty;
 use crate::syntax::Spellings;
 use cranelift_entity::EntityRef;
 use ir::{
-    Binary, Block, Build, Code, Condition, Detail, Flags, Function, Inst, Loc, Op, Param, Signature, Symbol, Type,
-    Unary, Value,
+    Attributes, Binary, Block, Build, Code, Condition, Detail, Flags, Function, Inst, Loc, Op, Param, Signature,
+    Symbol, Type, Unary, Value,
 };
 use smallvec::SmallVec;
 
@@ -86,6 +86,10 @@ impl<'a> Builder<'a> {
         let header = &definition.header;
         let mut function = Function::new(definition.symbol, header.signature.clone());
         function.signature.attributes |= module.flags.attributes - header.attributes.decided;
+        if function.signature.attributes.contains(Attributes::NAKED) {
+            let for_frame = Attributes::FRAME_POINTER | Attributes::FRAME_POINTER_IF_CALLS | Attributes::REALIGN_STACK;
+            function.signature.attributes -= for_frame | Attributes::STACK_PROTECTOR;
+        }
         Builder {
             module,
             attributes: &header.attributes,

@@ -8,7 +8,7 @@ use crate::decode::types::Ty;
 use crate::syntax::{Atom, BlockData, Call, Callee, Exits, Name, Operand};
 use body::Likelihood;
 use cranelift_entity::{EntityRef, SecondaryMap};
-use ir::{Block, Build, Detail, Inst, Op, Symbol, Type};
+use ir::{Block, Build, Detail, Inst, Op, Symbol, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -81,12 +81,17 @@ impl<'a> Control<'a> {
 
     /// Cases that lead to one block share one edge.
     pub fn switch(&mut self, build: &mut Builder, operands: &[Operand]) -> Result<()> {
-        let chosen = value(build, &operands[0])?;
+        let is_wide = matches!(operands[0].ty, Ty::Wide(_));
+        let chosen = if is_wide { case_number(build, operands)? } else { value(build, &operands[0])? };
         self.link_all(build, &operands[1..2])?;
         let mut positions = FxHashMap::from_iter([(destination(build, &operands[1])?, 0)]);
         let (mut cases, mut seen) = (Vec::new(), FxHashSet::default());
-        for [case, to] in operands[2..].as_chunks().0 {
-            let Atom::Literal(case) = case.atom else { return build.at.fail("a case must be a number") };
+        for ([case, to], number) in operands[2..].as_chunks().0.iter().zip(1..) {
+            let case = match case.atom {
+                _ if is_wide => ir::Bits::new(number),
+                Atom::Literal(case) => case,
+                _ => return build.at.fail("a case must be a number"),
+            };
             build.require(seen.insert(case), "the switch has a case twice")?;
             let (block, next) = (destination(build, to)?, positions.len() as u32);
             let position = *positions.entry(block).or_insert(next);
@@ -192,6 +197,17 @@ impl<'a> Control<'a> {
         }
         complete_phis(build, &self.phis)
     }
+}
+
+/// For a switch on over 128 bits: which case matches, counting from 1.
+fn case_number(build: &mut Builder, operands: &[Operand]) -> Result<Value> {
+    let (chosen, mut found) = (parts(build, &operands[0])?, build.constant(Type::I32, 0));
+    for (case, number) in operands[2..].iter().step_by(2).zip(1..) {
+        let (case, number) = (parts(build, case)?, build.constant(Type::I32, number));
+        let matches = super::words::compare(build, ir::Condition::Eq, &chosen, &case);
+        found = build.select(matches, number, found);
+    }
+    Ok(found)
 }
 
 /// Gives each phi its inputs, in the order of its block's edges.

@@ -1,10 +1,10 @@
 //! LLVM's intrinsics: each becomes an operation, a few of them, a call of the C library, or nothing.
 
-use super::builder::{Builder, Parts, one};
+use super::builder::{Builder, Mode, Parts, one};
 use super::lifetimes::Marker;
-use super::{expansions, library};
+use super::{expansions, library, strict, wide};
 use crate::decode::cursor::{Result, show};
-use crate::decode::intrinsics::stem;
+use crate::decode::intrinsics::{CONSTRAINED, stem, wide_integers};
 use crate::limits;
 use crate::syntax::{self, shaped};
 use ir::{
@@ -31,15 +31,18 @@ pub fn lower(
         let callee = build.address(symbol);
         return Ok(build.emit_call(callee, args, trap_signature(signature), Flags::empty()));
     }
-    let parts = memory_intrinsic(build, stem, args, intrinsic.alignments)
-        .or_else(|| machine_intrinsic(build, stem, args))
-        .or_else(|| hint(build, stem, args, ty))
-        .or_else(|| target_intrinsic(build, stem, args, &signature))
-        .or_else(|| with_overflow(build, stem, args))
-        .or_else(|| integer_intrinsic(build, stem, args, ty).map(one))
-        .or_else(|| float_intrinsic(build, stem, args, ty).map(one))
-        .or_else(|| expansions::reduction(build, stem, args).map(one))
-        .or_else(|| library::library_call(build, name, args, ty));
+    let parts = match (wide_integers(name), stem.strip_prefix(CONSTRAINED)) {
+        _ if memchr::memmem::find(name, b"bf16").is_some() => None,
+        (Some(bits), _) => wide::intrinsic(build, stem, args, bits)?,
+        (_, Some(plain)) => strict::lower(build, plain, &intrinsic.notes, args, ty, |build, args| {
+            arithmetic_intrinsic(build, name, plain, args, &signature)
+        }),
+        _ => memory_intrinsic(build, stem, args, intrinsic.alignments)
+            .or_else(|| machine_intrinsic(build, stem, args))
+            .or_else(|| hint(build, stem, args, ty))
+            .or_else(|| named_register(build, stem, intrinsic.notes.first()?, args, &signature))
+            .or_else(|| arithmetic_intrinsic(build, name, stem, args, &signature)),
+    };
     let expected = signature.results.iter().map(|result| result.ty);
     match parts {
         Some(parts) if expected.eq(parts.iter().map(|&part| build.ty(part))) => Ok(parts),
@@ -48,6 +51,54 @@ pub fn lower(
             Ok(build.emit_call(callee, args, signature, Flags::empty()))
         }
         _ => build.at.fail(format!("the intrinsic `{}` is not supported: {}", show(name), advice(stem))),
+    }
+}
+
+/// The target may have its own way for any of these, and alone knows those with its prefix.
+fn arithmetic_intrinsic(
+    build: &mut Builder,
+    name: &[u8],
+    stem: &str,
+    args: &[Value],
+    signature: &Signature,
+) -> Option<Parts> {
+    let ty = signature.results.first().map_or(Type::Void, |result| result.ty);
+    target_intrinsic(build, stem, args, signature)
+        .or_else(|| with_overflow(build, stem, args))
+        .or_else(|| integer_intrinsic(build, stem, args, ty).map(one))
+        .or_else(|| float_intrinsic(build, stem, args, ty).map(one))
+        .or_else(|| expansions::reduction(build, stem, args).map(one))
+        .or_else(|| library::library_call(build, name, args, ty))
+}
+
+/// A global register variable or a system register. The target gets it as `read_register.NAME` or `write_register.NAME`.
+fn named_register(
+    build: &mut Builder,
+    stem: &str,
+    name: &[u8],
+    args: &[Value],
+    signature: &Signature,
+) -> Option<Parts> {
+    let (operation, on_stack) = match stem {
+        "read_register" | "read_volatile_register" => ("read_register", "stacksave"),
+        "write_register" => (stem, "stackrestore"),
+        _ => return None,
+    };
+    match str::from_utf8(name).ok()? {
+        "sp" | "rsp" | "r29" => machine_intrinsic(build, on_stack, args),
+        name => target_intrinsic(build, &format!("{operation}.{name}"), args, signature),
+    }
+}
+
+/// The ordinary address at which an address space starts.
+pub fn space_base(build: &mut Builder, space: u32) -> Result<Value> {
+    let signature = Signature { results: vec![ir::Param::plain(build.pointer())], ..Signature::default() };
+    let base = (build.mode == Mode::Append)
+        .then(|| target_intrinsic(build, &format!("address_space.{space}"), &[], &signature));
+    match base.flatten() {
+        Some(parts) => Ok(parts[0]),
+        None if build.module.options.verify_only => Ok(build.undefined(build.pointer())),
+        None => build.at.fail(format!("the address space {space} is not supported")),
     }
 }
 
@@ -230,7 +281,7 @@ fn trap_signature(mut signature: Signature) -> Signature {
     Signature { attributes: Attributes::COLD, ..signature }
 }
 
-fn arithmetic(name: &str) -> Option<(Binary, Overflow)> {
+pub fn arithmetic(name: &str) -> Option<(Binary, Overflow)> {
     Some(match name {
         "sadd" => (Binary::Add, Overflow::SAdd),
         "uadd" => (Binary::Add, Overflow::UAdd),
@@ -247,9 +298,7 @@ fn advice(stem: &str) -> &'static str {
         "x86" | "aarch64" | "hexagon" | "masked" => "use portable code in place of the processor's builtins",
         "instrprof" => "compile without profiling and coverage",
         "eh" if stem.starts_with("eh.sjlj") => "use `setjmp` and `longjmp` from <setjmp.h> in place of the builtins",
-        _ if stem.starts_with("experimental.constrained") => {
-            "compile without `-frounding-math`, `-ftrapping-math` and `#pragma STDC FENV_ACCESS`"
-        }
+        "read_register" | "write_register" => "only the stack pointer can be a global register variable",
         _ => "avoid the builtin or the option that brings it, or compile this file with clang",
     }
 }

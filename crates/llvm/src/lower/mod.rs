@@ -4,6 +4,7 @@
 //! definition is met before its uses, but for those of phis, which are completed afterwards. Debug records come last of
 //! all, when the code can no longer change.
 
+mod bfloat;
 mod bindings;
 mod builder;
 mod calls;
@@ -19,8 +20,10 @@ mod memory;
 mod operands;
 mod positions;
 mod slot_uses;
+mod strict;
 mod varargs;
 mod wide;
+mod words;
 
 use crate::decode::Module;
 use crate::decode::cursor::Result;

@@ -1,11 +1,11 @@
 //! Operands, and the computations that instructions and constant expressions share.
 
 use super::builder::{Builder, Mode, Parts, one};
-use super::wide;
+use super::{bfloat, intrinsics, wide, words};
 use crate::decode::cursor::Result;
-use crate::decode::types::{Step, Ty, words};
+use crate::decode::types::{Step, Ty, words as word_types};
 use crate::syntax::{Atom, Computation, Operand, WRONG_TYPES, shaped};
-use ir::{Args, Build, Conversion, Detail, Flags, Inst, Op, Type, Unary, Value};
+use ir::{Args, Binary, Build, Conversion, Detail, Flags, Inst, Op, Type, Unary, Value};
 
 const MISMATCH: &str = "the operand does not have the type that is written before it";
 
@@ -56,7 +56,7 @@ fn unchecked_parts(build: &mut Builder, Operand { ty, atom }: &Operand) -> Resul
         (Atom::Undefined, _) => build.filled(ty, Builder::undefined)?,
         (Atom::Zero, _) => build.filled(ty, |build, ty| build.constant(ty, 0))?,
         (Atom::Wide(number), &Ty::Wide(bits)) => {
-            words(bits).zip(number).map(|(ty, &word)| build.constant(ty, word.into())).collect()
+            word_types(bits).zip(number).map(|(ty, &word)| build.constant(ty, word.into())).collect()
         }
         (Atom::String(bytes), _) => bytes.iter().map(|&byte| build.constant(Type::I8, byte.into())).collect(),
         (Atom::Elements(elements), &Ty::Value(ty)) => {
@@ -73,6 +73,10 @@ fn unchecked_parts(build: &mut Builder, Operand { ty, atom }: &Operand) -> Resul
             one(build.splat(lane, shape))
         }
         (Atom::Expression(expression), _) => compute(build, &expression.0, &expression.1)?,
+        (&Atom::InSpace(space, ref offset), _) => {
+            let (offset, base) = (value(build, offset)?, intrinsics::space_base(build, space)?);
+            one(build.binary(Binary::Add, base, offset))
+        }
         _ => return build.at.fail(MISMATCH),
     })
 }
@@ -86,8 +90,13 @@ pub fn compute(build: &mut Builder, computation: &Computation, operands: &[Opera
                 return Ok(wide::shift(build, op, &left, amount.get()));
             }
             let right = parts(build, &operands[1])?;
-            return Ok(left.into_iter().zip(right).map(|(left, right)| build.binary(op, left, right)).collect());
+            return wide::binary(build, op, &left, &right);
         }
+        Computation::Compare(Op::Compare(condition)) if matches!(first.ty, Ty::Wide(_)) => {
+            let (left, right) = (parts(build, first)?, parts(build, &operands[1])?);
+            words::compare(build, condition, &left, &right)
+        }
+        Computation::Bfloat(ref computation, bfloats) => with_bfloat(build, computation, operands, bfloats)?,
         Computation::Binary(op, flags) => {
             let args = [value(build, first)?, value(build, &operands[1])?];
             build.add(Inst::new(Op::Binary(op), build.ty(args[0]), &args).with_flags(flags))
@@ -112,8 +121,20 @@ pub fn compute(build: &mut Builder, computation: &Computation, operands: &[Opera
             }
         }
         Computation::Cast(conversion, ref to) => {
+            use Conversion::*;
             let from = parts(build, first)?;
-            return wide::resize(build, &from, to, conversion == Some(Conversion::SignExtend));
+            return match (conversion, to) {
+                (Some(SignedToFloat | UnsignedToFloat), &Ty::Value(to)) if to.is_float() => {
+                    Ok(one(wide::to_float(build, &from, to, conversion == Some(SignedToFloat))))
+                }
+                (Some(FloatToSigned | FloatToUnsigned), &Ty::Wide(bits)) if build.ty(from[0]).is_float() => {
+                    Ok(wide::from_float(build, from[0], bits))
+                }
+                (Some(Truncate | ZeroExtend | SignExtend), _) => {
+                    wide::resize(build, &from, to, conversion == Some(SignExtend))
+                }
+                _ => build.at.fail("this conversion of an integer of over 128 bits is not supported"),
+            };
         }
         Computation::ElementAddress(ref ty, flags) => element_address(build, ty, operands, flags & Flags::IN_BOUNDS)?,
         Computation::ExtractValue(ref fields) => return Ok(Parts::from_slice(&parts(build, first)?[fields.clone()])),
@@ -128,7 +149,9 @@ pub fn compute(build: &mut Builder, computation: &Computation, operands: &[Opera
             flattened(build, operands).map(|args| build.emit(Op::ExtractLane, build.ty(args[0]).lane(), &args))?
         }
         Computation::InsertElement => {
-            flattened(build, operands).map(|args| build.emit(Op::InsertLane, build.ty(args[0]), &args))?
+            let mut args = flattened(build, operands)?;
+            args[1] = build.convert(Conversion::Truncate, args[1], build.ty(args[0]).lane());
+            build.emit(Op::InsertLane, build.ty(args[0]), &args)
         }
         Computation::Shuffle(ref lanes) => {
             let args = flattened(build, operands)?;
@@ -137,6 +160,27 @@ pub fn compute(build: &mut Builder, computation: &Computation, operands: &[Opera
         }
     };
     Ok(one(result))
+}
+
+fn with_bfloat(
+    build: &mut Builder,
+    computation: &Computation,
+    operands: &[Operand],
+    [takes, gives]: [bool; 2],
+) -> Result<Value> {
+    let mut args = flattened(build, operands)?;
+    args.iter_mut().filter(|_| takes).for_each(|arg| *arg = bfloat::widen(build, *arg));
+    let ty = build.ty(args[0]);
+    let result = match *computation {
+        Computation::Binary(op, _) => build.emit(Op::Binary(op), ty, &args),
+        Computation::Compare(op) => build.emit(op, shaped(Type::I1, ty), &args),
+        Computation::Cast(Some(Conversion::FloatResize), _) if gives => args[0],
+        Computation::Cast(Some(conversion), Ty::Value(to)) => {
+            build.convert(conversion, args[0], if gives { shaped(Type::F64, to) } else { to })
+        }
+        _ => return build.at.fail(WRONG_TYPES),
+    };
+    Ok(if gives { bfloat::narrow(build, result) } else { result })
 }
 
 /// A value that all its uses agree on, which one that may break a promise is not.

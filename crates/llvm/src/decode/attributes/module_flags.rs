@@ -52,7 +52,8 @@ const UNSUPPORTED: Causes = &[
     ("llvm.gcov", "--coverage"),
 ];
 
-const HARMLESS_LISTS: &str = "llvm.module.flags llvm.dbg.* llvm.ident llvm.errno.tbaa llvm.debugify llvm.asan.globals";
+const HARMLESS_LISTS: &str = "llvm.module.flags llvm.dbg.* llvm.ident llvm.errno.tbaa llvm.debugify llvm.asan.globals \
+    llvm.named.register.*";
 
 /// LLVM's numbers for the code models whose programs the small one can hold: the tiny one, and itself.
 const SMALL_CODE_MODELS: [u128; 2] = [0, 1];

@@ -110,7 +110,10 @@ impl ParamAttributes {
             params.push(Param { passing, no_alias, ..Param::plain(ty) });
             return if fits { Ok(()) } else { at.fail("the attribute does not suit the parameter's type") };
         }
-        if let &Ty::Wide(bits) = ty {
+        // The front end passes such an integer in memory, but to an intrinsic.
+        if let &Ty::Wide(bits) = ty
+            && memchr::memmem::find(at.whole_line(), b" @llvm.").is_none()
+        {
             return too_wide(at, bits);
         }
         let (fields, first) = (types.flatten(ty, at)?, params.len());
@@ -153,6 +156,10 @@ pub fn calling_convention(cursor: &mut Cursor, arch: Arch) -> Result<Attributes>
             // It keeps more registers than a callee of the usual kind would.
             return Ok(Attributes::MICROSOFT | Attributes::NO_TAIL_CALLS);
         }
+        word @ (b"preserve_mostcc" | b"preserve_nonecc") if arch != Arch::Hexagon => {
+            cursor.advance(word.len());
+            return Ok(if word == b"preserve_mostcc" { Attributes::PRESERVE_MOST } else { Attributes::PRESERVE_NONE });
+        }
         word @ (b"ccc" | b"fastcc" | b"coldcc" | b"x86_64_sysvcc") => cursor.advance(word.len()),
         word if word.ends_with(b"cc") || word.ends_with(b"_pcs") || matches!(word, [b'c', b'c', b'0'..=b'9', ..]) => {
             return cursor.fail(format!("the calling convention `{}` is not supported: use the default", show(word)));
@@ -165,6 +172,9 @@ pub fn calling_convention(cursor: &mut Cursor, arch: Arch) -> Result<Attributes>
 pub fn check_convention(signature: &Signature, arch: Arch, at: &Cursor) -> Result<()> {
     if arch == Arch::Hexagon && signature.params.iter().chain(&signature.results).any(|it| it.ty.bits() >= HVX_BITS) {
         return at.fail("a vector in an HVX register is not supported: pass its address");
+    }
+    if signature.attributes.contains(Attributes::PRESERVE_NONE) && signature.fixed.is_some() {
+        return at.fail("a variadic function is not supported with `preserve_none`");
     }
     // Microsoft's convention passes wider values by their addresses, which the front end leaves undone for a few.
     let is_wide = |param: &Param| param.ty.bits() > 64 || matches!(param.passing, Passing::ByValue { .. });

@@ -5,11 +5,19 @@ use crate::decode::attributes::{
     FunctionAttributes, ParamAttributes, attachments, calling_convention, check_convention,
 };
 use crate::decode::constants::flags;
-use crate::decode::cursor::{self, Result};
-use crate::decode::types::Ty;
+use crate::decode::cursor::{self, Cursor, Result};
+use crate::decode::intrinsics::accesses_memory;
+use crate::decode::metadata::string;
+use crate::decode::types::{Ty, address_space};
 use crate::syntax::{Call, Callee, Exits, Intrinsic};
 use ir::{Asm, AsmOperand, Attributes, Flags, Param, Signature, Type};
 use smallvec::SmallVec;
+
+enum Argument<'a> {
+    /// With its address space, if it has one. Its operand is the decoder's latest.
+    Value(ParamAttributes, Option<u32>),
+    Metadata(Cursor<'a>),
+}
 
 /// Reads what follows the word that starts a call. `None` for a debug record, whose callee is then next.
 pub fn decode<'a>(decoder: &mut Decoder<'a>, word: &[u8]) -> Result<Option<Box<Call<'a>>>> {
@@ -41,7 +49,7 @@ pub fn decode<'a>(decoder: &mut Decoder<'a>, word: &[u8]) -> Result<Option<Box<C
         Callee::Asm(inline_assembly(decoder, &mut signature)?)
     } else {
         decoder.operand(Ty::Value(types.pointer))?;
-        arguments(decoder, fixed, &mut signature, |_| {})?;
+        arguments(decoder, fixed, &mut signature, |_, _| {})?;
         bundles(decoder, false)?;
         signature.attributes |= attributes;
         check_convention(&signature, types.arch, &decoder.cursor)?;
@@ -62,12 +70,12 @@ fn exits(decoder: &mut Decoder) -> Result<Exits> {
     }
 }
 
-/// Reads the arguments and the attributes after them, and completes the signature. `note` gets each argument's attributes.
+/// Reads the arguments and the attributes after them, and completes the signature. `note` gets what is said of each argument.
 fn arguments<'a>(
     decoder: &mut Decoder<'a>,
     fixed: Option<u32>,
     signature: &mut Signature,
-    mut note: impl FnMut(ParamAttributes),
+    mut note: impl FnMut(&mut Decoder<'a>, Argument<'a>),
 ) -> Result<FunctionAttributes<'a>> {
     let (module, mut is_first) = (decoder.module, true);
     // For each argument as it is written, the first parameter that it becomes.
@@ -81,15 +89,17 @@ fn arguments<'a>(
             break;
         }
         firsts.push(signature.params.len());
+        let space = address_space(decoder.cursor);
         let ty = decoder.ty()?;
         if matches!(ty, Ty::Void) {
+            note(decoder, Argument::Metadata(decoder.cursor));
             decoder.cursor.skip_item()?;
             continue;
         }
         let attributes = ParamAttributes::parse(&mut decoder.cursor, &module.types)?;
         attributes.flatten(&ty, &module.types, &decoder.cursor, &mut signature.params)?;
         decoder.operand(ty)?;
-        note(attributes);
+        note(decoder, Argument::Value(attributes, space));
     }
     decoder.require(fixed.is_some() == signature.fixed.is_some(), "the call has too few arguments")?;
     let attributes = module.groups.parse(&mut decoder.cursor)?;
@@ -114,13 +124,20 @@ fn intrinsic<'a>(decoder: &mut Decoder<'a>, fixed: Option<u32>, signature: &mut 
     let name = decoder.cursor.name(b'@')?;
     let mut alignments = [1; 2];
     let mut unread = alignments.iter_mut();
-    let note = |given: ParamAttributes| unread.next().into_iter().for_each(|align| *align = given.align.unwrap_or(1));
+    let (mut notes, metadata) = (Vec::new(), &decoder.module.metadata);
+    let note = |decoder: &mut Decoder, argument| match argument {
+        Argument::Value(given, space) => {
+            unread.next().into_iter().for_each(|align| *align = given.align.unwrap_or(1));
+            decoder.resolve_address(space.filter(|_| accesses_memory(name)));
+        }
+        Argument::Metadata(node) => notes.extend(string(node).or_else(|| string(metadata.list(Some(node)).next()?))),
+    };
     let attributes = arguments(decoder, fixed, signature, note)?;
     // Whatever the bundles of an assumption say is only a fact for an optimiser.
     bundles(decoder, name == b"llvm.assume")?;
     let trap_function =
         attributes.setting("trap-func-name").and_then(|it| decoder.module.symbols.library(&cursor::decode(it)));
-    Ok(Intrinsic { name, alignments, trap_function })
+    Ok(Intrinsic { name, alignments, notes, trap_function })
 }
 
 /// Reads what follows `asm`. The constraints say which arguments and results its operands are.
@@ -131,12 +148,15 @@ fn inline_assembly(decoder: &mut Decoder, signature: &mut Signature) -> Result<A
     let is_intel = decoder.cursor.eat_word("inteldialect");
     decoder.cursor.eat_word("unwind");
     let template = decoder.cursor.string()?;
-    let is_readable = !is_intel || template.is_empty() || decoder.module.options.verify_only;
-    decoder.require(is_readable, "assembly in Intel's syntax is not supported: compile without `-masm=intel`")?;
     decoder.cursor.expect(b',')?;
     let constraints = decoder.cursor.string()?;
     let mut pointees = Vec::new();
-    arguments(decoder, None, signature, |attributes| pointees.push(attributes.element))?;
+    arguments(decoder, None, signature, |decoder, argument| {
+        if let Argument::Value(attributes, space) = argument {
+            decoder.resolve_address(space.filter(|_| attributes.element.is_some()));
+            pointees.push(attributes.element);
+        }
+    })?;
     bundles(decoder, false)?;
     let is_flat = signature.params.len() == pointees.len();
     decoder.require(is_flat, "an aggregate in a register is not supported as an operand of assembly")?;
@@ -167,6 +187,7 @@ fn inline_assembly(decoder: &mut Decoder, signature: &mut Signature) -> Result<A
     }
     decoder.require(results.next().is_none() && inputs.next().is_none(), MISMATCH)?;
     asm.clobbers.dedup();
+    asm.clobbers.extend(is_intel.then(|| Asm::INTEL_SYNTAX.to_owned()));
     let labels = constraints.split(',').filter(|&constraint| constraint == "!i").count();
     if labels > 0 {
         asm.operands.push(AsmOperand::way_out(labels));

@@ -4,7 +4,7 @@ use super::calls;
 use super::operands::Decoder;
 use crate::decode::constants::flags;
 use crate::decode::cursor::{Cursor, Result};
-use crate::decode::types::Ty;
+use crate::decode::types::{Ty, is_bfloat};
 use crate::syntax::{Opcode, WRONG_TYPES};
 use ir::{Access, Ordering, Type, Update};
 
@@ -143,7 +143,10 @@ fn atomic_update<'a>(decoder: &mut Decoder) -> Result<Opcode<'a>> {
         _ => return start.expected("an atomic operation that Candor supports"),
     };
     decoder.address()?;
-    let ty = decoder.next_value()?;
+    decoder.cursor.expect(b',')?;
+    let is_supported = update == Update::Exchange || !is_bfloat(decoder.cursor);
+    decoder.require(is_supported, "atomic arithmetic on `__bf16` is not supported")?;
+    let ty = decoder.value()?;
     let fits = update == Update::Exchange || ty.is_float() == (start.peek() == b'f');
     decoder.require(fits && !ty.is_vector(), WRONG_TYPES)?;
     Ok(Opcode::Atomic(update, access(decoder, &Ty::Value(ty), true, is_volatile)?))
@@ -175,8 +178,8 @@ fn branch<'a>(decoder: &mut Decoder) -> Result<Opcode<'a>> {
 }
 
 fn switch<'a>(decoder: &mut Decoder) -> Result<Opcode<'a>> {
-    let ty = decoder.value()?;
-    decoder.require(ty.is_int(), WRONG_TYPES)?;
+    let ty = decoder.typed()?.clone();
+    decoder.require(matches!(ty, Ty::Wide(_) | Ty::Value(Type::Scalar(ir::Scalar::Int(_)))), WRONG_TYPES)?;
     decoder.cursor.expect(b',')?;
     decoder.destination()?;
     decoder.cursor.expect(b'[')?;
@@ -186,7 +189,7 @@ fn switch<'a>(decoder: &mut Decoder) -> Result<Opcode<'a>> {
             return Ok(Opcode::Switch);
         }
         decoder.ty()?;
-        decoder.operand(Ty::Value(ty))?;
+        decoder.operand(ty.clone())?;
         decoder.cursor.expect(b',')?;
         decoder.destination()?;
     }

@@ -3,7 +3,7 @@
 mod calls;
 mod instructions;
 mod names;
-mod opcodes;
+pub mod opcodes;
 mod operands;
 mod records;
 

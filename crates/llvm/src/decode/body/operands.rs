@@ -6,8 +6,8 @@ use super::opcodes;
 use crate::decode::Module;
 use crate::decode::constants::{Elements, flags, lanes, literal, wide_literal};
 use crate::decode::cursor::{Cursor, Result, decimal, show, unescape};
-use crate::decode::types::Ty;
-use crate::syntax::{Atom, Computation, Name, Operand, WRONG_TYPES, shaped};
+use crate::decode::types::{Ty, address_space, is_bfloat};
+use crate::syntax::{Atom, Computation, Name, Operand, WRONG_TYPES, suits};
 use ir::{Bits, Conversion, Type};
 use std::ops::Range;
 
@@ -87,9 +87,21 @@ impl<'a> Decoder<'a> {
         self.value()
     }
 
+    /// An address that is accessed.
     pub fn address(&mut self) -> Result<()> {
+        let space = address_space(self.cursor);
         let ty = self.value()?;
+        self.resolve_address(space);
         self.require(ty == self.module.types.pointer, "expected a pointer")
+    }
+
+    /// Makes the latest operand an ordinary address, if it is in an address space.
+    pub fn resolve_address(&mut self, space: Option<u32>) {
+        if let Some(space) = space
+            && let Some(offset) = self.operands.pop()
+        {
+            self.operands.push(Operand { ty: offset.ty.clone(), atom: Atom::InSpace(space, Box::new(offset)) });
+        }
     }
 
     fn constant(&mut self, ty: &Ty) -> Result<Atom> {
@@ -147,11 +159,12 @@ impl<'a> Decoder<'a> {
             return self.element_address().map(|ty| Computation::ElementAddress(ty, flags));
         }
         if let [b'i', digits @ ..] = self.cursor.peek_word()
-            && let Some(bits @ 129..) = decimal(digits)
+            && decimal(digits) > Some(128)
         {
-            return self.wide_computation(opcode, bits);
+            return self.wide_computation(opcode, predicate);
         }
-        Ok(match opcode {
+        let takes_bfloat = is_bfloat(self.cursor);
+        let computation = match opcode {
             b"icmp" | b"fcmp" => {
                 let op =
                     if opcode == b"icmp" { opcodes::condition(predicate) } else { opcodes::float_condition(predicate) };
@@ -186,12 +199,17 @@ impl<'a> Decoder<'a> {
             }
             b"extractelement" | b"insertelement" => self.vector_lane(opcode == b"insertelement")?,
             b"shufflevector" => self.shuffle()?,
-            b"ptrtoint" | b"ptrtoaddr" | b"inttoptr" => self.cast(None)?,
+            b"ptrtoint" | b"ptrtoaddr" | b"inttoptr" | b"addrspacecast" => self.cast(None)?,
             _ => match (opcodes::binary(opcode), opcodes::conversion(opcode)) {
                 (Some(op), _) => self.pair(is_constant, opcode[0] == b'f').map(|()| Computation::Binary(op, flags))?,
                 (_, Some(conversion)) => self.cast(Some(conversion))?,
                 _ => return self.cursor.fail(format!("`{}` is not an instruction that Candor knows", show(opcode))),
             },
+        };
+        Ok(match computation {
+            Computation::Binary(..) if takes_bfloat => Computation::Bfloat(Box::new(computation), [true, true]),
+            Computation::Compare(_) if takes_bfloat => Computation::Bfloat(Box::new(computation), [true, false]),
+            _ => computation,
         })
     }
 
@@ -206,49 +224,45 @@ impl<'a> Decoder<'a> {
         self.operand(Ty::Value(ty))
     }
 
-    /// Of integers over 128 bits, only what a run of bit-fields needs is supported.
-    fn wide_computation(&mut self, opcode: &[u8], bits: u64) -> Result<Computation> {
+    /// The first operand is an integer of over 128 bits.
+    fn wide_computation(&mut self, opcode: &[u8], predicate: &[u8]) -> Result<Computation> {
         let ty = self.typed()?.clone();
-        if matches!(opcode, b"trunc" | b"zext" | b"sext") {
+        if let Some(conversion) = opcodes::conversion(opcode) {
             self.cursor.expect_word("to")?;
-            return Ok(Computation::Cast(opcodes::conversion(opcode), self.ty()?));
+            self.require(!is_bfloat(self.cursor), "converting over 128 bits to `__bf16` is not supported")?;
+            return Ok(Computation::Cast(Some(conversion), self.ty()?));
         }
-        let has_comma = self.cursor.eat(b',');
-        match (opcode, opcodes::binary(opcode).filter(|_| has_comma)) {
-            (b"and" | b"or" | b"xor", Some(op)) => {
-                self.operand(ty).map(|()| Computation::Binary(op, ir::Flags::empty()))
-            }
-            (b"shl" | b"lshr" | b"ashr", Some(op)) if decimal(self.cursor.peek_word()).is_some() => {
-                self.operand(Ty::Value(Type::I64)).map(|()| Computation::Binary(op, ir::Flags::empty()))
-            }
-            _ => self
-                .cursor
-                .fail(format!("`{}` of {bits} bits is not supported: arithmetic has at most 128", show(opcode))),
-        }
+        let computation = match (opcode, opcodes::binary(opcode), opcodes::condition(predicate)) {
+            (b"freeze", ..) => return Ok(Computation::Freeze),
+            (b"icmp", _, Some(op)) => Computation::Compare(op),
+            (_, Some(op), _) => Computation::Binary(op, ir::Flags::empty()),
+            _ => return self.cursor.fail(format!("`{}` of over 128 bits is not supported", show(opcode))),
+        };
+        self.cursor.expect(b',')?;
+        let is_fixed_shift = matches!(opcode, b"shl" | b"lshr" | b"ashr") && decimal(self.cursor.peek_word()).is_some();
+        self.operand(if is_fixed_shift { Ty::Value(Type::I64) } else { ty }).map(|()| computation)
     }
 
     fn cast(&mut self, conversion: Option<Conversion>) -> Result<Computation> {
         use Conversion::*;
+        let takes_bfloat = is_bfloat(self.cursor);
         let from = self.value()?;
         self.cursor.expect_word("to")?;
+        let bfloats = [takes_bfloat, is_bfloat(self.cursor)];
         let to = match (self.ty()?, conversion) {
             (Ty::Value(to), _) => to,
-            (to, Some(ZeroExtend | SignExtend)) => return Ok(Computation::Cast(conversion, to)),
+            (to, Some(ZeroExtend | SignExtend | FloatToSigned | FloatToUnsigned)) if !takes_bfloat => {
+                return Ok(Computation::Cast(conversion, to));
+            }
             _ => return self.cursor.fail(WRONG_TYPES),
         };
-        let change = to.lane().bits().cmp(&from.lane().bits());
-        let fits = match (conversion, from.lane().is_int(), to.lane().is_int()) {
-            (Some(Bitcast), ..) => from.bits() == to.bits(),
-            _ if shaped(to.lane(), from) != to => false,
-            (Some(Truncate), true, true) => change.is_lt(),
-            (Some(ZeroExtend | SignExtend), true, true) => change.is_gt(),
-            (Some(FloatResize), false, false) => change.is_ne(),
-            (Some(FloatToSigned | FloatToUnsigned), false, true) | (None, true, true) => true,
-            (Some(SignedToFloat | UnsignedToFloat), true, false) => true,
-            _ => false,
-        };
-        self.require(fits, WRONG_TYPES)?;
-        Ok(Computation::Cast(conversion, Ty::Value(to)))
+        self.require(suits(conversion, from, to), WRONG_TYPES)?;
+        let cast = Computation::Cast(conversion, Ty::Value(to));
+        Ok(if bfloats.contains(&true) && conversion != Some(Bitcast) {
+            Computation::Bfloat(Box::new(cast), bfloats)
+        } else {
+            cast
+        })
     }
 
     fn element_address(&mut self) -> Result<Ty> {
@@ -287,7 +301,9 @@ impl<'a> Decoder<'a> {
         let vector = self.value()?;
         let lane = if is_insertion { self.next_value()? } else { vector.lane() };
         let index = self.next_value()?;
-        self.require(vector.is_vector() && index.is_int() && lane == vector.lane(), WRONG_TYPES)?;
+        // clang gives a vector of `_Bool` its new lane as a byte.
+        let fits = lane == vector.lane() || (lane, vector.lane()) == (Type::I8, Type::I1);
+        self.require(vector.is_vector() && index.is_int() && fits, WRONG_TYPES)?;
         Ok(if is_insertion { Computation::InsertElement } else { Computation::ExtractElement })
     }
 
