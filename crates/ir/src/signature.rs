@@ -68,6 +68,8 @@ bitflags::bitflags! {
         const RETURNS_TWICE = 1 << 7;
         /// It returns, given time.
         const WILL_RETURN = 1 << 8;
+        /// No exception leaves it.
+        const NO_UNWIND = 1 << 48;
         const NO_READS = 1 << 9;
         const NO_WRITES = 1 << 10;
         /// It is not the library function that its name suggests.
