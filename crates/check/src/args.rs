@@ -2,18 +2,42 @@
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+const EXAMPLES: &str = "\
+Examples:
+  candor check --cc 'clang -O2' --cc 'gcc -O2' main.c util.c -- input.txt
+  candor check --cc 'clang -O2' --blame main.c
+  candor check --cc 'clang -O2' --build 'make -j4' src/list.c -- src/server --self-test
+  candor check --compile-commands build src/list.c -- ctest --test-dir build";
 
 /// Find where a compiler's debug information is wrong, by comparing every variable with an unoptimised build
 #[derive(clap::Args, Debug)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The program's C files
+    /// The program's C files, objects and libraries; in a project, the C files and headers to judge
     #[arg(required = true, value_name = "FILE.c")]
     pub files: Vec<PathBuf>,
 
     /// A compiler to test, with its flags; repeat it to compare several [default: candor-cc -Og]
     #[arg(long, value_name = "'CC FLAGS'")]
     pub cc: Vec<String>,
+
+    /// Check a project, which this shell command builds
+    #[arg(long, value_name = "'COMMAND'", conflicts_with_all = ["compile_commands", "target"])]
+    pub build: Option<String>,
+
+    /// Check a project that is built, given its compile_commands.json or that file's directory
+    #[arg(long, short = 'p', value_name = "PATH", conflicts_with = "target")]
+    pub compile_commands: Option<PathBuf>,
+
+    /// Find the pass at fault: for the first 20 wrong values, or for all that is wrong or lost at one line
+    #[arg(long, value_name = "FILE:LINE", num_args = 0..=1, require_equals = true)]
+    pub blame: Option<Option<Spot>>,
+
+    /// Fail only on findings that this earlier JSON report lacks
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
 
     /// Search a directory for headers
     #[arg(short = 'I', value_name = "DIR")]
@@ -59,7 +83,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     pub stdin: Option<PathBuf>,
 
-    /// Give up on a run that takes longer than this
+    /// Give up on a run, a compilation or a build that takes longer than this
     #[arg(long, value_name = "SECONDS", default_value_t = 600)]
     pub timeout: u64,
 
@@ -79,7 +103,43 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     pub html: Option<PathBuf>,
 
-    /// The program's arguments
+    /// The program's arguments; in a project, the whole command to run
     #[arg(last = true, value_name = "ARGS")]
     pub arguments: Vec<OsString>,
+}
+
+/// `FILE:LINE`, as a user writes it.
+#[derive(Clone, Debug)]
+pub struct Spot {
+    pub file: PathBuf,
+    pub line: u32,
+}
+
+impl Args {
+    pub(crate) fn is_project(&self) -> bool {
+        self.build.is_some() || self.compile_commands.is_some()
+    }
+}
+
+impl Spot {
+    /// As in gdb, the end of a path is enough.
+    pub fn is(&self, file: &str, line: u32) -> bool {
+        let is_same = || self.file.canonicalize().is_ok_and(|own| own == Path::new(file));
+        line == self.line && (Path::new(file).ends_with(&self.file) || is_same())
+    }
+}
+
+impl std::str::FromStr for Spot {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Spot, Self::Err> {
+        let spot = |(file, line): (&str, &str)| Some(Spot { file: file.into(), line: line.parse().ok()? });
+        text.rsplit_once(':').and_then(spot).ok_or("write it as FILE:LINE")
+    }
+}
+
+impl std::fmt::Display for Spot {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{}:{}", self.file.display(), self.line)
+    }
 }

@@ -1,18 +1,22 @@
 //! `candor check`: tells where any compiler's debug information is wrong.
 //!
-//! The program is built by clang without optimisation and by each compiler under test (`build`). Every build runs
-//! (`process`, `trace`) with a breakpoint on each line, and is read as gdb would read it (`dwarf`, `inspect`).
-//! The hits are then paired and compared (`judge`, `report`). `session` decides which runs to make.
+//! The program is built by clang without optimisation and by each compiler under test (`project`, `build`). Every
+//! build runs (`process`, `trace`) with a breakpoint on each line and function (`watch`), and is read as gdb would
+//! read it (`dwarf`, `inspect`). The hits are then paired and compared (`judge`, `report`). `session` decides which
+//! runs to make, and `blame` finds the pass at fault.
 //!
 //! This crate uses no other part of Candor, so that it cannot share a mistake with the compiler.
 
 mod args;
+mod blame;
 mod build;
 mod dwarf;
 mod inspect;
 mod judge;
 mod parallel;
+mod patience;
 mod process;
+mod project;
 mod report;
 mod session;
 mod source;
@@ -23,24 +27,30 @@ mod watch;
 use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
-use std::time::Duration;
 
-use anyhow::{Context, Result};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use anyhow::{Context, Result, bail};
 
-pub use args::Args;
-pub use report::{CompilerReport, Counts, Finding, LineReport, Report};
+pub use args::{Args, Spot};
+pub use project::Invocation;
+pub use report::{Case, CompilerReport, Counts, Culprit, Finding, LineReport, Report, State, Trigger};
 
-use build::{Builder, Compiler};
+use build::plan::Plan;
+use build::{Builder, Built, Compiler};
+use patience::is_interrupted;
 use process::Ending;
-use session::{Built, Session};
+use report::Baseline;
+use session::Session;
 use source::Sources;
 use target::Target;
 use watch::Watch;
 
 /// Checks, and reports as the arguments ask. `candor_cc` is tested at `-Og` unless they name other compilers.
 pub fn run(args: &Args, candor_cc: &Path, clang: &Path) -> Result<ExitCode> {
-    let report = check(args, candor_cc, clang)?;
+    patience::catch_interrupts()?;
+    let report = match check(args, candor_cc, clang) {
+        Err(_) if is_interrupted() => bail!("interrupted before any value could be compared"),
+        report => report?,
+    };
     let mut text = Vec::new();
     if args.json {
         serde_json::to_writer_pretty(&mut text, &report)?;
@@ -58,28 +68,41 @@ pub fn run(args: &Args, candor_cc: &Path, clang: &Path) -> Result<ExitCode> {
 /// Builds and runs the program, with `clang` as the reference.
 pub fn check(args: &Args, candor_cc: &Path, clang: &Path) -> Result<Report> {
     let target = Target::named(args.target.as_deref())?;
+    let baseline = args.baseline.as_deref().map(Baseline::read).transpose()?;
     let mut tested = args.cc.iter().map(|command| Compiler::parse(command)).collect::<Result<Vec<_>>>()?;
     if tested.is_empty() {
         tested.push(Compiler { program: candor_cc.into(), flags: vec!["-Og".into()] });
     }
-    let style = ProgressStyle::with_template("{spinner} {elapsed} {msg}, {human_pos} hits so far")?;
-    let progress = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
-    progress.enable_steady_tick(Duration::from_millis(200));
+    let progress = &patience::show_progress()?;
+    let plan = if args.is_project() { project::plan(args, clang, progress) } else { Plan::of_files(args, target) }?;
 
     progress.set_message("building");
     let directory = tempfile::Builder::new().prefix("candor-check").tempdir()?;
-    let reference = Compiler { program: clang.into(), flags: vec!["-O0".into()] };
-    let builder = Builder { args, target, reference, tested, directory: directory.path() };
+    let mut builder = Builder::new(args, plan, clang, tested, directory.path())?;
     let (tested, references) = (builder.build()?, builder.link_references(0)?);
-    let (tested, references) = (&Built::read(&tested, target)?, &Built::read(&references, target)?);
-    let sources = Sources::read(references[0].program.lines.places());
-    let watches = &Watch::all(&references[0].program, &sources);
-    let verdicts = Session { args, builder: &builder, references, tested, watches, progress: &progress }.check()?;
-    let failure = verdicts.reference.map(|outcome| outcome.ending).filter(|&ending| ending != Ending::Exited(0));
-    Ok(Report {
-        compilers: verdicts.compilers,
-        unsteady_lines: verdicts.unsteady_lines,
-        reference_failure: failure.map(|ending| ending.to_string()),
-        sources,
-    })
+    let builder = &builder;
+    let (tested, references) = (&Built::read(&tested, builder)?, &Built::read(&references, builder)?);
+    let named = Vec::from_iter(args.files.iter().filter_map(|file| file.canonicalize().ok()));
+    let places = references[0].modules.iter().flat_map(|module| module.program.lines.places());
+    let sources = Sources::read(places.filter(|it| !args.is_project() || named.iter().any(|file| file == &*it.file)));
+    let modules = Vec::from_iter(tested.iter().map(|built| &built.modules[..]));
+    let watches = Watch::all(&references[0].modules, &modules, &sources);
+
+    let mut session = Session { args, builder, references, tested, watches, progress };
+    let (mut evidence, compilers) = session.check()?;
+    let failure = evidence.outcome.as_ref().map(|outcome| outcome.ending).filter(|&ending| ending != Ending::Exited(0));
+    let mut report = Report::new(compilers, sources);
+    (report.unsteady_lines, report.unconfirmed_lines) = (evidence.unsteady(), evidence.unconfirmed);
+    report.reference_failure = failure.map(|ending| ending.to_string());
+    baseline.inspect(|baseline| baseline.mark(&mut report));
+    if let Some(spot) = &args.blame {
+        for (number, compiler) in report.compilers.iter_mut().enumerate() {
+            compiler.passes = match blame::blame(&session, &mut evidence, (number, compiler), spot.as_ref()) {
+                Err(_) if is_interrupted() => break,
+                passes => passes.with_context(|| format!("looking for the passes of {}", compiler.compiler))?,
+            };
+        }
+    }
+    report.interrupted = is_interrupted();
+    Ok(report)
 }

@@ -3,7 +3,9 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
+
+use crate::patience::is_interrupted;
 
 /// The results in order, or the first error. A job stays on one thread, as ptrace requires.
 pub fn try_map<'j, T: Sync, R: Send + Sync>(jobs: &'j [T], work: impl Fn(&'j T) -> Result<R> + Sync) -> Result<Vec<R>> {
@@ -13,7 +15,10 @@ pub fn try_map<'j, T: Sync, R: Send + Sync>(jobs: &'j [T], work: impl Fn(&'j T) 
         loop {
             let number = next.fetch_add(1, Ordering::Relaxed);
             let Some(job) = jobs.get(number) else { break };
-            if results[number].get_or_init(|| work(job)).is_err() {
+            if results[number]
+                .get_or_init(|| if is_interrupted() { Err(anyhow!("interrupted")) } else { work(job) })
+                .is_err()
+            {
                 next.store(jobs.len(), Ordering::Relaxed);
             }
         }

@@ -20,6 +20,11 @@ impl Sources {
         Sources(files)
     }
 
+    /// Whether a file is one to judge.
+    pub fn has(&self, file: &str) -> bool {
+        self.0.contains_key(file)
+    }
+
     pub fn file(&self, file: &str) -> &[String] {
         self.0.get(file).map_or(&[], Vec::as_slice)
     }

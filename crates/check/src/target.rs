@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result};
+use nix::libc::{SIGSEGV, SIGTRAP};
 
 pub struct Target {
     pub triple: &'static str,
@@ -14,6 +15,9 @@ pub struct Target {
     pub continues: fn(&[u8]) -> bool,
     /// How far the program counter is past a breakpoint that has fired.
     pub breakpoint_overshoot: u64,
+    pub breakpoint_signal: i32,
+    /// How far the stack pointer is below the CFA at a function's first instruction.
+    pub pushed_by_call: u64,
     /// The DWARF numbers of two registers.
     pub stack_pointer: u16,
     pub program_counter: u16,
@@ -40,6 +44,8 @@ static TARGETS: [Target; 3] = [
         breakpoint: &[0xcc],
         continues: |_| false,
         breakpoint_overshoot: 1,
+        breakpoint_signal: SIGTRAP,
+        pushed_by_call: 8,
         stack_pointer: 7,
         program_counter: 16,
         x87: 33..41,
@@ -53,6 +59,8 @@ static TARGETS: [Target; 3] = [
         breakpoint: &[0x00, 0x00, 0x20, 0xd4],
         continues: |_| false,
         breakpoint_overshoot: 0,
+        breakpoint_signal: SIGTRAP,
+        pushed_by_call: 0,
         stack_pointer: 31,
         program_counter: 32,
         x87: 0..0,
@@ -67,6 +75,8 @@ static TARGETS: [Target; 3] = [
         breakpoint: &[0x00, 0xc0, 0x80, 0x49],
         continues: |word| matches!(word[1] >> 6, 1 | 2),
         breakpoint_overshoot: 0,
+        breakpoint_signal: SIGSEGV,
+        pushed_by_call: 0,
         stack_pointer: 29,
         program_counter: 76,
         x87: 0..0,

@@ -1,31 +1,40 @@
 //! Runs one build, and records what the debugger shows at the first hits of chosen addresses.
 
+use std::collections::BTreeSet;
 use std::io::{Read, Seek};
-use std::path::Path;
-use std::sync::{Arc, mpsc};
-use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use indicatif::ProgressBar;
-use nix::sys::signal::{Signal, kill};
 use rustc_hash::FxHashMap;
 
-use crate::Args;
-use crate::dwarf::Program;
-use crate::inspect::{Focus, Hit, Inspector};
-use crate::process::{Debuggee, Ending, Launch};
+use crate::build::{Builder, Built};
+use crate::inspect::{Focus, Hit, Inspector, Moment};
+use crate::patience::{is_interrupted, supervise};
+use crate::process::{Address, Debuggee, Ending, Launch, Stop, Task};
 
 /// The bytes that fill undefined memory in successive runs. The first two differ in every bit.
 const FILLS: [u8; 4] = [0x00, 0xff, 0xa5, 0x5a];
+/// How often other tasks may run into a breakpoint before the wait for its own task is given up.
+const MOST_STRAY_HITS: usize = 5000;
 
-/// A breakpoint, with all its addresses.
+/// A breakpoint with all its addresses, or, with none, the wait for a crash.
 pub struct Probe<'f> {
-    pub addresses: Vec<u64>,
+    pub addresses: Vec<Address>,
     pub focus: &'f Focus,
-    /// How many hits to record.
-    pub record: usize,
+    /// Whose hits count, or `None` for everyone's.
+    pub task: Option<&'f Task>,
+    pub keep: Keep,
     /// After how many hits to remove it.
     pub limit: usize,
+}
+
+/// Which hits to record.
+#[derive(Clone, Copy)]
+pub enum Keep {
+    First(usize),
+    Last,
+    /// None: the point is to learn which tasks come by.
+    Tasks,
 }
 
 /// The hits of one probe.
@@ -33,10 +42,15 @@ pub struct Probe<'f> {
 pub struct Stream<'p> {
     pub hits: Vec<Hit<'p>>,
     /// How often each of its addresses was hit.
-    pub counts: FxHashMap<u64, usize>,
+    pub counts: FxHashMap<Address, usize>,
     pub count: usize,
     /// Whether it was removed, so that there may have been more hits.
     pub cut_short: bool,
+    /// Whether it was given up before its limit, so that it says nothing of the hits that it lacks.
+    pub is_abandoned: bool,
+    /// Those whose hits were counted.
+    pub tasks: BTreeSet<Task>,
+    stray_hits: usize,
 }
 
 pub struct Trace<'p> {
@@ -51,45 +65,45 @@ pub struct Outcome {
     pub output: Vec<u8>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Role {
-    Reference,
-    Tested,
-}
-
 #[derive(Clone, Copy)]
-pub struct Run<'p> {
-    pub executable: &'p Path,
-    pub program: &'p Program<'p>,
-    pub role: Role,
+pub struct Run<'p, 'b> {
+    pub built: &'p Built<'p>,
+    pub builder: &'b Builder<'b>,
     /// The number of this run, which decides all that C leaves undefined.
     pub variation: usize,
     pub to_the_end: bool,
 }
 
-impl<'p> Run<'p> {
-    pub fn trace(self, probes: &[Probe], args: &Args, progress: &ProgressBar) -> Result<Trace<'p>> {
+impl<'p> Run<'p, '_> {
+    /// After an interrupt, a run of a tested build gives the hits that it has.
+    pub fn trace(self, probes: &[Probe], progress: &ProgressBar) -> Result<Trace<'p>> {
         let mut output = tempfile::tempfile()?;
+        let (build, args) = (self.built.build, self.builder.args);
+        let _installed = build.install()?;
+        let (program, name, arguments) = build.command(args);
         let launch = Launch {
-            executable: self.executable,
+            program,
+            name,
             emulator: args.emulator.as_deref(),
-            arguments: &args.arguments,
+            arguments,
             environment: self.environment(),
             input: args.stdin.as_deref(),
             output: &output,
+            errors: None,
             randomise: self.variation >= 2,
         };
-        let mut debuggee = Debuggee::start(&launch, self.program.target, self.program.entry)?;
-        let (pid, patience) = (debuggee.process.pid(), Duration::from_secs(args.timeout));
-        let (finished, finish) = mpsc::channel::<()>();
-        let watchdog = std::thread::spawn(move || {
-            finish.recv_timeout(patience) == Err(mpsc::RecvTimeoutError::Timeout) && kill(pid, Signal::SIGKILL).is_ok()
-        });
-        let recorded = self.record(&mut debuggee, probes, args.frames.get(), progress);
-        drop(finished);
-        let killed = watchdog.join().unwrap_or(false);
-        ensure!(!killed, "the program was still running after {} s; --timeout sets the limit", args.timeout);
-        let (streams, ending) = recorded?;
+        let armed = probes.iter().flat_map(|probe| probe.addresses.iter().copied()).collect();
+        let mut debuggee = Debuggee::start(&launch, &self.built.modules, armed)?;
+        let (threads, mut streams) = (debuggee.tracer.threads(), vec![Stream::default(); probes.len()]);
+        let record = || self.record(&mut debuggee, probes, &mut streams, progress);
+        let ending = match supervise("the program", args.timeout, || threads.kill(), record) {
+            Err(_) if is_interrupted() && !build.is_reference => {
+                streams.iter_mut().for_each(|stream| stream.is_abandoned |= !stream.cut_short);
+                None
+            }
+            ending => ending?,
+        };
+        drop(debuggee);
         let mut printed = Vec::new();
         output.rewind()?;
         output.read_to_end(&mut printed)?;
@@ -110,67 +124,82 @@ impl<'p> Run<'p> {
 
     fn record(
         self,
-        debuggee: &mut Debuggee,
+        debuggee: &mut Debuggee<'p>,
         probes: &[Probe],
-        frames: usize,
+        streams: &mut [Stream<'p>],
         progress: &ProgressBar,
-    ) -> Result<(Vec<Stream<'p>>, Option<Ending>)> {
-        let mut armed: FxHashMap<u64, Vec<usize>> = FxHashMap::default();
+    ) -> Result<Option<Ending>> {
+        let mut waiting: FxHashMap<Address, Vec<usize>> = FxHashMap::default();
         for (number, probe) in probes.iter().enumerate() {
-            for &address in &probe.addresses {
-                armed.entry(address).or_default().push(number);
-            }
+            probe.addresses.iter().for_each(|&address| waiting.entry(address).or_default().push(number));
         }
-        armed.keys().try_for_each(|&address| debuggee.insert(address))?;
-        let mut inspector = Inspector::new(self.program, frames, self.role == Role::Reference, debuggee);
-        let mut streams = vec![Stream::default(); probes.len()];
-        while self.to_the_end || !armed.is_empty() {
-            let address = match debuggee.advance()? {
-                Ok(address) => address,
-                Err(ending) => return Ok((streams, Some(ending))),
-            };
-            progress.inc(1);
-            for number in armed[&address].clone() {
-                let (probe, stream) = (&probes[number], &mut streams[number]);
-                if stream.count < probe.record {
-                    stream.hits.push(inspector.hit(debuggee, address, probe.focus));
-                }
-                stream.count += 1;
-                *stream.counts.entry(address).or_default() += 1;
-                stream.cut_short = stream.count == probe.limit;
-                for address in probe.addresses.iter().filter(|_| stream.cut_short) {
-                    let others = armed.entry(*address).or_default();
-                    others.retain(|&other| other != number);
-                    if others.is_empty() {
-                        armed.remove(address);
-                        debuggee.remove(*address)?;
+        let awaits_crash = |probe: &Probe| probe.focus.moment == Moment::Crash && probe.addresses.is_empty();
+        let mut crash = probes.iter().position(awaits_crash);
+        let (Built { build, modules }, Builder { args, forced_tail_callers, .. }) = (self.built, self.builder);
+        debuggee.holds_all = probes.iter().any(|probe| matches!(probe.keep, Keep::Tasks));
+        let mut inspector = Inspector::new(modules, args.frames.get(), build.is_reference, forced_tail_callers);
+        let (mut last_fault, mut watchers) = (None, Vec::new());
+        while self.to_the_end || crash.is_some() || !debuggee.armed.is_empty() {
+            match debuggee.advance(&std::mem::take(&mut watchers))? {
+                Stop::Ended(ending) => return Ok(Some(ending)),
+                Stop::Fault => last_fault = crash.and_then(|crash| inspector.hit(debuggee, probes[crash].focus)),
+                Stop::Crashed => {
+                    if let Some((hit, crash)) = last_fault.take().and_then(|hit| Some((hit, crash.take()?))) {
+                        streams[crash] = Stream { hits: vec![hit], count: 1, ..Stream::default() };
                     }
                 }
+                Stop::Breakpoint(address) => {
+                    progress.inc(1);
+                    let task = debuggee.task().clone();
+                    for number in waiting[&address].clone() {
+                        let (probe, stream) = (&probes[number], &mut streams[number]);
+                        stream.add(probe, address, &task, || inspector.hit(debuggee, probe.focus));
+                        for address in probe.addresses.iter().filter(|_| stream.cut_short || stream.is_abandoned) {
+                            let others = waiting.entry(*address).or_default();
+                            others.retain(|&other| other != number);
+                            if others.is_empty() {
+                                debuggee.armed.remove(address);
+                            }
+                        }
+                    }
+                    watchers.extend(waiting[&address].iter().filter_map(|&number| probes[number].task));
+                }
             }
         }
-        Ok((streams, None))
+        Ok(None)
     }
 }
 
 impl<'p> Stream<'p> {
+    fn add(&mut self, probe: &Probe, address: Address, task: &Task, inspect: impl FnOnce() -> Option<Hit<'p>>) {
+        if probe.task.is_some_and(|own| own != task) {
+            self.stray_hits += 1;
+            self.is_abandoned = self.stray_hits > MOST_STRAY_HITS;
+            return;
+        }
+        match probe.keep {
+            Keep::First(most) if self.count < most => self.hits.extend(inspect()),
+            Keep::First(_) | Keep::Tasks => {}
+            Keep::Last => self.hits = Vec::from_iter(inspect()),
+        }
+        self.count += 1;
+        *self.counts.entry(address).or_default() += 1;
+        self.cut_short = self.count == probe.limit;
+        if !self.tasks.contains(task) {
+            self.tasks.insert(task.clone());
+        }
+    }
+
     /// What two runs of the reference agree on. There is nothing if they took different paths to the line.
     pub fn common(mut self, other: &Stream) -> Option<Self> {
-        if self.count != other.count {
+        if self.count != other.count || self.is_abandoned || other.is_abandoned {
             return None;
         }
         for (hit, other) in self.hits.iter_mut().zip(&other.hits) {
             if !hit.frames.iter().map(|frame| frame.site()).eq(other.frames.iter().map(|frame| frame.site())) {
                 return None;
             }
-            for (frame, other) in hit.frames.iter_mut().zip(&other.frames) {
-                frame.variables.retain_mut(|(variable, value)| {
-                    let Some((_, other)) = other.find(variable) else { return false };
-                    if **value != *other {
-                        *value = Arc::new(value.common(other));
-                    }
-                    value.own.known != 0
-                });
-            }
+            hit.keep_common(other);
         }
         Some(self)
     }

@@ -8,6 +8,9 @@ use std::fmt::Write;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+/// Starts the producer of each unit of the reference, to tell it from those of libraries.
+pub const PRODUCER: &str = "candor check: ";
+
 /// The two arrangements of memory. A pointer that finds the same object in both has not strayed into a neighbour.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Layout {
@@ -40,7 +43,10 @@ pub fn expose(ir: &str, layout: Layout) -> String {
         if !line.starts_with('@') {
             out.extend(globals.drain(..).rev().flat_map(|line| [line, "\n"]));
         }
-        out.extend([line, "\n"]);
+        match line.starts_with('!').then(|| line.split_once(", producer: \"")).flatten() {
+            Some((before, after)) => out.extend([before, ", producer: \"", PRODUCER, after, "\n"]),
+            None => out.extend([line, "\n"]),
+        }
         if line.starts_with("define ") {
             slots.clear();
         } else if let Some(slot) = Slot::parse(line) {
@@ -56,6 +62,12 @@ pub fn expose(ir: &str, layout: Layout) -> String {
         }
     }
     out + "declare void @__candor_check_fill(i8*, i64, i64)\n"
+}
+
+/// The functions that leave by a tail call even without optimisation.
+pub fn forced_tail_callers(ir: &str) -> Vec<String> {
+    let bodies = ir.split("\ndefine ").skip(1).filter(|body| body.contains(" musttail call "));
+    bodies.filter_map(|body| Some(body.split_once('@')?.1.split_once('(')?.0.to_owned())).collect()
 }
 
 /// The metadata name of a variable that has no value yet when it is declared.

@@ -1,18 +1,27 @@
 //! Builds the program: twice as the reference, and once with each compiler under test.
 
 mod expose;
+pub mod plan;
+mod product;
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
 
 use crate::Args;
 use crate::parallel::try_map;
+use crate::patience::supervise;
 use crate::target::Target;
-use expose::{Layout, expose};
+use expose::{Layout, expose, forced_tail_callers};
+use plan::{Link, Plan, Word, absolute, joined};
+use product::Linked;
+pub use product::{Build, Built};
 
 const LAYOUTS: [Layout; 2] = [Layout::Plain, Layout::Shuffled];
 
@@ -22,24 +31,23 @@ pub struct Compiler {
     pub flags: Vec<String>,
 }
 
-/// A linked program.
-pub struct Executable {
-    /// The compiler that made it.
-    pub title: String,
-    pub path: PathBuf,
-    pub image: Vec<u8>,
-}
-
 pub struct Builder<'a> {
     pub args: &'a Args,
     pub target: &'static Target,
-    pub reference: Compiler,
     pub tested: Vec<Compiler>,
-    pub directory: &'a Path,
+    pub plan: Plan,
+    /// The reference has no frames of these functions to compare with rebuilt ones.
+    pub forced_tail_callers: Vec<String>,
+    reference: Compiler,
+    directory: PathBuf,
+    /// What the command line adds to each source's flags.
+    flags: Vec<OsString>,
+    /// Each source's canonical path.
+    paths: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy)]
-enum Build {
+enum Maker {
     Reference(Layout),
     Tested(usize),
 }
@@ -48,66 +56,110 @@ impl Compiler {
     pub fn parse(command: &str) -> Result<Self> {
         let words = shlex::split(command).with_context(|| format!("--cc `{command}` has an unclosed quote"))?;
         let (program, flags) = words.split_first().context("--cc names no compiler")?;
-        Ok(Compiler { program: program.into(), flags: flags.to_vec() })
+        let program = if program.contains('/') { absolute(program.as_ref()) } else { program.into() };
+        Ok(Compiler { program, flags: flags.to_vec() })
     }
 
     /// The command without the compiler's directory.
-    fn title(&self) -> String {
+    pub fn title(&self) -> String {
         let name = self.program.file_name().unwrap_or_default().to_string_lossy().into_owned();
         [&[name], &self.flags[..]].concat().join(" ")
     }
 }
 
-impl Builder<'_> {
-    /// Compiles every build, and links those under test.
-    pub fn build(&self) -> Result<Vec<Executable>> {
-        let flags = self.source_flags()?;
-        let files: Vec<usize> = (0..self.args.files.len()).collect();
-        try_map(&files, |&file| self.translate(file, &flags))?;
-        let tested: Vec<Build> = (0..self.tested.len()).map(Build::Tested).collect();
-        let builds = tested.iter().copied().chain(LAYOUTS.map(Build::Reference));
-        let jobs: Vec<_> = builds.flat_map(|build| files.iter().map(move |&file| (build, file))).collect();
-        try_map(&jobs, |&(build, file)| self.compile(build, file, &flags))?;
-        try_map(&tested, |&build| self.link(build, self.command(build), self.path(build, "program")))
-    }
-
-    /// Links each layout of the reference, with its code and data at addresses that depend on the round.
-    pub fn link_references(&self, round: usize) -> Result<Vec<Executable>> {
-        let runtime = self.directory.join("runtime.c");
-        fs::write(&runtime, include_str!("runtime.c"))?;
-        try_map(&LAYOUTS, |&layout| {
-            let build = Build::Reference(layout);
-            let shift = 1 + 0x133 * (2 * round + layout as usize).pow(2);
-            let mut command = self.command(build);
-            command.args(["-fPIE", &format!("-DSHIFT={shift}")]).arg(&runtime);
-            command.args(self.target.has_musl().then_some("-Wl,--wrap=malloc,--wrap=realloc,--wrap=free"));
-            // This changes the upper bits of addresses too.
-            command.args((layout == Layout::Shuffled && !self.target.is_emulated()).then_some("-no-pie"));
-            self.link(build, command, self.path(build, format_args!("program{round}")))
-        })
-    }
-
-    /// The flags that every compiler needs to read the source.
-    fn source_flags(&self) -> Result<Vec<OsString>> {
+impl<'a> Builder<'a> {
+    pub fn new(args: &'a Args, plan: Plan, clang: &Path, tested: Vec<Compiler>, directory: &Path) -> Result<Self> {
         let mut flags: Vec<OsString> = vec!["-g".into(), "-w".into()];
-        flags.extend(self.args.include.iter().map(|directory| joined("-I", directory)));
-        flags.extend(self.args.define.iter().map(|definition| joined("-D", definition)));
-        for more in &self.args.cflags {
+        flags.extend(
+            args.include.iter().map(|it| joined("-I", if args.is_project() { absolute(it) } else { it.clone() })),
+        );
+        flags.extend(args.define.iter().map(|definition| joined("-D", definition)));
+        for more in &args.cflags {
             let words = shlex::split(more).with_context(|| format!("--cflags `{more}` has an unclosed quote"))?;
             flags.extend(words.into_iter().map(OsString::from));
         }
-        Ok(flags)
+        let reference = Compiler { program: clang.into(), flags: vec!["-O0".into()] };
+        let paths = plan.sources.iter().map(plan::Source::path).collect::<Result<_>>()?;
+        let (target, directory) = (Target::named(args.target.as_deref())?, directory.canonicalize()?);
+        Ok(Builder { args, target, tested, plan, forced_tail_callers: Vec::new(), reference, directory, flags, paths })
     }
 
-    fn compiler(&self, build: Build) -> &Compiler {
-        match build {
-            Build::Reference(_) => &self.reference,
-            Build::Tested(number) => &self.tested[number],
+    /// The number of the source that has a canonical path.
+    pub fn source_at(&self, path: &Path) -> Option<usize> {
+        self.paths.iter().position(|known| known == path)
+    }
+
+    /// Compiles every build, and links those under test.
+    pub fn build(&mut self) -> Result<Vec<Build>> {
+        let sources: Vec<usize> = (0..self.plan.sources.len()).collect();
+        self.forced_tail_callers = try_map(&sources, |&source| self.translate(source))?.concat();
+        let tested: Vec<Maker> = (0..self.tested.len()).map(Maker::Tested).collect();
+        let makers = tested.iter().copied().chain(LAYOUTS.map(Maker::Reference));
+        let jobs: Vec<_> = makers.flat_map(|maker| sources.iter().map(move |&source| (maker, source))).collect();
+        try_map(&jobs, |&(maker, source)| self.compile(maker, source))?;
+        try_map(&tested, |&maker| self.link(maker, "program", &[], |source| self.object(maker, source)))
+    }
+
+    /// Links each layout of the reference, with its code and data at addresses that depend on the round.
+    pub fn link_references(&self, round: usize) -> Result<Vec<Build>> {
+        let source = self.directory.join("runtime.c");
+        fs::write(&source, include_str!("runtime.c"))?;
+        try_map(&LAYOUTS, |&layout| {
+            let maker = Maker::Reference(layout);
+            let (runtime, shift) = (self.path(maker, "runtime.o"), 1 + 0x133 * (2 * round + layout as usize).pow(2));
+            let mut compiler = self.command(maker);
+            self.execute(compiler.args(["-fPIC", &format!("-DSHIFT={shift}"), "-c", "-o"]).args([&runtime, &source]))?;
+            let mut first = vec![runtime.into()];
+            first.extend(self.target.has_musl().then(|| "-Wl,--wrap=malloc,--wrap=realloc,--wrap=free".into()));
+            // This changes the upper bits of addresses too.
+            let may_move = !self.target.is_emulated() && !self.args.is_project();
+            first.extend((layout == Layout::Shuffled && may_move).then(|| "-no-pie".into()));
+            self.link(maker, &format!("program{round}"), &first, |source| self.object(maker, source))
+        })
+    }
+
+    /// Compiles one source again with more flags, and gives what the compiler says.
+    pub fn recompile(&self, compiler: usize, source: usize, flags: &[String]) -> Result<String> {
+        let maker = Maker::Tested(compiler);
+        let mut command = self.compile_command(compiler, source);
+        let output = self.execute(command.args(flags).arg("-o").arg(self.path(maker, "variant.o")))?;
+        Ok(String::from_utf8_lossy(&output.stderr).into_owned())
+    }
+
+    /// Links a tested build, with the object of the last [`Builder::recompile`].
+    pub fn relink(&self, compiler: usize, changed: usize) -> Result<Build> {
+        let maker = Maker::Tested(compiler);
+        let object =
+            |source| if source == changed { self.path(maker, "variant.o") } else { self.object(maker, source) };
+        self.link(maker, "variant", &[], object)
+    }
+
+    /// It lacks only `-o`.
+    pub fn compile_command(&self, compiler: usize, source: usize) -> Command {
+        let mut command = self.source_command(Maker::Tested(compiler), source, &[]);
+        command.arg("-c");
+        command
+    }
+
+    /// One command that builds a program whose files are all on the command line. It lacks only `-o`.
+    pub fn whole_command(&self, compiler: usize) -> Command {
+        let mut command = self.command(Maker::Tested(compiler));
+        command.args(&self.flags).args(self.plan.links[0].words.iter().map(|word| match word {
+            Word::Text(text) => text.as_os_str(),
+            Word::Object(source) => self.plan.sources[*source].name.as_os_str(),
+        }));
+        command
+    }
+
+    fn compiler(&self, maker: Maker) -> &Compiler {
+        match maker {
+            Maker::Reference(_) => &self.reference,
+            Maker::Tested(number) => &self.tested[number],
         }
     }
 
-    fn command(&self, build: Build) -> Command {
-        let Compiler { program, flags } = self.compiler(build);
+    fn command(&self, maker: Maker) -> Command {
+        let Compiler { program, flags } = self.compiler(maker);
         let mut command = Command::new(program);
         // A cross compiler that is named after its target takes no `--target`.
         let is_cross = program.file_name().is_some_and(|name| name.to_string_lossy().starts_with(self.target.triple));
@@ -116,57 +168,73 @@ impl Builder<'_> {
         command
     }
 
-    fn path(&self, build: Build, name: impl std::fmt::Display) -> PathBuf {
-        self.directory.join(match build {
-            Build::Reference(layout) => format!("reference{}-{name}", layout as usize),
-            Build::Tested(number) => format!("tested{number}-{name}"),
+    fn source_command(&self, maker: Maker, source: usize, defaults: &[&str]) -> Command {
+        let (source, mut command) = (&self.plan.sources[source], self.command(maker));
+        command.current_dir(&source.directory).args(defaults).args(&source.flags).args(&self.flags).arg(&source.name);
+        command
+    }
+
+    fn path(&self, maker: Maker, name: impl std::fmt::Display) -> PathBuf {
+        self.directory.join(match maker {
+            Maker::Reference(layout) => format!("reference{}-{name}", layout as usize),
+            Maker::Tested(number) => format!("tested{number}-{name}"),
         })
     }
 
-    /// Runs clang's front end, and writes the IR of each layout.
-    fn translate(&self, file: usize, flags: &[OsString]) -> Result<()> {
-        let source = &self.args.files[file];
-        fs::metadata(source).with_context(|| format!("cannot read {}", source.display()))?;
-        ensure!(source.extension().is_some_and(|ending| ending == "c"), "{} is not a `.c` file", source.display());
-        let mut clang = self.command(Build::Reference(Layout::Plain));
-        clang.args(flags).args(["-fPIE", "-S", "-emit-llvm", "-o", "-"]).arg(source);
-        let ir = String::from_utf8(execute(&mut clang)?)?;
+    fn object(&self, maker: Maker, source: usize) -> PathBuf {
+        self.path(maker, format_args!("{source}.o"))
+    }
+
+    /// Runs clang's front end, and writes the IR of each layout. Gives the source's forced tail callers.
+    fn translate(&self, source: usize) -> Result<Vec<String>> {
+        let mut clang = self.source_command(Maker::Reference(Layout::Plain), source, &["-fPIE"]);
+        let ir = String::from_utf8(self.execute(clang.args(["-S", "-emit-llvm", "-o", "-"]))?.stdout)?;
         for layout in LAYOUTS {
-            fs::write(self.path(Build::Reference(layout), format_args!("{file}.ll")), expose(&ir, layout))?;
+            fs::write(self.object(Maker::Reference(layout), source).with_extension("ll"), expose(&ir, layout))?;
         }
-        Ok(())
+        Ok(forced_tail_callers(&ir))
     }
 
-    fn compile(&self, build: Build, file: usize, flags: &[OsString]) -> Result<()> {
-        let mut command = self.command(build);
-        match build {
-            Build::Reference(_) => command.args(["-g", "-fPIE"]).arg(self.path(build, format_args!("{file}.ll"))),
-            Build::Tested(_) => command.args(flags).arg(&self.args.files[file]),
+    fn compile(&self, maker: Maker, source: usize) -> Result<()> {
+        let object = self.object(maker, source);
+        let mut command = match maker {
+            Maker::Tested(compiler) => self.compile_command(compiler, source),
+            Maker::Reference(_) => {
+                let mut command = self.command(maker);
+                command.args(["-g", "-fPIC", "-c"]).arg(object.with_extension("ll"));
+                command
+            }
         };
-        execute(command.args(["-c", "-o"]).arg(self.path(build, format_args!("{file}.o")))).map(drop)
+        self.execute(command.arg("-o").arg(object)).map(drop)
     }
 
-    fn link(&self, build: Build, mut command: Command, path: PathBuf) -> Result<Executable> {
-        command.args((0..self.args.files.len()).map(|file| self.path(build, format_args!("{file}.o"))));
-        command.args(self.target.is_emulated().then_some("-static"));
-        command.args(self.args.library_path.iter().map(|directory| joined("-L", directory)));
-        command.args(self.args.library.iter().map(|library| joined("-l", library)));
-        execute(command.args(["-lm", "-o"]).arg(&path))?;
-        let title = self.compiler(build).title();
-        let image = fs::read(&path).with_context(|| format!("`{title}` made no program"))?;
-        Ok(Executable { title, path, image })
+    fn link(&self, maker: Maker, name: &str, first: &[OsString], object: impl Fn(usize) -> PathBuf) -> Result<Build> {
+        let title = self.compiler(maker).title();
+        let link = |(number, Link { directory, linker, words, home }): (usize, &Link)| {
+            let path = self.path(maker, format_args!("{name}-{number}"));
+            let mut command = linker.as_ref().map_or_else(|| self.command(maker), Command::new);
+            command.current_dir(directory).args(first).args(words.iter().map(|word| match word {
+                Word::Text(text) => text.clone(),
+                Word::Object(source) => object(*source).into(),
+            }));
+            self.execute(command.arg("-o").arg(&path))?;
+            let image = fs::read(&path).with_context(|| format!("`{title}` made no program"))?;
+            Ok(Linked { path, home: home.clone(), image })
+        };
+        let files = self.plan.links.iter().enumerate().map(link).collect::<Result<_>>()?;
+        Ok(Build { title, is_reference: matches!(maker, Maker::Reference(_)), files })
     }
-}
 
-fn joined(flag: &str, value: impl AsRef<OsStr>) -> OsString {
-    [flag.as_ref(), value.as_ref()].into_iter().collect()
-}
-
-/// Runs a compiler, and returns its standard output.
-fn execute(command: &mut Command) -> Result<Vec<u8>> {
-    let name = command.get_program().display().to_string();
-    let output = command.output().with_context(|| format!("cannot run `{name}`"))?;
-    let errors = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "`{name}` failed ({}):\n{}", output.status, errors.trim_end());
-    Ok(output.stdout)
+    /// Runs a compiler, which must succeed.
+    pub fn execute(&self, command: &mut Command) -> Result<Output> {
+        let name = format!("`{}`", command.get_program().display());
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+        let child = command.spawn().with_context(|| format!("cannot run {name}"))?;
+        let group = Pid::from_raw(child.id() as i32);
+        let kill = || _ = killpg(group, Signal::SIGKILL);
+        let output = supervise(&name, self.args.timeout, kill, || Ok(child.wait_with_output()?))?;
+        let errors = String::from_utf8_lossy(&output.stderr);
+        ensure!(output.status.success(), "{name} failed ({}):\n{}", output.status, errors.trim_end());
+        Ok(output)
+    }
 }

@@ -55,10 +55,13 @@ GAP(".bss", SHIFT);
 
 __attribute__((constructor(101))) static void vary(void) {
     const char *fill = getenv("CANDOR_CHECK_FILL"), *shift = getenv("CANDOR_CHECK_SHIFT");
+    if (!fill || !shift) return;
     filler = atoi(fill);
     vary_heap(atoi(shift));
 }
 
+/* Each library has a copy of its own. */
+__attribute__((visibility("hidden")))
 void __candor_check_fill(void *start, unsigned long long size, unsigned long long count) {
     __builtin_memset(start, filler, size * count);
 }

@@ -14,6 +14,13 @@ pub type Entry<'a> = gimli::DebuggingInformationEntry<Reader<'a>>;
 /// A bound on chains of references between entries, which broken input could make circular.
 pub const MAX_LINKS: usize = 32;
 
+const LISTS_TAIL_CALLS: [DwAt; 4] = [
+    gimli::DW_AT_call_all_calls,
+    gimli::DW_AT_call_all_tail_calls,
+    gimli::DW_AT_GNU_all_call_sites,
+    gimli::DW_AT_GNU_all_tail_call_sites,
+];
+
 /// All the units, for following references between entries.
 #[derive(Clone, Copy)]
 pub struct Units<'u, 'a> {
@@ -154,7 +161,8 @@ impl<'a> Walk<'_, 'a> {
         let name = self.units.inherited_name(node).unwrap_or("??");
         let frame_base = Location::read(self.units.unit(node.unit), &node.entry, gimli::DW_AT_frame_base)?;
         self.index.objects.push(StaticObject { name, range: entry..entry + 1, is_function: true });
-        let kind = ScopeKind::Function(Function { entry, frame_base, tail_calls: Vec::new() });
+        let lists_tail_calls = LISTS_TAIL_CALLS.into_iter().any(|name| node.has(name));
+        let kind = ScopeKind::Function(Function { entry, frame_base, tail_calls: Vec::new(), lists_tail_calls });
         Ok(self.scope(node, kind, None, name, ranges))
     }
 
@@ -195,6 +203,9 @@ impl<'a> Walk<'_, 'a> {
             origin.is_some_and(|origin| self.units.children(&origin).iter().any(|child| child.has(gimli::DW_AT_name)))
         };
         self.declares.push(!matches!(kind, ScopeKind::Block) || inherits());
+        if !matches!(kind, ScopeKind::Block) && !ranges.is_empty() {
+            self.index.instances.entry(function).or_default().push(self.index.scopes.len());
+        }
         let (variables, visible) = Default::default();
         self.index.scopes.push(Scope { kind, parent, function, unit: node.unit, ranges, variables, visible });
         Owner::Scope(self.index.scopes.len() - 1)
@@ -258,7 +269,7 @@ impl<'a> Walk<'_, 'a> {
         if either(gimli::DW_AT_call_tail_call, gimli::DW_AT_GNU_tail_call).is_some() {
             let outermost = std::iter::successors(Some(scope), |&scope| self.index.scopes[scope].parent).last();
             if let ScopeKind::Function(function) = &mut self.index.scopes[outermost.unwrap_or(scope)].kind {
-                function.tail_calls.push(callee);
+                function.tail_calls.extend(function.lists_tail_calls.then_some(address));
             }
         }
         self.index.calls.insert(address, Call { callee, arguments: Vec::new(), unit: node.unit });

@@ -31,6 +31,7 @@ pub struct Lines {
     /// The rows that gdb keeps, in address order.
     rows: Vec<Row>,
     by_place: BTreeMap<Place, Vec<Row>>,
+    files: Vec<Arc<str>>,
     /// For each unit, whether gcc made it. gdb trusts gcc's location lists inside prologues.
     by_gcc: Vec<bool>,
 }
@@ -41,16 +42,14 @@ impl Lines {
         let mut files = Vec::new();
         for unit in units {
             let unit = unit.unit_ref(dwarf);
-            let producer = unit.entry(unit.root_offset())?.attr_value(gimli::DW_AT_producer);
-            let producer = producer.map(|producer| unit.attr_string(producer)).transpose()?;
-            lines.by_gcc.push(producer.is_some_and(|producer| producer.starts_with(b"GNU ")));
+            lines.by_gcc.push(super::producer(unit)?.starts_with(b"GNU "));
             lines.read_unit(unit, &mut files)?;
         }
         lines.rows.sort_by_key(|row| row.address);
         for &row in &lines.rows {
             lines.by_place.entry(Place { file: files[row.file].clone(), line: row.line }).or_default().push(row);
         }
-        Ok(lines)
+        Ok(Lines { files, ..lines })
     }
 
     fn read_unit(&mut self, unit: gimli::UnitRef<Reader>, files: &mut Vec<Arc<str>>) -> Result<()> {
@@ -70,7 +69,8 @@ impl Lines {
             let file = match numbers.get(&row.file_index()) {
                 Some(&file) => file,
                 None => {
-                    let path = canonical_path(unit, header, entry)?;
+                    let directory = entry.directory(header).map(|directory| unit.attr_string(directory)).transpose()?;
+                    let path = canonical_path([unit.comp_dir, directory, Some(unit.attr_string(entry.path_name())?)]);
                     let known = files[first_file..].iter().position(|known| *known == path);
                     let file = known.map_or(files.len(), |known| first_file + known);
                     files.extend(known.is_none().then_some(path));
@@ -112,12 +112,20 @@ impl Lines {
         self.by_place.get(place).map_or(&[], Vec::as_slice)
     }
 
-    /// The line of an address. Among rows at one address, gdb prefers the last statement.
     pub fn line_at(&self, address: u64) -> u32 {
+        self.row_at(address).map_or(0, |row| row.line)
+    }
+
+    pub fn place_at(&self, address: u64) -> Option<Place> {
+        self.row_at(address).map(|row| Place { file: self.files[row.file].clone(), line: row.line })
+    }
+
+    /// Among rows at one address, gdb prefers the last statement.
+    fn row_at(&self, address: u64) -> Option<&Row> {
         let before = &self.rows[..self.rows.partition_point(|row| row.address <= address)];
-        let Some(last) = before.last() else { return 0 };
+        let last = before.last()?;
         let mut here = before.iter().rev().take_while(|row| row.address == last.address);
-        here.find(|row| row.is_statement).unwrap_or(last).line
+        here.find(|row| row.is_statement).or(Some(last))
     }
 }
 
@@ -140,6 +148,36 @@ impl Program<'_> {
         addresses
     }
 
+    /// The addresses of `break FUNCTION`: the start of the function and of each inlined call, past any prologue.
+    pub fn entries(&self, function: &str) -> Vec<u64> {
+        let entry = |&scope: &usize| {
+            let start = self.index.scopes[scope].ranges[0].start;
+            // The cold part of a function may lie below it.
+            let is_early = |&end: &u64| self.function_of(scope).is_some_and(|it| (it.entry..end).contains(&start));
+            self.prologue_end(scope).filter(is_early).unwrap_or(start)
+        };
+        let mut addresses: Vec<u64> = self.instances(function).iter().map(entry).collect();
+        addresses.sort_unstable();
+        addresses.dedup();
+        addresses
+    }
+
+    /// From the end of an unoptimised prologue, where the parameters are surely stored: in a variadic function, clang
+    /// ends the prologue before that, on a row with no column.
+    pub fn past_parameters(&self, address: u64) -> u64 {
+        let function = |address| Some(self.function_of(self.scope_at(address)?)?.entry);
+        let rows = &self.lines.rows[self.lines.rows.partition_point(|row| row.address < address)..];
+        let mut own = rows.iter().take_while(|row| function(row.address) == function(address));
+        own.find(|row| row.has_column).map_or(address, |row| row.address)
+    }
+
+    /// The addresses of a line's statements past the prologue; with `all`, those of its other rows too.
+    pub fn stops(&self, place: &Place, all: bool) -> Vec<u64> {
+        let rows = self.lines.rows_of(place).iter().filter(|row| row.is_statement || all).map(|row| row.address);
+        let body = |address| self.prologue_end(self.scope_at(address)?);
+        rows.filter(|&address| body(address).is_some_and(|body| body <= address)).collect()
+    }
+
     /// Where the function around a scope ends its prologue, unless gdb is willing to stop inside it.
     pub fn prologue_end(&self, scope: usize) -> Option<u64> {
         let entry = self.function_of(scope)?.entry;
@@ -153,14 +191,8 @@ impl Program<'_> {
     }
 }
 
-fn canonical_path<'a>(
-    unit: gimli::UnitRef<Reader<'a>>,
-    header: &gimli::LineProgramHeader<Reader<'a>>,
-    entry: &gimli::FileEntry<Reader<'a>>,
-) -> Result<Arc<str>> {
-    let directory = entry.directory(header).map(|directory| unit.attr_string(directory)).transpose()?;
-    let parts = [unit.comp_dir, directory, Some(unit.attr_string(entry.path_name())?)];
+pub(super) fn canonical_path<const N: usize>(parts: [Option<Reader>; N]) -> Arc<str> {
     let path: PathBuf = parts.iter().flatten().map(|part| part.to_string_lossy().into_owned()).collect();
     // A `#line` directive can name a file that does not exist.
-    Ok(Path::canonicalize(&path).unwrap_or(path).to_string_lossy().into())
+    Path::canonicalize(&path).unwrap_or(path).to_string_lossy().into()
 }

@@ -6,9 +6,11 @@ mod entries;
 mod lines;
 mod locations;
 mod shapes;
+mod tail_calls;
 mod unwind;
 
 use std::ops::Range;
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
@@ -30,7 +32,11 @@ pub type Unit<'a> = gimli::UnitRef<'a, Reader<'a>>;
 
 pub struct Program<'a> {
     pub target: &'static Target,
-    pub entry: u64,
+    /// The addresses that it is loaded at, from the start of a page.
+    pub extent: Range<u64>,
+    pub is_library: bool,
+    /// Each unit's source file.
+    pub sources: Vec<Arc<str>>,
     pub lines: Lines,
     pub unwind: Unwind<'a>,
     /// The size of the thread-local block, which ends at the thread pointer.
@@ -52,6 +58,8 @@ pub struct Index<'a> {
     pub variables_by_entry: FxHashMap<DebugInfoOffset, usize>,
     /// Calls by their return address.
     pub calls: FxHashMap<u64, Call<'a>>,
+    /// For each function, its own scope and those of its inlined calls.
+    instances: FxHashMap<&'a str, Vec<usize>>,
     globals: FxHashMap<&'a str, Vec<usize>>,
     units_with_lists: FxHashSet<usize>,
     /// Functions and variables with a fixed address, in address order.
@@ -79,7 +87,9 @@ pub enum ScopeKind<'a> {
 pub struct Function<'a> {
     pub entry: u64,
     pub frame_base: Location<'a>,
-    pub tail_calls: Vec<Callee<'a>>,
+    /// The address after each of its tail calls. Empty unless the compiler says that it lists them all.
+    pub tail_calls: Vec<u64>,
+    lists_tail_calls: bool,
 }
 
 pub struct Variable<'a> {
@@ -129,20 +139,31 @@ impl<'a> Variable<'a> {
 }
 
 impl<'a> Program<'a> {
-    pub fn read(image: &'a [u8], target: &'static Target) -> Result<Self> {
+    /// Keeps only the units that are wanted, given their source file and their producer.
+    pub fn read(image: &'a [u8], target: &'static Target, is_wanted: impl Fn(&Path, &[u8]) -> bool) -> Result<Self> {
         let elf = object::File::parse(image)?;
         let dwarf = gimli::Dwarf::load(|id| {
             let data = elf.section_by_name(id.name()).map_or(Ok(&[][..]), |section| section.data());
             data.map(|data| Reader::new(data, LittleEndian))
         })?;
-        let units = dwarf.units().map(|header| dwarf.unit(header?)).collect::<gimli::Result<Vec<_>>>()?;
+        let (mut units, mut sources) = (Vec::new(), Vec::new());
+        for header in dwarf.units() {
+            let unit = dwarf.unit(header?)?;
+            let source = lines::canonical_path([unit.comp_dir, unit.name]);
+            if is_wanted(Path::new(&*source), producer(unit.unit_ref(&dwarf))?) {
+                units.push(unit);
+                sources.push(source);
+            }
+        }
         let index = entries::index(&dwarf, &units, target)?;
         let functions = elf.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.is_definition());
         Ok(Program {
             target,
-            entry: elf.entry(),
+            extent: extent(&elf),
+            is_library: elf.kind() == object::ObjectKind::Dynamic && elf.section_by_name(".interp").is_none(),
+            sources,
             lines: Lines::read(&dwarf, &units)?,
-            unwind: Unwind::read(&elf, target.pointer_size as u8)?,
+            unwind: Unwind::read(&elf)?,
             thread_block: thread_block(&elf).unwrap_or(0),
             segments: elf.segments().map(|s| (s.address()..s.address() + s.size(), s.permissions())).collect(),
             function_symbols: functions.filter_map(|symbol| Some((symbol.name().ok()?, symbol.address()))).collect(),
@@ -155,6 +176,14 @@ impl<'a> Program<'a> {
 
     pub fn unit(&self, unit: usize) -> Unit<'_> {
         self.units[unit].unit_ref(&self.dwarf)
+    }
+
+    pub fn function_names(&self) -> impl Iterator<Item = &'a str> {
+        self.index.instances.keys().copied()
+    }
+
+    pub fn instances(&self, function: &str) -> &[usize] {
+        self.index.instances.get(function).map_or(&[], Vec::as_slice)
     }
 
     /// The innermost scope at an address.
@@ -217,25 +246,16 @@ impl<'a> Program<'a> {
             Callee::Computed(_) | Callee::Unknown => None,
         }
     }
+}
 
-    /// Whether tail calls could lead from a function back to itself, in which case gdb distrusts its entry values.
-    pub fn may_tail_call_itself(&self, function: &Function) -> bool {
-        let mut seen = Vec::new();
-        let mut pending = function.tail_calls.clone();
-        while let Some(callee) = pending.pop() {
-            let Some(address) = self.address_of(callee).filter(|&address| address != function.entry) else {
-                return true;
-            };
-            if !seen.contains(&address) {
-                seen.push(address);
-                let Some(callee) = self.scope_at(address).and_then(|scope| self.function_of(scope)) else {
-                    return true;
-                };
-                pending.extend(&callee.tail_calls);
-            }
-        }
-        false
-    }
+pub fn extent(elf: &object::File) -> Range<u64> {
+    let start = elf.segments().map(|segment| segment.address() & !0xfff).min().unwrap_or(0);
+    start..elf.segments().map(|segment| segment.address() + segment.size()).max().unwrap_or(0)
+}
+
+fn producer<'a>(unit: gimli::UnitRef<Reader<'a>>) -> Result<&'a [u8]> {
+    let producer = unit.entry(unit.root_offset())?.attr_value(gimli::DW_AT_producer);
+    Ok(producer.map(|producer| unit.attr_string(producer)).transpose()?.map_or(&[], |text| text.slice()))
 }
 
 /// Thread-local variables are read only on the host.

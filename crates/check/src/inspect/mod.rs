@@ -9,10 +9,9 @@ use std::sync::Arc;
 
 pub use value::{Cells, Referent, Value};
 
-use crate::dwarf::{Program, Variable};
-use crate::process::Debuggee;
-use memory::Memory;
-use stack::Stack;
+use crate::dwarf::{Place, Variable};
+use crate::process::{Address, Debuggee, Module};
+use stack::{Code, Logical, Stack};
 
 /// Frames past the inspected ones that are kept to tell one call from another.
 const CONTEXT_FRAMES: usize = 5;
@@ -20,78 +19,124 @@ const CONTEXT_FRAMES: usize = 5;
 /// What the debugger shows at one stop, innermost frame first.
 #[derive(Clone)]
 pub struct Hit<'p> {
-    pub address: u64,
+    pub address: Address,
     pub frames: Vec<Frame<'p>>,
+    /// The line that a crash is blamed on.
+    pub place: Option<Place>,
 }
 
 #[derive(Clone)]
 pub struct Frame<'p> {
     pub function: &'p str,
     pub line: u32,
+    /// The source file that was compiled to its code.
+    pub unit: &'p Arc<str>,
     /// How many frames of the whole stack are this function's. Fewer means that a tail call has hidden one.
     pub activations: usize,
+    /// It has left by a tail call.
+    pub is_rebuilt: bool,
     /// In the order of their keys.
     pub variables: Vec<(&'p Variable<'p>, Arc<Value<'p>>)>,
 }
 
-/// What to read at the stops of a line.
+/// Why the program stops.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Moment {
+    /// `break FILE:LINE`
+    Line(u32),
+    /// `break FUNCTION`, where only the parameters and statics have values.
+    Entry,
+    Crash,
+}
+
+/// What to read at a stop.
+#[derive(Clone)]
 pub struct Focus {
-    pub line: u32,
-    /// The functions that the line is part of.
+    pub moment: Moment,
+    /// The functions that the breakpoint is meant for.
     pub functions: Vec<String>,
     /// The globals of interest, in order.
     pub globals: Vec<String>,
 }
 
 pub struct Inspector<'p> {
-    program: &'p Program<'p>,
     frames: usize,
     /// Whether this is the reference, where anything that the source does not define is left out.
     is_reference: bool,
-    /// The top of the stack, above which are only the arguments and the environment.
-    stack_top: u64,
-    /// Each variable's last value. Most are unchanged at the next stop, and can share it.
-    latest: Vec<Option<Arc<Value<'p>>>>,
+    /// Functions whose rebuilt frames are left out.
+    hidden: Vec<String>,
+    /// For each module, each variable's last value. Most are unchanged at the next stop, and can share it.
+    latest: Vec<Vec<Option<Arc<Value<'p>>>>>,
 }
 
 impl<'p> Inspector<'p> {
-    pub fn new(program: &'p Program<'p>, frames: usize, is_reference: bool, debuggee: &Debuggee) -> Self {
-        let stack_pointer = debuggee.process.register(gimli::Register(program.target.stack_pointer));
-        let stack_top = stack_pointer.unwrap_or(0) as u64;
-        Inspector { program, frames, is_reference, stack_top, latest: vec![None; program.index.variables.len()] }
+    pub fn new(modules: &[Module], frames: usize, is_reference: bool, hidden: &[String]) -> Self {
+        let latest = modules.iter().map(|module| vec![None; module.program.index.variables.len()]).collect();
+        Inspector { frames, is_reference, hidden: hidden.to_vec(), latest }
     }
 
-    pub fn hit(&mut self, debuggee: &Debuggee, address: u64, focus: &Focus) -> Hit<'p> {
-        let program = self.program;
-        let provenance = self.is_reference.then_some(self.stack_top);
-        let stack = Stack::unwind(program, debuggee, Memory::new(&debuggee.memory), address, provenance);
+    /// `None` if the stack has no code that the check has built.
+    pub fn hit(&mut self, debuggee: &Debuggee<'p>, focus: &Focus) -> Option<Hit<'p>> {
+        let stack = Stack::unwind(debuggee, self.is_reference);
         // A call's line can share an address with the code inlined into it, where `up` finds the line's frame.
         let mut innermost = stack.frames.iter().take_while(|frame| frame.physical == 0);
         let own = innermost.position(|frame| focus.functions.iter().any(|name| name == frame.function));
-        let chain = &stack.frames[own.unwrap_or(0)..];
+        let is_hidden =
+            |it: &Logical| stack.physical[it.physical].is_rebuilt && self.hidden.iter().any(|name| name == it.function);
+        let chain = Vec::from_iter(stack.frames[own.unwrap_or(0)..].iter().filter(|frame| !is_hidden(frame)));
+        let inspected = if focus.moment == Moment::Entry { 1 } else { self.frames };
         let mut frames = Vec::new();
         for (depth, frame) in chain.iter().enumerate().take(self.frames + CONTEXT_FRAMES) {
-            let line = if depth == 0 { focus.line } else { frame.line };
+            let line = match focus.moment {
+                Moment::Line(line) if depth == 0 => line,
+                Moment::Entry if depth == 0 => 0,
+                _ => frame.line,
+            };
+            let program = frame.code.program;
             let unit = program.index.scopes[frame.scope].unit;
             let globals = focus.globals.iter().filter(|_| depth == 0).filter_map(|name| program.global(unit, name));
-            let locals = if depth < self.frames { program.visible(frame.scope) } else { &[] };
+            let locals = if depth < inspected { program.visible(frame.scope) } else { &[] };
             let mut variables = Vec::new();
             for number in globals.chain(locals.iter().copied()) {
                 let variable = &program.index.variables[number];
                 if !self.is_reference || variable.always_live || variable.line < line {
-                    variables.push((variable, self.share(number, stack.value(frame.physical, variable))));
+                    let value = stack.value(frame.physical, variable);
+                    variables.push((variable, share(&mut self.latest[frame.code.module][number], value)));
                 }
             }
-            let activations = chain.iter().filter(|other| other.function == frame.function).count();
-            frames.push(Frame { function: frame.function, line, activations, variables });
+            frames.push(Frame {
+                function: frame.function,
+                line,
+                unit: &program.sources[unit],
+                activations: chain.iter().filter(|other| other.function == frame.function).count(),
+                is_rebuilt: stack.physical[frame.physical].is_rebuilt,
+                variables,
+            });
         }
-        Hit { address, frames }
+        let Code { module, program, address, .. } = chain.first()?.code;
+        let place = (focus.moment == Moment::Crash).then(|| program.lines.place_at(address)).flatten();
+        Some(Hit { address: Address { module, linked: address }, frames, place })
     }
+}
 
-    fn share(&mut self, variable: usize, value: Value<'p>) -> Arc<Value<'p>> {
-        match &mut self.latest[variable] {
-            Some(latest) if **latest == value => latest.clone(),
-            latest => latest.insert(Arc::new(value)).clone(),
+fn share<'p>(latest: &mut Option<Arc<Value<'p>>>, value: Value<'p>) -> Arc<Value<'p>> {
+    match latest {
+        Some(latest) if **latest == value => latest.clone(),
+        latest => latest.insert(Arc::new(value)).clone(),
+    }
+}
+
+impl Hit<'_> {
+    /// Forgets each value on which another reading of the same frames differs.
+    pub fn keep_common(&mut self, other: &Hit) {
+        for (frame, other) in self.frames.iter_mut().zip(&other.frames) {
+            frame.variables.retain_mut(|(variable, value)| {
+                let Some((_, other)) = other.find(variable) else { return false };
+                if **value != *other || value.is_past.is_some() {
+                    *value = Arc::new(value.common(other));
+                }
+                value.own.known != 0
+            });
         }
     }
 }

@@ -8,7 +8,7 @@ use std::ops::Range;
 use gimli::Location as Part;
 
 use super::evaluate::{Pieces, bits};
-use super::stack::Stack;
+use super::stack::{Code, Stack};
 use crate::dwarf::{Cell, CellKind, Location, Shape, Variable};
 
 /// How far below the stack pointer an address is still taken for a dead frame's.
@@ -19,6 +19,8 @@ pub struct Value<'p> {
     pub own: Cells,
     pub referent: Option<Referent<'p>>,
     pub pointee: Cells,
+    /// The address of a pointer is just past the end of this global, so it may not be meant for what lies there.
+    pub is_past: Option<&'p str>,
 }
 
 /// The cells of a shape, and a bit for each that is known.
@@ -62,13 +64,14 @@ impl<'p> Stack<'p, '_> {
         if let (Some([piece]), Some(pointee)) = (pieces.as_deref(), &shape.pointee)
             && let Part::ImplicitPointer { value, byte_offset } = piece.location
         {
-            let target = self.program.index.variables_by_entry.get(&value).map(|&n| &self.program.index.variables[n]);
+            let index = self.physical[physical].code.map(|code| &code.program.index);
+            let target = index.and_then(|index| Some(&index.variables[*index.variables_by_entry.get(&value)?]));
             let bytes = target.zip(usize::try_from(byte_offset).ok()).and_then(|(target, offset)| {
                 let end = Some(offset + pointee.extent).filter(|&end| end as u64 <= target.shape.size)?;
                 Some(self.bytes(physical, target, self.pieces(physical, target), end)?.cells(pointee, offset))
             });
             let own = Cells { known: 1, words: Box::new([1]) };
-            return bytes.map(|pointee| Value { own, referent: None, pointee }).unwrap_or_default();
+            return bytes.map(|pointee| Value { own, pointee, ..Value::default() }).unwrap_or_default();
         }
         let Some(bytes) = self.bytes(physical, variable, pieces, shape.extent) else { return Value::default() };
         let mut value = Value { own: bytes.cells(shape, 0), ..Value::default() };
@@ -77,8 +80,9 @@ impl<'p> Stack<'p, '_> {
         {
             let size = shape.pointee.as_ref().map_or(0, |pointee| pointee.extent);
             value.referent = self.referent(address, size as u64);
+            value.is_past = self.global_ending_at(address);
             if let Some(pointee) = &shape.pointee
-                && (value.referent.is_some() || self.provenance.is_none())
+                && (value.referent.is_some() || !self.is_reference)
             {
                 let mut bytes = Bytes { data: vec![0; size], holes: Vec::new() };
                 if self.memory.read(address, &mut bytes.data).is_some() {
@@ -90,8 +94,8 @@ impl<'p> Stack<'p, '_> {
     }
 
     fn pieces(&self, physical: usize, variable: &Variable<'p>) -> Option<Pieces<'p>> {
-        let frame = &self.physical[physical];
-        self.locate(physical, variable.unit, variable.location.expression_at(frame.address, frame.function.entry)?)
+        let Code { address, function, .. } = self.physical[physical].code?;
+        self.locate(physical, variable.unit, variable.location.expression_at(address, function.entry)?)
     }
 
     /// Assembles the first `size` bytes of a variable.
@@ -137,7 +141,7 @@ impl<'p> Stack<'p, '_> {
             }
             Part::Register { register } => {
                 let contents = self.register(physical, register)?;
-                match (self.program.target.x87.contains(&register.0), whole.shape.size) {
+                match (self.target.x87.contains(&register.0), whole.shape.size) {
                     (true, 4) => first(&(from_x87(contents) as f32).to_le_bytes()),
                     (true, 8) => first(&from_x87(contents).to_le_bytes()),
                     _ => first(&contents.to_le_bytes()),
@@ -153,9 +157,9 @@ impl<'p> Stack<'p, '_> {
 
     /// The live object that holds `size` bytes at an address.
     fn referent(&self, address: u64, size: u64) -> Option<Referent<'p>> {
-        let linked = address.wrapping_sub(self.debuggee.bias);
-        if let Some(permissions) = self.program.permissions_at(linked) {
-            let Some(object) = self.program.object_at(linked) else {
+        if let Some((_, program, bias)) = self.module_at(address) {
+            let (linked, permissions) = (address - bias, program.permissions_at(address - bias)?);
+            let Some(object) = program.object_at(linked) else {
                 return (!permissions.writable()).then_some(Referent::Unnamed);
             };
             let (name, offset) = (object.name, linked - object.range.start);
@@ -164,7 +168,8 @@ impl<'p> Stack<'p, '_> {
                 false => Referent::Constant { name, offset },
             });
         }
-        let stack = self.physical.first()?.cfa?.saturating_sub(DEAD_STACK)..self.provenance?;
+        let outermost = self.physical.iter().filter_map(|frame| frame.cfa).max().filter(|_| self.is_reference)?;
+        let stack = self.physical.first()?.cfa?.saturating_sub(DEAD_STACK)..self.debuggee.stack_top().max(outermost);
         if !stack.contains(&address) {
             return Some(Referent::Unnamed);
         }
@@ -175,12 +180,19 @@ impl<'p> Stack<'p, '_> {
         Some(Referent::Local { name: variable.name, offset: address - slot.start })
     }
 
+    fn global_ending_at(&self, address: u64) -> Option<&'p str> {
+        let (_, program, bias) = self.module_at(address - 1)?;
+        program.object_at(address - 1 - bias).filter(|object| object.range.end == address - bias).map(|it| it.name)
+    }
+
     fn slots(&self, physical: usize) -> &[(Range<u64>, &'p Variable<'p>)] {
         self.physical[physical].slots.get_or_init(|| {
             let frames = self.frames.iter().filter(|frame| frame.physical == physical);
-            let visible = frames.flat_map(|frame| self.program.visible(frame.scope));
-            let slot = |&number: &usize| {
-                let variable = &self.program.index.variables[number];
+            let visible = frames.flat_map(|frame| {
+                let program = frame.code.program;
+                program.visible(frame.scope).iter().map(|&number| &program.index.variables[number])
+            });
+            let slot = |variable: &'p Variable<'p>| {
                 let Part::Address { address } = self.pieces(physical, variable)?.first()?.location else { return None };
                 Some((address..address + variable.shape.size, variable))
             };
@@ -234,7 +246,9 @@ impl Value<'_> {
         let mut common = self.clone();
         common.own.keep_common(&other.own);
         common.pointee.keep_common(&other.pointee);
-        if self.referent != other.referent || common.own.known == 0 {
+        // What follows a global in both layouts of the reference is no more than its neighbour.
+        common.is_past = self.is_past.filter(|_| self.is_past == other.is_past);
+        if self.referent != other.referent || common.own.known == 0 || common.is_past.is_some() {
             (common.referent, common.pointee) = Default::default();
         }
         common

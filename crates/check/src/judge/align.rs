@@ -4,8 +4,8 @@
 //! true. So hits are paired in the way that is kindest to the compiler, but always in order and never twice, and no
 //! more are skipped than the counts allow. That leaves no room for a value from the previous iteration.
 
-use super::compare::{Verdict, callers_differ, compare};
-use crate::inspect::Hit;
+use super::compare::{callers_differ, mistakes};
+use crate::process::Address;
 use crate::trace::Stream;
 
 /// What a pairing costs. Each outweighs any likely sum of those below it.
@@ -38,10 +38,6 @@ pub fn in_order(truth: &Stream, shown: &Stream) -> Vec<Pair> {
     (0..truth.hits.len().min(shown.hits.len())).map(|hit| Pair { shown: hit, stream: 0, truth: hit }).collect()
 }
 
-pub fn wrong_variables(truth: &Hit, shown: &Hit) -> u64 {
-    compare(truth, shown).filter(|(_, _, verdict)| matches!(verdict, Verdict::Wrong(_))).count() as u64
-}
-
 /// The first of `truths` is the line's breakpoint in the reference, and the rest are its other stops.
 pub fn align(truths: &[Stream], shown: &Stream) -> Vec<Pair> {
     let best = |group: &Group| {
@@ -59,7 +55,7 @@ pub fn align(truths: &[Stream], shown: &Stream) -> Vec<Pair> {
         return whole.pairs;
     }
     // Each address may be a different stop of the line, or fire for the same arrival as another.
-    let mut addresses: Vec<u64> = shown.hits.iter().map(|hit| hit.address).collect();
+    let mut addresses: Vec<Address> = shown.hits.iter().map(|hit| hit.address).collect();
     addresses.sort_unstable();
     addresses.dedup();
     let groups = addresses.iter().map(|address| Group {
@@ -80,7 +76,7 @@ fn align_group(truths: &[Stream], stream: usize, shown: &Stream, group: &Group) 
     // What it costs to pair two hits, and whether they are then judged.
     let pairing = |row: usize, column: usize| {
         let (true_hit, hit) = (&truth.hits[column], &shown.hits[group.hits[row]]);
-        let (wrong, other_callers) = (wrong_variables(true_hit, hit), callers_differ(true_hit, hit));
+        let (wrong, other_callers) = (mistakes(true_hit, hit), callers_differ(true_hit, hit));
         let cost = OTHER_CALLERS * u64::from(other_callers) + WRONG_HIT * wrong.min(1) + WRONG_VARIABLE * wrong;
         // The hit may well be one that came after the reference's breakpoint was removed.
         let undecided = truth.cut_short && wrong > 0 && (other_callers || !shown.cut_short);

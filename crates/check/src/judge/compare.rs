@@ -1,7 +1,7 @@
 //! Compares one hit of the tested build with one hit of the reference, variable by variable.
 
 use crate::dwarf::{Cell, CellKind, Shape, Variable};
-use crate::inspect::{Cells, Frame, Hit, Referent, Value};
+use crate::inspect::{Cells, Hit, Referent, Value};
 
 pub enum Verdict<'p> {
     Right,
@@ -18,7 +18,7 @@ pub enum Difference<'p> {
 /// The verdict on each determinate variable, with the depth of its frame.
 pub fn compare<'p>(truth: &Hit<'p>, shown: &Hit<'p>) -> impl Iterator<Item = (usize, &'p Variable<'p>, Verdict<'p>)> {
     truth.frames.iter().enumerate().flat_map(move |(depth, frame)| {
-        let counterpart = counterpart(truth, depth, shown);
+        let counterpart = counterpart(truth, depth, shown).map(|level| &shown.frames[level]);
         frame.variables.iter().map(move |(variable, value)| {
             let found = counterpart.and_then(|frame| frame.find(variable));
             (depth, *variable, found.map_or(Verdict::Unavailable, |found| compare_values((variable, value), found)))
@@ -26,15 +26,32 @@ pub fn compare<'p>(truth: &Hit<'p>, shown: &Hit<'p>) -> impl Iterator<Item = (us
     })
 }
 
+/// How many things are wrong.
+pub fn mistakes(truth: &Hit, shown: &Hit) -> u64 {
+    let variables = compare(truth, shown).filter(|(_, _, verdict)| matches!(verdict, Verdict::Wrong(_)));
+    variables.count() as u64 + u64::from(false_frame(truth, shown).is_some())
+}
+
 /// The tested frame that stands for a frame of the reference. Tail calls remove frames, so positions do not match.
-fn counterpart<'h, 'p>(truth: &Hit<'p>, depth: usize, shown: &'h Hit<'p>) -> Option<&'h Frame<'p>> {
+pub fn counterpart(truth: &Hit, depth: usize, shown: &Hit) -> Option<usize> {
     let frame = &truth.frames[depth];
     if depth == 0 {
-        return shown.frames.first().filter(|shown| shown.function == frame.function);
+        return (shown.frames.first()?.function == frame.function).then_some(0);
     }
     let inner = truth.frames[..depth].iter().filter(|inner| inner.function == frame.function).count();
-    let candidate = shown.frames.iter().filter(|shown| shown.function == frame.function).nth(inner)?;
-    ((candidate.line, candidate.activations) == (frame.line, frame.activations)).then_some(candidate)
+    let (level, it) = shown.frames.iter().enumerate().filter(|(_, it)| it.function == frame.function).nth(inner)?;
+    ((it.line, it.activations) == (frame.line, frame.activations)).then_some(level)
+}
+
+/// A frame that is rebuilt for a tail call that did not happen: its function, and the true depth of its caller.
+pub fn false_frame<'p>(truth: &Hit, shown: &Hit<'p>) -> Option<(&'p str, usize)> {
+    shown.frames.iter().enumerate().filter(|(_, frame)| frame.is_rebuilt).find_map(|(level, frame)| {
+        let caller = shown.frames[level..].iter().find(|caller| !caller.is_rebuilt)?;
+        // Of a recursive caller, the reference's frames may reach only an inner call.
+        let depth = truth.frames.iter().position(|it| it.site() == caller.site() && it.activations == 1)?;
+        let is_false = depth > 0 && truth.frames[..depth].iter().all(|it| it.function != frame.function);
+        is_false.then_some((frame.function, depth))
+    })
 }
 
 /// Whether the two hits were reached through different calls.

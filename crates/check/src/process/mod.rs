@@ -1,30 +1,40 @@
-//! Runs a program with breakpoints in it, natively under ptrace or under qemu's debug stub.
+//! Runs a command with breakpoints in it, natively under ptrace or under qemu's debug stub.
 
+mod debuggee;
 #[cfg(target_arch = "x86_64")]
 mod ptrace;
 mod qemu;
+mod space;
 
-use std::ffi::OsString;
+use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::os::unix::fs::FileExt;
-use std::path::Path;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 use gimli::Register;
+use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use rustc_hash::FxHashMap;
+
+pub use debuggee::{Debuggee, Stop, Task};
+pub use space::{Address, Module, Space};
 
 use crate::target::Target;
 
-/// How to start a program.
+/// How to start a command.
 pub struct Launch<'a> {
-    pub executable: &'a Path,
+    pub program: &'a Path,
+    /// Its `argv[0]`.
+    pub name: &'a OsStr,
     pub emulator: Option<&'a Path>,
     pub arguments: &'a [OsString],
     pub environment: Vec<(&'static str, String)>,
     pub input: Option<&'a Path>,
     pub output: &'a File,
+    pub errors: Option<&'a File>,
     /// Whether the kernel may randomise its addresses.
     pub randomise: bool,
 }
@@ -35,130 +45,77 @@ pub enum Ending {
     Signalled(i32),
 }
 
+/// What has happened to a thread. Unless it has ended, it is stopped, and is the current thread.
 pub enum Event {
-    /// A breakpoint fired or a step ended, with the program counter at this address.
-    Trapped(u64),
-    /// The program forked this child, which is stopped and has inherited the breakpoints.
-    Forked(Pid),
+    /// It gets this signal when it goes on. Only the signals of faults and breakpoints are reported.
+    Signalled(i32),
+    /// It has started a thread or a process.
+    Spawned(Pid),
+    /// It has begun a new program. The command's first event is this.
+    Executed,
     Ended(Ending),
 }
 
-/// A stopped process that dies when dropped. Its memory is that of the host process `pid`.
-pub trait Process {
-    fn pid(&self) -> Pid;
-    /// The run-time address of the executable's entry point, given its link-time address.
-    fn entry(&self, linked: u64) -> Result<u64>;
-    /// Runs until the next event, passing the program's own signals on to it.
-    fn resume(&mut self) -> Result<Event>;
-    fn step(&mut self) -> Result<Event>;
-    /// Makes the next `resume` or `step` begin at an address.
-    fn jump(&mut self, address: u64) -> Result<()>;
+/// A command and all that it starts, which die when this is dropped.
+pub trait Tracer {
+    /// Lets every thread run until the next event. There is none once all have ended.
+    fn next(&mut self) -> Result<Option<(Pid, Event)>>;
+    /// Stops other threads until [`Tracer::next`].
+    fn hold(&mut self, threads: &[Pid]);
+    /// Runs one instruction of the current thread. Gives the signal if it faults.
+    fn step(&mut self) -> Result<Option<i32>>;
+    /// Puts the current thread back at the breakpoint that it has run into, and drops the signal.
+    fn rewind(&mut self, address: u64) -> Result<()>;
     fn register(&self, register: Register) -> Option<u128>;
+    fn program_counter(&self) -> u64;
     fn thread_pointer(&self) -> Option<u64>;
+    fn threads(&self) -> Threads;
+    /// The files that processes had mapped when they ended.
+    fn files(&self) -> BTreeSet<PathBuf>;
 }
 
-/// A process and its breakpoints, which are named by link-time addresses.
-pub struct Debuggee {
-    pub process: Box<dyn Process>,
-    /// What loading has added to link-time addresses.
-    pub bias: u64,
-    pub memory: File,
-    target: &'static Target,
-    /// The code that each breakpoint covers.
-    covered: FxHashMap<u64, Vec<u8>>,
-    stopped_at: Option<u64>,
+/// The threads that have not been reaped, for a watchdog to kill.
+#[derive(Clone, Default)]
+pub struct Threads(Arc<Mutex<Vec<Pid>>>);
+
+impl Threads {
+    fn list(&self) -> std::sync::MutexGuard<'_, Vec<Pid>> {
+        self.0.lock().expect("no holder of the lock panics")
+    }
+
+    pub fn kill(&self) {
+        for &thread in self.list().iter() {
+            // It may have died already.
+            let _ = kill(thread, Signal::SIGKILL);
+        }
+    }
 }
 
 impl Launch<'_> {
+    pub fn start(&self, target: &'static Target) -> Result<Box<dyn Tracer>> {
+        Ok(match &target.stub {
+            Some(registers) => Box::new(qemu::Emulated::start(self, target, registers)?),
+            #[cfg(target_arch = "x86_64")]
+            None => Box::new(ptrace::Traced::start(self)?),
+            #[cfg(not(target_arch = "x86_64"))]
+            None => anyhow::bail!("checking programs for {} takes an x86-64 host", target.triple),
+        })
+    }
+
     fn prepare(&self, command: &mut Command) -> Result<()> {
         let open = |path: &Path| File::open(path).with_context(|| format!("cannot read {}", path.display()));
         let input = self.input.map(open).transpose()?.map_or_else(Stdio::null, Stdio::from);
+        let errors = self.errors.map(File::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from);
         command.args(self.arguments).envs(self.environment.iter().cloned());
-        command.stdin(input).stdout(self.output.try_clone()?).stderr(Stdio::null());
+        // In a group of its own it gets no Ctrl-C, which would look like a change in what it does.
+        command.stdin(input).stdout(self.output.try_clone()?).stderr(errors).process_group(0);
         Ok(())
     }
 }
 
-/// Every build sees the same `argv[0]`.
-const PROGRAM_NAME: &str = "program";
-
-impl Debuggee {
-    pub fn start(launch: &Launch, target: &'static Target, entry: u64) -> Result<Self> {
-        let process: Box<dyn Process> = match &target.stub {
-            Some(registers) => Box::new(qemu::Emulated::start(launch, target, registers)?),
-            #[cfg(target_arch = "x86_64")]
-            None => Box::new(ptrace::Traced::start(launch)?),
-            #[cfg(not(target_arch = "x86_64"))]
-            None => anyhow::bail!("checking programs for {} takes an x86-64 host", target.triple),
-        };
-        let (bias, memory) = (process.entry(entry)?.wrapping_sub(entry), memory_of(process.pid())?);
-        Ok(Debuggee { process, bias, memory, target, covered: FxHashMap::default(), stopped_at: None })
-    }
-
-    pub fn insert(&mut self, address: u64) -> Result<()> {
-        let (mut code, mut word) = (Vec::new(), self.target.breakpoint.to_vec());
-        while code.is_empty() || (self.target.continues)(&word) {
-            let next = address + self.bias + code.len() as u64;
-            self.memory.read_exact_at(&mut word, next).context("a line's address is not in the program")?;
-            code.extend(&word);
-        }
-        self.cover(address, code.len())?;
-        self.covered.insert(address, code);
-        Ok(())
-    }
-
-    fn cover(&self, address: u64, length: usize) -> Result<()> {
-        let breakpoints = self.target.breakpoint.repeat(length / self.target.breakpoint.len());
-        Ok(self.memory.write_all_at(&breakpoints, address + self.bias)?)
-    }
-
-    pub fn remove(&mut self, address: u64) -> Result<()> {
-        match self.covered.remove(&address) {
-            Some(code) => Ok(self.memory.write_all_at(&code, address + self.bias)?),
-            None => Ok(()),
-        }
-    }
-
-    /// Runs to the next breakpoint, or to the end.
-    pub fn advance(&mut self) -> Result<Result<u64, Ending>> {
-        if let Some(address) = self.stopped_at.take() {
-            self.process.jump(address + self.bias)?;
-            if let Some(code) = self.covered.get(&address) {
-                self.memory.write_all_at(code, address + self.bias)?;
-                if let Event::Ended(ending) = self.process.step()? {
-                    return Ok(Err(ending));
-                }
-                self.cover(address, code.len())?;
-            }
-        }
-        loop {
-            match self.process.resume()? {
-                Event::Ended(ending) => return Ok(Err(ending)),
-                Event::Forked(child) => self.release(child)?,
-                Event::Trapped(counter) => {
-                    let address = counter.wrapping_sub(self.bias + self.target.breakpoint_overshoot);
-                    if !self.covered.contains_key(&address) {
-                        return Ok(Err(Ending::Signalled(nix::libc::SIGTRAP)));
-                    }
-                    self.stopped_at = Some(address);
-                    return Ok(Ok(address));
-                }
-            }
-        }
-    }
-
-    /// Lets a child run on without breakpoints, as gdb does.
-    fn release(&self, child: Pid) -> Result<()> {
-        let memory = memory_of(child)?;
-        for (address, code) in &self.covered {
-            memory.write_all_at(code, address + self.bias)?;
-        }
-        Ok(nix::sys::ptrace::detach(child, None)?)
-    }
-}
-
-fn memory_of(pid: Pid) -> Result<File> {
-    File::options().read(true).write(true).open(format!("/proc/{pid}/mem")).context("cannot open the program's memory")
+fn is_fault(signal: i32) -> bool {
+    use nix::libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
+    [SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT].contains(&signal)
 }
 
 impl std::fmt::Display for Ending {

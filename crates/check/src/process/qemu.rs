@@ -5,9 +5,10 @@
 //! into its memory as they are into a native process.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::Duration;
 
@@ -16,17 +17,38 @@ use gimli::Register;
 use nix::unistd::Pid;
 use rustc_hash::FxHashMap;
 
-use super::{Ending, Event, Launch, PROGRAM_NAME, Process};
+use super::{Ending, Event, Launch, Threads, Tracer, is_fault};
 use crate::target::{StubRegisters, Target};
 
-const SIGTRAP: u8 = 5;
-const SIGSEGV: u8 = 11;
+/// The protocol has its own numbers for signals. These are the ones that differ from Linux's, with those.
+const SIGNALS: [(u8, i32); 13] = [
+    (10, 7),
+    (12, 31),
+    (16, 23),
+    (17, 19),
+    (18, 20),
+    (19, 18),
+    (20, 17),
+    (23, 29),
+    (30, 10),
+    (31, 12),
+    (32, 30),
+    (77, 32),
+    (78, 64),
+];
+/// The protocol's numbers for the real-time signals from 33 to 63.
+const REAL_TIME: std::ops::RangeInclusive<u8> = 45..=75;
 
 pub struct Emulated {
     qemu: Qemu,
     stub: RefCell<BufReader<UnixStream>>,
     numbers: &'static StubRegisters,
     target: &'static Target,
+    threads: Threads,
+    /// The signal that the program gets when it goes on, by the protocol's number.
+    signal: Option<u8>,
+    /// What has happened and is not yet reported.
+    backlog: Option<Event>,
     /// The registers that have been read at this stop, by the stub's numbers.
     registers: RefCell<FxHashMap<u16, u128>>,
 }
@@ -40,7 +62,7 @@ impl Emulated {
         let name = launch.emulator.map_or_else(|| format!("qemu-{}", target.architecture).into(), Path::to_owned);
         let mut command = Command::new(&name);
         let name = name.display();
-        launch.prepare(command.args(["-0", PROGRAM_NAME, "-g"]).arg(&socket).arg(launch.executable))?;
+        launch.prepare(command.arg("-0").arg(launch.name).arg("-g").arg(&socket).arg(launch.program))?;
         let mut qemu = Qemu(command.spawn().with_context(|| format!("cannot run `{name}`"))?);
         let stream = loop {
             if let Ok(stream) = UnixStream::connect(&socket) {
@@ -50,9 +72,13 @@ impl Emulated {
             std::thread::sleep(Duration::from_millis(2));
         };
         let stub = RefCell::new(BufReader::new(stream));
-        let process = Emulated { qemu, stub, numbers, target, registers: RefCell::default() };
+        let (threads, signal, registers) = Default::default();
+        let mut process =
+            Emulated { qemu, stub, numbers, target, threads, signal, registers, backlog: Some(Event::Executed) };
+        process.threads.list().push(process.pid());
         // The stub serves single registers only to a debugger that has asked for their description.
         process.request("qXfer:features:read:target.xml:0,1")?;
+        process.read_registers()?;
         Ok(process)
     }
 
@@ -70,65 +96,62 @@ impl Emulated {
         Ok(String::from_utf8(reply)?)
     }
 
+    fn pid(&self) -> Pid {
+        Pid::from_raw(self.qemu.0.id() as i32)
+    }
+
     fn run(&mut self, action: char) -> Result<Event> {
-        let mut packet = action.to_string();
         loop {
+            let with_signal = |signal| format!("vCont;{}{signal:02x}", action.to_ascii_uppercase());
+            let packet = self.signal.take().map_or(action.to_string(), with_signal);
             let reply = self.request(&packet)?;
             let code = reply.get(1..3).and_then(|code| u8::from_str_radix(code, 16).ok());
             match (reply.chars().next(), code) {
                 (Some('W'), Some(status)) => return Ok(Event::Ended(Ending::Exited(status.into()))),
-                (Some('X'), Some(signal)) => return Ok(Event::Ended(Ending::Signalled(signal.into()))),
-                (Some('S' | 'T'), Some(SIGTRAP)) => return self.read_registers().map(Event::Trapped),
-                (Some('S' | 'T'), Some(SIGSEGV)) if let Some(address) = self.faulting_breakpoint()? => {
-                    return Ok(Event::Trapped(address));
-                }
+                (Some('X'), Some(signal)) => return Ok(Event::Ended(Ending::Signalled(linux_signal(signal)))),
                 (Some('S' | 'T'), Some(signal)) => {
-                    packet = format!("vCont;{}{signal:02x}", action.to_ascii_uppercase())
+                    self.signal = Some(signal);
+                    if is_fault(linux_signal(signal)) {
+                        return self.read_registers().map(|()| Event::Signalled(linux_signal(signal)));
+                    }
                 }
                 _ => bail!("unexpected reply from qemu: {reply}"),
             }
         }
     }
 
-    /// The program counter, if a breakpoint is there.
-    fn faulting_breakpoint(&mut self) -> Result<Option<u64>> {
-        let (address, breakpoint) = (self.read_registers()?, self.target.breakpoint);
-        let code = self.request(&format!("m{address:x},{:x}", breakpoint.len()))?;
-        Ok((code == breakpoint.iter().map(|byte| format!("{byte:02x}")).collect::<String>()).then_some(address))
-    }
-
-    /// Gives the program counter.
-    fn read_registers(&mut self) -> Result<u64> {
+    fn read_registers(&mut self) -> Result<()> {
         let all = self.request("g")?;
         let words = (0..=self.numbers.program_counter).map(|number| {
             let digits = 2 * self.target.pointer_size;
             Some((number, little_endian(all.get(usize::from(number) * digits..)?.get(..digits)?)?))
         });
         *self.registers.get_mut() = words.collect::<Option<_>>().context("qemu sent too few registers")?;
-        Ok(self.registers.get_mut()[&self.numbers.program_counter] as u64)
+        Ok(())
     }
 }
 
-impl Process for Emulated {
-    fn pid(&self) -> Pid {
-        Pid::from_raw(self.qemu.0.id() as i32)
+impl Tracer for Emulated {
+    fn next(&mut self) -> Result<Option<(Pid, Event)>> {
+        let event = self.backlog.take().map_or_else(|| self.run('c'), Ok)?;
+        Ok(Some((self.pid(), event)))
     }
 
-    fn entry(&self, linked: u64) -> Result<u64> {
-        Ok(linked)
+    /// Only programs with one thread are followed.
+    fn hold(&mut self, _: &[Pid]) {}
+
+    fn step(&mut self) -> Result<Option<i32>> {
+        match self.run('s')? {
+            Event::Signalled(nix::libc::SIGTRAP) => self.signal = None,
+            Event::Signalled(fault) => return Ok(Some(fault)),
+            ending => self.backlog = Some(ending),
+        }
+        Ok(None)
     }
 
-    fn resume(&mut self) -> Result<Event> {
-        self.run('c')
-    }
-
-    fn step(&mut self) -> Result<Event> {
-        self.run('s')
-    }
-
-    fn jump(&mut self, address: u64) -> Result<()> {
-        let counter = self.registers.get_mut().get(&self.numbers.program_counter);
-        ensure!(counter == Some(&address.into()), "qemu stopped past a breakpoint");
+    fn rewind(&mut self, address: u64) -> Result<()> {
+        ensure!(self.program_counter() == address, "qemu stopped past a breakpoint");
+        self.signal = None;
         Ok(())
     }
 
@@ -143,8 +166,28 @@ impl Process for Emulated {
         Some(value)
     }
 
+    fn program_counter(&self) -> u64 {
+        self.registers.borrow()[&self.numbers.program_counter] as u64
+    }
+
     fn thread_pointer(&self) -> Option<u64> {
         None
+    }
+
+    fn threads(&self) -> Threads {
+        self.threads.clone()
+    }
+
+    fn files(&self) -> BTreeSet<PathBuf> {
+        BTreeSet::new()
+    }
+}
+
+fn linux_signal(signal: u8) -> i32 {
+    match SIGNALS.iter().find(|row| row.0 == signal) {
+        Some(row) => row.1,
+        None if REAL_TIME.contains(&signal) => 33 + i32::from(signal - REAL_TIME.start()),
+        None => signal.into(),
     }
 }
 

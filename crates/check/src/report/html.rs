@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::{LineReport, Report, plural, short_path};
+use super::{CompilerReport, LineReport, Report, plural, short_path};
 
 /// Lines further than this from any that ran are folded away.
 const CONTEXT: u32 = 6;
 
-/// For each line of a file, each compiler's report on it.
-type File<'r> = BTreeMap<u32, Vec<Option<&'r LineReport>>>;
+/// For each line of a file, each compiler's reports on it.
+type File<'r> = BTreeMap<u32, Vec<Vec<&'r LineReport>>>;
 
 /// A line's colour, from the best to the worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,9 +40,9 @@ impl Report {
     pub fn html(&self) -> String {
         let mut files: BTreeMap<&str, File> = BTreeMap::new();
         for (column, compiler) in self.compilers.iter().enumerate() {
-            for line in &compiler.lines {
+            for line in compiler.all() {
                 let row = files.entry(&line.file).or_default().entry(line.line);
-                row.or_insert_with(|| vec![None; self.compilers.len()])[column] = Some(line);
+                row.or_insert_with(|| vec![Vec::new(); self.compilers.len()])[column].push(line);
             }
         }
         let page = html! {
@@ -59,6 +59,7 @@ impl Report {
                     p { "Each variable at each hit of each line, compared with an unoptimised build." }
                     (self.totals())
                     @for note in self.notes() { p { "Note: " (note) "." } }
+                    @for compiler in self.compilers.iter().filter(|it| !it.passes.is_empty()) { (passes(compiler)) }
                     @for (file, lines) in &files { (self.listing(file, lines, files.len() == 1)) }
                 }
             }
@@ -93,7 +94,7 @@ impl Report {
         let last = self.sources.file(file).len() as u32;
         let around = |&line: &u32| line.saturating_sub(CONTEXT).max(1)..=(line + CONTEXT).min(last).max(line);
         let listed: BTreeSet<u32> = lines.keys().flat_map(around).collect();
-        let unreached = vec![None; self.compilers.len()];
+        let unreached = vec![Vec::new(); self.compilers.len()];
         html! {
             details.file open[is_alone || wrong > 0] {
                 summary {
@@ -107,7 +108,7 @@ impl Report {
                         tr.gap[number > 1 && !listed.contains(&(number - 1))] {
                             td.number { (number) }
                             td class={ "text " (worst(row).map_or("", Grade::name)) } { (self.sources.line(file, number)) }
-                            @for line in row { @if let Some(line) = line { (cell(line)) } @else { td {} } }
+                            @for lines in row { td class=(worst(std::slice::from_ref(lines)).map_or("", Grade::name)) { (cell(lines)) } }
                         }
                     }
                 }
@@ -116,23 +117,37 @@ impl Report {
     }
 }
 
-fn worst(row: &[Option<&LineReport>]) -> Option<Grade> {
+fn worst(row: &[Vec<&LineReport>]) -> Option<Grade> {
     row.iter().flatten().map(|line| Grade::of(line)).max()
 }
 
-/// A verdict in a few words, which opens to give the rest.
-fn cell(line: &LineReport) -> Markup {
-    let grade = Grade::of(line);
-    let headline = match line.findings.first() {
-        Some(finding) => format!("wrong: {} is {}, not {}", finding.expression, finding.shown, finding.expected),
-        None => line.shortfalls().next().unwrap_or_else(|| format!("right at {}", plural(line.hits, "hit"))),
-    };
+fn passes(compiler: &CompilerReport) -> Markup {
     html! {
-        td class=(grade.name()) {
-            @if grade == Grade::Right { (headline) } @else {
+        h2 { "The passes at fault in " code { (compiler.compiler) } }
+        @for culprit in &compiler.passes {
+            details.pass {
+                summary { (culprit.heading()) }
+                @for case in &culprit.cases {
+                    p { (case.heading()) br; small { (case.verdict()) } }
+                    pre { (case.commands.join("\n")) }
+                }
+            }
+        }
+    }
+}
+
+/// Each verdict in a few words, which open to give the rest.
+fn cell(lines: &[&LineReport]) -> Markup {
+    html! {
+        @for line in lines {
+            @let headline = line.occasion() + &match line.findings.first() {
+                Some(finding) => format!("wrong: {} is {}, not {}", finding.expression, finding.shown, finding.expected),
+                None => line.shortfalls().next().unwrap_or_else(|| format!("right at {}", plural(line.hits, "hit"))),
+            };
+            @if Grade::of(line) == Grade::Right { div { (headline) } } @else {
                 details {
                     summary { (headline) }
-                    @for finding in &line.findings { p { (finding) } }
+                    @for finding in &line.findings { p { (finding) @if finding.is_known { " (in the baseline)" } } }
                     @for shortfall in line.shortfalls() { p { (shortfall) } }
                 }
             }

@@ -1,5 +1,7 @@
 //! The result of a check. Its JSON form is these structures, field for field.
 
+mod baseline;
+mod culprits;
 mod html;
 mod text;
 
@@ -10,17 +12,26 @@ use std::sync::Arc;
 use serde::{Serialize, Serializer};
 
 use crate::dwarf::Place;
+use crate::inspect::Moment;
 use crate::source::Sources;
+use crate::watch::Watch;
+pub use baseline::Baseline;
+pub use culprits::{Case, Culprit, State};
 
 #[derive(Serialize)]
 pub struct Report {
     pub compilers: Vec<CompilerReport>,
     /// Lines that are left out, because runs of the reference reach them in different ways.
     pub unsteady_lines: usize,
+    /// The check was cut short, and these many lines that looked wrong are left out for lack of proof.
+    pub interrupted: bool,
+    pub unconfirmed_lines: usize,
     /// How the reference ended, if it did not succeed.
     pub reference_failure: Option<String>,
     #[serde(skip)]
-    pub(crate) sources: Sources,
+    sources: Sources,
+    #[serde(skip)]
+    has_baseline: bool,
 }
 
 #[derive(Serialize)]
@@ -33,6 +44,14 @@ pub struct CompilerReport {
     pub misbehaviour: Option<String>,
     /// The lines that either build reached, in order of file and line.
     pub lines: Vec<LineReport>,
+    /// The breakpoints on functions, each at its opening line.
+    pub functions: Vec<LineReport>,
+    /// The first crash, if the reference has one.
+    pub crash: Option<LineReport>,
+    /// What `--blame` has found.
+    pub passes: Vec<Culprit>,
+    #[serde(skip)]
+    is_misbehaviour_known: bool,
 }
 
 /// The verdicts on (variable, hit) pairs whose true value is determinate.
@@ -50,6 +69,14 @@ pub struct LineReport {
     #[serde(serialize_with = "as_text")]
     pub file: Arc<str>,
     pub line: u32,
+    /// The line's text, without its indentation.
+    pub text: String,
+    #[serde(rename = "function", skip_serializing_if = "Trigger::is_no_function")]
+    pub trigger: Trigger,
+    /// In a program with several threads or processes, the one whose hits these are, by descent: `1` is the first, and
+    /// `1.2` the second that it starts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thread: Option<String>,
     /// How many of the reference's hits were judged.
     pub hits: usize,
     pub missed_hits: usize,
@@ -61,10 +88,35 @@ pub struct LineReport {
     /// The variables that were unavailable at some hit. A caller's is written `function::name`.
     #[serde(rename = "unavailable_variables")]
     pub unavailable: BTreeSet<String>,
+    /// Where each of those was first unavailable.
+    #[serde(skip)]
+    pub(crate) losses: Vec<Finding>,
+    /// The source file that was compiled to its code.
+    #[serde(skip)]
+    pub(crate) unit: Arc<str>,
+    #[serde(skip)]
+    pub(crate) watch: usize,
+    #[serde(skip)]
+    are_false_stops_known: bool,
+}
+
+/// What makes the debugger stop.
+#[derive(PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Trigger {
+    Line,
+    Function(String),
+    Crash,
+}
+
+impl Trigger {
+    fn is_no_function(&self) -> bool {
+        !matches!(self, Trigger::Function(_))
+    }
 }
 
 /// A variable that is wrong at a line, as it was the first time.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Finding {
     pub variable: String,
     /// The part of it that is wrong, in C.
@@ -79,6 +131,14 @@ pub struct Finding {
     pub frame_line: u32,
     /// At how many hits it is wrong.
     pub hits: usize,
+    /// What shows it, once gdb has stopped at that hit.
+    pub gdb: Vec<String>,
+    /// The baseline has it too.
+    #[serde(rename = "known")]
+    pub is_known: bool,
+    /// The source file that was compiled to its frame's code.
+    #[serde(skip)]
+    pub(crate) unit: Arc<str>,
 }
 
 fn as_text<S: Serializer>(text: &Arc<str>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -86,16 +146,35 @@ fn as_text<S: Serializer>(text: &Arc<str>, serializer: S) -> Result<S::Ok, S::Er
 }
 
 impl Report {
-    /// Whether no compiler shows a wrong value or changes what the program does.
+    pub(crate) fn new(mut compilers: Vec<CompilerReport>, sources: Sources) -> Report {
+        for CompilerReport { lines, functions, crash, .. } in &mut compilers {
+            for line in lines.iter_mut().chain(functions).chain(crash) {
+                line.text = sources.line(&line.file, line.line).trim().to_owned();
+            }
+        }
+        let (unsteady_lines, interrupted, unconfirmed_lines, reference_failure, has_baseline) = Default::default();
+        Report { compilers, unsteady_lines, interrupted, unconfirmed_lines, reference_failure, sources, has_baseline }
+    }
+
+    /// Whether no compiler shows a wrong value or changes what the program does, save as the baseline says.
     pub fn passes(&self, strict: bool) -> bool {
-        let passes = |it: &CompilerReport| it.counts.wrong == 0 && it.misbehaviour.is_none();
-        self.compilers.iter().all(|it| passes(it) && (!strict || it.false_stops == 0))
+        let stops_truly = |line: &LineReport| !strict || line.false_stops == 0 || line.are_false_stops_known;
+        let is_sound = |line: &LineReport| line.new_findings().next().is_none() && stops_truly(line);
+        let behaves = |it: &CompilerReport| it.misbehaviour.is_none() || it.is_misbehaviour_known;
+        !self.interrupted && self.compilers.iter().all(|it| behaves(it) && it.all().all(is_sound))
     }
 }
 
 impl CompilerReport {
-    pub(crate) fn new(compiler: String, lines: impl Iterator<Item = LineReport>, misbehaviour: Option<String>) -> Self {
-        let lines: Vec<_> = lines.filter(|line| line.hits + line.false_stops + line.findings.len() > 0).collect();
+    /// Takes each report with the number of its watch.
+    pub(crate) fn new(
+        compiler: String,
+        reports: impl IntoIterator<Item = (usize, LineReport)>,
+        misbehaviour: Option<String>,
+    ) -> Self {
+        let reports = reports.into_iter().map(|(watch, line)| LineReport { watch, ..line });
+        let mut lines: Vec<_> = reports.filter(|line| line.hits + line.false_stops + line.findings.len() > 0).collect();
+        lines.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
         let sum = |field: fn(&LineReport) -> usize| lines.iter().map(field).sum();
         let counts = Counts {
             right: sum(|line| line.counts.right),
@@ -103,7 +182,26 @@ impl CompilerReport {
             unavailable: sum(|line| line.counts.unavailable),
             missed: sum(|line| line.counts.missed),
         };
-        CompilerReport { compiler, counts, false_stops: sum(|line| line.false_stops), misbehaviour, lines }
+        let false_stops = sum(|line| line.false_stops);
+        let crash = lines.extract_if(.., |line| line.trigger == Trigger::Crash).last();
+        let (lines, functions) = lines.into_iter().partition(|line| line.trigger == Trigger::Line);
+        let (passes, is_misbehaviour_known) = Default::default();
+        CompilerReport {
+            compiler,
+            counts,
+            false_stops,
+            misbehaviour,
+            lines,
+            functions,
+            crash,
+            passes,
+            is_misbehaviour_known,
+        }
+    }
+
+    /// The reports on lines, on functions and on the crash.
+    pub fn all(&self) -> impl Iterator<Item = &LineReport> {
+        self.crash.iter().chain(&self.lines).chain(&self.functions)
     }
 }
 
@@ -125,10 +223,59 @@ impl Counts {
 }
 
 impl LineReport {
-    pub(crate) fn new(place: &Place) -> Self {
-        let (counts, findings, unavailable) = Default::default();
+    pub(crate) fn new(watch: &Watch, place: &Place) -> Self {
+        let trigger = match watch.focus.moment {
+            Moment::Line(_) => Trigger::Line,
+            Moment::Entry => Trigger::Function(watch.focus.functions[0].clone()),
+            Moment::Crash => Trigger::Crash,
+        };
+        let thread =
+            watch.task.as_ref().map(|task| Vec::from_iter(task.iter().map(|it| (it + 1).to_string())).join("."));
+        let (hits, missed_hits, false_stops, counts, findings, unavailable) = Default::default();
+        let (text, losses, unit, watch, are_false_stops_known) = Default::default();
         let Place { file, line } = place.clone();
-        LineReport { file, line, hits: 0, missed_hits: 0, false_stops: 0, counts, findings, unavailable }
+        LineReport {
+            file,
+            line,
+            text,
+            trigger,
+            thread,
+            hits,
+            missed_hits,
+            false_stops,
+            counts,
+            findings,
+            unavailable,
+            losses,
+            unit,
+            watch,
+            are_false_stops_known,
+        }
+    }
+
+    fn new_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| !finding.is_known)
+    }
+
+    /// What sets it apart from a plain breakpoint on its line, as words to put before a remark.
+    fn occasion(&self) -> String {
+        let thread = self.thread.as_ref().filter(|name| *name != "1").map(|name| format!("in thread {name}: "));
+        thread.unwrap_or_default()
+            + &match &self.trigger {
+                Trigger::Line => String::new(),
+                Trigger::Function(name) => format!("at `break {name}`: "),
+                Trigger::Crash => "at the crash: ".to_owned(),
+            }
+    }
+
+    /// A wrong value, a lost one, or with neither the lost stop.
+    pub(crate) fn describe(&self, finding: Option<&Finding>, is_wrong: bool) -> String {
+        self.occasion()
+            + &match finding {
+                Some(finding) if is_wrong => finding.to_string(),
+                Some(Finding { variable, function, .. }) => format!("`{variable}` of `{function}` is unavailable"),
+                None => format!("no stop at {} of {}", self.missed_hits, plural(self.hits, "hit")),
+            }
     }
 
     pub(crate) fn add(&mut self, finding: Finding) {
@@ -143,7 +290,11 @@ impl LineReport {
         let names = Vec::from_iter(self.unavailable.iter().map(String::as_str)).join(", ");
         let extra = self.false_stops;
         let sentences = [
-            (extra > 0).then(|| format!("stops {} more than the source reaches it", plural(extra, "time"))),
+            (extra > 0).then(|| match self.trigger {
+                Trigger::Line => format!("stops {} more than the source reaches it", plural(extra, "time")),
+                Trigger::Function(_) => format!("stops {} more than it is called", plural(extra, "time")),
+                Trigger::Crash => "the debugger blames another line".to_owned(),
+            }),
             (self.missed_hits > 0).then(|| format!("no stop at {} of {}", self.missed_hits, plural(self.hits, "hit"))),
             (!names.is_empty()).then(|| format!("unavailable: {names}")),
         ];
@@ -153,7 +304,7 @@ impl LineReport {
 
 impl Finding {
     /// The variable, whatever the line.
-    fn subject(&self) -> (&str, &str, bool) {
+    pub(crate) fn subject(&self) -> (&str, &str, bool) {
         (&self.function, &self.variable, self.frame > 0)
     }
 }

@@ -65,6 +65,41 @@ fn what_cannot_be_checked_is_refused_with_its_cause() {
     assert!(refusal(valid, &["--cc=gcc", "--target=vax"]).contains("cannot check programs for `vax`"));
     let sleeps = "int pause(void);\nint main(void) { pause(); }";
     assert!(refusal(sleeps, &["--cc=gcc", "--timeout=1"]).contains("still running after 1 s"));
-    let threads = "#include <pthread.h>\nvoid *f(void *p) { return p; }\nint main(void) { pthread_t t; pthread_create(&t, 0, f, 0); }";
-    assert!(refusal(threads, &["--cc=gcc"]).contains("starts a thread"));
+    assert!(refusal(valid, &["--cc=sh -c 'sleep 60'", "--timeout=3"]).contains("`sh` was still running after 3 s"));
+    assert!(refusal(valid, &["--cc=gcc", "--baseline=Cargo.toml"]).contains("Cargo.toml is not a report"));
+}
+
+#[test]
+fn a_baseline_excuses_only_what_it_has() {
+    let source = |extra: &str| {
+        format!("int main(void) {{\n{extra}  int x = sizeof(enum {{ A }});\n  x += 0;\n  return 0;\n}}\n")
+    };
+    let compiler = "--cc=clang-22 -fshort-enums";
+    let earlier = check_text("known.c", &source(""), &[compiler]).unwrap();
+    let baseline = tempfile::NamedTempFile::new().unwrap();
+    serde_json::to_writer(&baseline, &earlier).unwrap();
+    let again = |extra| {
+        check_text("known.c", &source(extra), &[compiler, "--baseline", baseline.path().to_str().unwrap()]).unwrap()
+    };
+    assert!(!earlier.passes(false));
+    let moved = again("\n\n");
+    assert!(moved.passes(false) && text(&moved).contains("0 new findings, and 2 that"), "{}", text(&moved));
+    let worse = again("  int y = sizeof(enum { B });\n");
+    assert!(!worse.passes(false) && text(&worse).contains("3 new findings, and 2 that"), "{}", text(&worse));
+}
+
+#[test]
+fn a_signal_has_the_same_number_under_qemu() {
+    let source = "#include <signal.h>\nint main(void) {\n  raise(SIGUSR2);\n}\n";
+    let report = check_text("signal.c", source, &["--cc=clang-22", "--target=aarch64-linux-gnu"]).unwrap();
+    assert_eq!(report.reference_failure.as_deref(), Some("signal 12"));
+}
+
+#[test]
+fn entry_values_through_a_deep_recursion_take_no_time() {
+    let source = "volatile int sink, depth = 150;\n__attribute__((noinline)) void down(int left, int passed_on) {\n  \
+                  if (left) down(left - 1, passed_on);\n  __asm__ volatile(\"\" ::: \"rsi\");\n  sink = 1;\n}\n\
+                  int main(void) {\n  down(depth, 9);\n}\n";
+    let report = check_text("deep.c", source, &["--cc=gcc -O2"]).unwrap();
+    assert_eq!(line(&report.compilers[0], 3).hits, 20);
 }

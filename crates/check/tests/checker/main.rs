@@ -1,7 +1,10 @@
 //! Runs the checker on real programs, built by clang and gcc.
 
+mod blame;
 mod inputs;
+mod moments;
 mod planted;
+mod projects;
 mod verdicts;
 
 use std::path::{Path, PathBuf};

@@ -5,21 +5,21 @@ use std::process::Command;
 
 use crate::{CLANG, check, findings, marked, program, text};
 
-fn run(command: &mut Command) -> String {
+pub fn run(command: &mut Command) -> String {
     let output = command.output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
 
 /// Runs a tool on some text.
-fn filter(command: &mut Command, input: &str, directory: &Path) -> String {
+pub fn filter(command: &mut Command, input: &str, directory: &Path) -> String {
     let path = directory.join("input");
     std::fs::write(&path, input).unwrap();
     run(command.arg(path))
 }
 
 /// Replaces the last occurrence.
-fn edit(text: &str, old: &str, new: &str) -> String {
+pub fn edit(text: &str, old: &str, new: &str) -> String {
     let (before, after) = text.rsplit_once(old).unwrap_or_else(|| panic!("no `{old}` to edit"));
     [before, new, after].concat()
 }
@@ -33,6 +33,18 @@ fn lengthen_range(assembly: &str) -> String {
     let label = assembly.rsplit_once("#NO_APP\n").unwrap().1.lines().next().unwrap();
     let next = "movq\t$1, sink(%rip)\n";
     edit(&edit(assembly, &format!("{label}\n"), ""), next, &format!("{next}{label}\n"))
+}
+
+/// For each assembly, a `--cc` whose every output is the program that it links to.
+pub fn stand_ins<'a>(assemblies: impl IntoIterator<Item = &'a String>, directory: &Path) -> Vec<String> {
+    let stand_in = directory.join("stand-in");
+    run(Command::new(CLANG).arg(program("stand_in.c")).arg("-o").arg(&stand_in));
+    let build = |(number, assembly): (usize, &String)| {
+        let executable = directory.join(format!("build{number}"));
+        filter(Command::new(CLANG).arg("-o").arg(&executable).args(["-x", "assembler"]), assembly, directory);
+        format!("--cc={}", shlex::try_join([&stand_in, &executable].map(|path| path.to_str().unwrap())).unwrap())
+    };
+    assemblies.into_iter().enumerate().map(build).collect()
 }
 
 #[test]
@@ -69,16 +81,7 @@ fn each_planted_fault_is_caught_and_named() {
     let from_counter = format!(".byte 13, 0x80, 7, 0x03\n.quad {after_call}\n.byte 0x1c, 0x9f");
     let from_counter = edit(&clean, &in_register, &from_counter);
 
-    let stand_in = directory.join("stand-in");
-    run(Command::new(CLANG).arg(program("stand_in.c")).arg("-o").arg(&stand_in));
-    let builds = faults.iter().map(|(assembly, ..)| assembly).chain([&clean, &from_counter]).enumerate().map(
-        |(number, assembly)| {
-            let executable = directory.join(format!("build{number}"));
-            filter(Command::new(CLANG).arg("-o").arg(&executable).args(["-x", "assembler"]), assembly, directory);
-            format!("--cc={}", shlex::try_join([&stand_in, &executable].map(|path| path.to_str().unwrap())).unwrap())
-        },
-    );
-    let builds: Vec<String> = builds.collect();
+    let builds = stand_ins(faults.iter().map(|(assembly, ..)| assembly).chain([&clean, &from_counter]), directory);
     let report = check("victim.c", &Vec::from_iter(builds.iter().map(String::as_str)));
 
     assert!(!report.passes(false));

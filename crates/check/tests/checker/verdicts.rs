@@ -1,6 +1,9 @@
 //! What is right is not called wrong, and what is wrong is named.
 
-use crate::{check, findings, line, marked, text};
+use std::process::Command;
+
+use crate::planted::run;
+use crate::{CLANG, check, findings, line, marked, program, text};
 
 #[test]
 fn undefined_values_and_addresses_raise_no_alarm() {
@@ -67,6 +70,35 @@ fn optimised_locations_are_read() {
             assert!(shown, "{variable} by {}\n{}", compiler.compiler, text(&report));
         }
     }
+}
+
+#[test]
+fn neighbours_and_libraries_raise_no_alarm() {
+    let directory = tempfile::tempdir().unwrap();
+    let [object, archive] = ["library.o", "library.a"].map(|name| directory.path().join(name));
+    run(Command::new(CLANG).args(["-g", "-DLIBRARY", "-c", "-o"]).arg(&object).arg(program("bounds.c")));
+    run(Command::new("ar").arg("rc").args([&archive, &object]));
+    let report = check("bounds.c", &[archive.to_str().unwrap(), "--cc=gcc -O0", "--cc=clang-22 -fdata-sections"]);
+    assert!(report.passes(true), "{}", text(&report));
+    assert!(report.compilers[0].functions.iter().all(|function| !function.text.contains("prebuilt")));
+    assert!(marked(&report.compilers[0], "called back").counts.right >= 3, "{}", text(&report));
+}
+
+#[test]
+fn threads_and_children_are_judged_apart() {
+    let report = check("tasks.c", &["--cc=clang-22", "--cc=clang-22 -DOFF=1"]);
+    let [clean, faulty] = &report.compilers[..] else { panic!() };
+    assert!(clean.counts.right == clean.counts.total() && clean.false_stops == 0, "{}", text(&report));
+    let shared = marked(faulty, "shared").line;
+    let tasks = faulty.lines.iter().filter(|line| line.line == shared);
+    let verdicts = Vec::from_iter(tasks.map(|line| (line.thread.as_deref().unwrap(), line.hits, findings(line))));
+    let expected = [
+        ("1", 20, vec![]),
+        ("1.1", 20, vec![]),
+        ("1.2", 20, vec![["marker", "3", "2"]]),
+        ("1.3", 20, vec![["marker", "5", "4"]]),
+    ];
+    assert_eq!(verdicts, expected, "{}", text(&report));
 }
 
 #[test]

@@ -1,0 +1,86 @@
+//! How each compiler is made to list the passes that it can skip, and to run only the first few.
+
+use std::process::Command;
+
+use anyhow::{Result, bail};
+
+use crate::build::Builder;
+
+/// gcc's passes that only optimise, without their numbers. It lets any pass be disabled, and then crashes.
+const GCC_OPTIONAL: &str = "
+    tree-einline tree-ccp tree-forwprop tree-ethread tree-esra tree-fre tree-evrp tree-mergephi tree-dse tree-cddce
+    tree-phiopt tree-tailr tree-iftoswitch tree-switchconv tree-fnsplit tree-ch tree-lim tree-dom tree-dce ipa-icf ipa-cp
+    ipa-sra ipa-inline tree-cunrolli tree-backprop tree-phiprop tree-threadfull tree-vrp tree-cdce tree-cselim
+    tree-copyprop tree-ifcombine tree-sra tree-thread tree-isolate-paths tree-reassoc tree-sincos tree-bswap tree-pre
+    tree-sink tree-sccp tree-ivcanon tree-ldist tree-unswitch tree-lsplit tree-ifcvt tree-vect tree-pcom tree-cunroll
+    tree-slp tree-ivopts tree-slsr tree-strlen tree-widening_mul tree-store-merging tree-tailc tree-uncprop tree-nrv
+    rtl-cse rtl-fwprop rtl-cprop rtl-ce rtl-loop2_invariant rtl-loop2_unroll rtl-stv rtl-dse rtl-ud_dce rtl-combine
+    rtl-bbpart rtl-postreload rtl-ree rtl-cmpelim rtl-csa rtl-compgotos rtl-peephole rtl-cprop_hardreg rtl-rtl_dce
+    rtl-bbro rtl-sched";
+
+pub struct Passes {
+    family: Family,
+    /// In the order in which they run on one source.
+    pub list: Vec<Pass>,
+}
+
+pub struct Pass {
+    pub name: String,
+    /// What it runs on, if the compiler counts each function and loop apart.
+    pub subject: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+enum Family {
+    Candor,
+    Clang,
+    Gcc,
+}
+
+impl Passes {
+    pub fn of(builder: &Builder, compiler: usize, source: usize) -> Result<Passes> {
+        let tested = &builder.tested[compiler];
+        let version = builder.execute(Command::new(&tested.program).args(&tested.flags).arg("--version"))?.stdout;
+        let (family, flags): (_, &[&str]) = match String::from_utf8_lossy(&version) {
+            text if text.contains("Back end: Candor") => (Family::Candor, &["-fpass-limit=0"]),
+            text if text.contains("clang") => (Family::Clang, &["-mllvm", "-opt-bisect-limit=-1"]),
+            text if text.contains("Free Software Foundation") => (Family::Gcc, &["-fdump-passes"]),
+            _ => bail!("only the passes of clang, gcc and Candor can be skipped"),
+        };
+        let said = builder.recompile(compiler, source, &Vec::from_iter(flags.iter().map(ToString::to_string)))?;
+        Ok(Passes { family, list: said.lines().filter_map(|line| family.pass(line)).collect() })
+    }
+
+    /// Whether [`Passes::limit`] is fit for a person to read. gcc needs a flag for each pass.
+    pub fn has_short_limits(&self) -> bool {
+        !matches!(self.family, Family::Gcc)
+    }
+
+    /// The flags under which only the first `count` run.
+    pub fn limit(&self, count: usize) -> Vec<String> {
+        match self.family {
+            Family::Candor => vec![format!("-fpass-limit={count}")],
+            Family::Clang => vec!["-mllvm".to_owned(), format!("-opt-bisect-limit={count}")],
+            Family::Gcc => self.list[count..].iter().map(|pass| format!("-fdisable-{}", pass.name)).collect(),
+        }
+    }
+}
+
+impl Family {
+    fn pass(self, line: &str) -> Option<Pass> {
+        let (name, subject) = match self {
+            Family::Candor => (line.strip_prefix("skipping pass ")?.split_once(": ")?.1, None),
+            Family::Clang => {
+                let (name, subject) =
+                    line.strip_prefix("BISECT: running pass (")?.split_once(") ")?.1.split_once(" on ")?;
+                (name, Some(subject.to_owned()))
+            }
+            Family::Gcc => {
+                let name = line.strip_suffix(":  ON")?.trim();
+                let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+                (GCC_OPTIONAL.split_whitespace().any(|optional| optional == stem).then_some(name)?, None)
+            }
+        };
+        Some(Pass { name: name.to_owned(), subject })
+    }
+}
