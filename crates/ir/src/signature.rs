@@ -68,8 +68,6 @@ bitflags::bitflags! {
         const RETURNS_TWICE = 1 << 7;
         /// It returns, given time.
         const WILL_RETURN = 1 << 8;
-        /// No exception leaves it.
-        const NO_UNWIND = 1 << 48;
         const NO_READS = 1 << 9;
         const NO_WRITES = 1 << 10;
         /// It is not the library function that its name suggests.
@@ -114,6 +112,8 @@ bitflags::bitflags! {
         /// Calling conventions in which the callee keeps nearly all general registers, and nearly none.
         const PRESERVE_MOST = 1 << 35;
         const PRESERVE_NONE = 1 << 36;
+        /// No exception leaves it.
+        const NO_UNWIND = 1 << 47;
         /// It is not the user's code, and gets the promises of `-O2` in a `-Og` build.
         const LIBRARY = 1 << 48;
     }
