@@ -1,8 +1,8 @@
 // targets: x86_64
 // error: missing_intrinsic.c:7
-// error: aesenc
-#include <wmmintrin.h>
+// error: extrq
+#include <ammintrin.h>
 
-__attribute__((target("aes"))) __m128i encrypt(__m128i block, __m128i key) {
-  return _mm_aesenc_si128(block, key);
+__attribute__((target("sse4a"))) __m128i field(__m128i bits, __m128i place) {
+  return _mm_extract_si64(bits, place);
 }

@@ -13,7 +13,7 @@ impl Legality for Aarch64 {
     }
 
     fn widest_access(&self) -> Type {
-        Type::F128
+        Type::Packed(128)
     }
 
     fn has_unchecked_jumps(&self) -> bool {
@@ -28,7 +28,7 @@ impl Legality for Aarch64 {
         Type::F128
     }
 
-    fn action(&self, Query { op, ty, argument, is_rotation }: Query) -> Action {
+    fn action(&self, Query { op, ty, argument, is_rotation, .. }: Query) -> Action {
         let involves = |float| ty == float || argument == float;
         let is_narrow = |ty: Type| ty.is_int() && ty.bits() < 32;
         match op {

@@ -8,7 +8,7 @@ mod immediate;
 mod intrinsics;
 mod legality;
 mod model;
-mod neon;
+mod native;
 mod opcode;
 mod peephole;
 mod print;
@@ -16,7 +16,7 @@ mod registers;
 mod select;
 mod vectors;
 
-/// Armv8.0-A, with the AAPCS64 as Linux has it.
+/// Armv8-A and its extensions, with the AAPCS64 as Linux has it.
 pub struct Aarch64;
 
 impl codegen::Target for Aarch64 {

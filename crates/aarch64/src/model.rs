@@ -29,15 +29,14 @@ fn only_computes(mnemonic: Mnemonic) -> bool {
         Landing | CallLanding | SaltWithPc | Sign | SignB | Authenticate | AuthenticateB => false,
         StripLr | Fence | LoadFence | Brk => false,
         Vector | Constant | FloatConstant | Address | Page => true,
-        _ => !mnemonic.row().text.is_empty(),
+        _ => !mnemonic.is_special(),
     }
 }
 
 impl Model for Aarch64 {
     fn usage(&self, function: &Editor, inst: &Inst) -> Usage {
         let row = mnemonic(inst).map(Mnemonic::row);
-        let sets_flags =
-            row.is_some_and(|row| matches!(row.text, "adds" | "subs" | "ands" | "ccmp" | "ccmn" | "fcmp" | "fccmp"));
+        let sets_flags = mnemonic(inst).is_some_and(Mnemonic::sets_flags);
         let tests_flags = row.is_some_and(|row| row.fields.contains(&Field::Condition));
         let bases = [MACHINE.stack_pointer, MACHINE.frame_pointer].map(|base| MACHINE.units(Place::Register(base)));
         let frame = if inst.names_slot() { bases[0] | bases[1] | function.frame.reserved } else { RegisterSet::EMPTY };

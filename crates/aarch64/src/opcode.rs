@@ -66,7 +66,7 @@ pub enum Field {
 
 pub struct Row {
     pub mnemonic: Mnemonic,
-    /// Empty if the encoder has code of its own for the instruction.
+    /// Empty if [`Mnemonic::is_special`].
     pub text: &'static str,
     pub bits: u32,
     /// The bits that are added for [`Size::X`].
@@ -243,8 +243,10 @@ instructions! {
     StripLr      "hint"   0xd503_20ff 0, &[Word("#7")];
     Nop          "nop"    0xd503_201f 0, &[];
     =>
-    /// Result, any tied source, a row of [`crate::neon::ROWS`], an arrangement, an immediate, and the other sources.
+    /// Result, any tied source, a row of [`crate::native::ROWS`], an arrangement, an immediate, and the other sources.
     Vector;
+    /// As `Vector`, for a row that has an effect.
+    System;
     /// Result: the address of the instruction that signed the return address.
     SigningAddress;
     /// Result, bits. It takes up to four instructions.
@@ -311,6 +313,17 @@ instructions! {
 impl Mnemonic {
     pub fn row(self) -> &'static Row {
         &ROWS[self as usize]
+    }
+
+    /// The encoder has code of its own for it.
+    pub fn is_special(self) -> bool {
+        self as usize >= Mnemonic::Vector as usize
+    }
+
+    pub fn sets_flags(self) -> bool {
+        use Mnemonic::*;
+        matches!(self, Adds | Subs | Ands | SubsExtended | AddsImm | SubsImm | AndsImm)
+            || matches!(self, Ccmp | CcmpImm | CcmnImm | Fcmp | FcmpZero | Fccmp)
     }
 
     pub fn inst(self, size: Size, operands: &[Operand]) -> Inst {

@@ -1,11 +1,12 @@
 //! Builds operations on vectors from the instructions of NEON.
 
-use crate::{Aarch64, neon};
+use crate::Aarch64;
+use crate::native::{self, Name, Name::*};
 use codegen::{Packer, Shuffle, Vectors};
-use ir::Binary::*;
+use ir::Binary::{AShr, Add, And, FAdd, FDiv, FMax, FMin, FMul, FSub, LShr, Mul, Or, Shl, Sub, Xor};
 use ir::Conversion::*;
 use ir::Unary::*;
-use ir::{Condition, FloatCondition, Native, Op, Type};
+use ir::{Condition, Features, FloatCondition, Native, Op, Type};
 use mir::Value;
 
 /// A vector of this many bytes, with integer lanes of `width` bytes.
@@ -15,49 +16,49 @@ fn lanes_of(width: usize, bytes: usize) -> Type {
 
 /// The instruction, if it exists for these lanes.
 fn try_emit(packer: &mut Packer, native: Native, result: Type, args: &[Value]) -> Option<Value> {
-    neon::find(native).map(|_| packer.emit(native, result, args))
+    native::find(native, packer.features()).map(|_| packer.emit(native, result, args))
 }
 
 /// The instruction that does an operation to each lane, and whether it is one that knows only bytes.
-fn lane_wise(op: Op) -> Option<(&'static str, bool)> {
+fn lane_wise(op: Op) -> Option<(Name, bool)> {
     let name = match op {
-        Op::Select => return Some(("bsl", true)),
-        Op::Binary(And) => return Some(("and", true)),
-        Op::Binary(Or) => return Some(("orr", true)),
-        Op::Binary(Xor) => return Some(("eor", true)),
-        Op::Binary(Add) => "add",
-        Op::Binary(Sub) => "sub",
-        Op::Binary(Mul) => "mul",
-        Op::Binary(Shl) => "ushl",
-        Op::Binary(FAdd) => "fadd",
-        Op::Binary(FSub) => "fsub",
-        Op::Binary(FMul) => "fmul",
-        Op::Binary(FDiv) => "fdiv",
-        Op::Binary(FMin) => "fminnm",
-        Op::Binary(FMax) => "fmaxnm",
-        Op::Unary(LeadingZeros) => "clz",
-        Op::Unary(CountOnes) => "cnt",
-        Op::Unary(ReverseBits) => "rbit",
-        Op::Unary(FNeg) => "fneg",
-        Op::Unary(FAbs) => "fabs",
-        Op::Unary(Sqrt) => "fsqrt",
-        Op::Unary(Floor) => "frintm",
-        Op::Unary(Ceil) => "frintp",
-        Op::Unary(FTrunc) => "frintz",
-        Op::Unary(Rint) => "frintx",
-        Op::Unary(Round) => "frinta",
-        Op::Compare(Condition::Eq) => "cmeq",
-        Op::Compare(Condition::SGt) => "cmgt",
-        Op::Compare(Condition::SGe) => "cmge",
-        Op::Compare(Condition::UGt) => "cmhi",
-        Op::Compare(Condition::UGe) => "cmhs",
-        Op::FloatCompare(FloatCondition::EQUAL) => "fcmeq",
-        Op::FloatCompare(FloatCondition::GREATER) => "fcmgt",
-        Op::FloatCompare(it) if it == FloatCondition::GREATER | FloatCondition::EQUAL => "fcmge",
-        Op::Convert(SignedToFloat) => "scvtf",
-        Op::Convert(UnsignedToFloat) => "ucvtf",
-        Op::Convert(FloatToSigned) => "fcvtzs",
-        Op::Convert(FloatToUnsigned) => "fcvtzu",
+        Op::Select => return Some((Bsl, true)),
+        Op::Binary(And) => return Some((Name::And, true)),
+        Op::Binary(Or) => return Some((Orr, true)),
+        Op::Binary(Xor) => return Some((Eor, true)),
+        Op::Binary(Add) => Name::Add,
+        Op::Binary(Sub) => Name::Sub,
+        Op::Binary(Mul) => Name::Mul,
+        Op::Binary(Shl) => Ushl,
+        Op::Binary(FAdd) => Fadd,
+        Op::Binary(FSub) => Fsub,
+        Op::Binary(FMul) => Fmul,
+        Op::Binary(FDiv) => Fdiv,
+        Op::Binary(FMin) => Fminnm,
+        Op::Binary(FMax) => Fmaxnm,
+        Op::Unary(LeadingZeros) => Clz,
+        Op::Unary(CountOnes) => Cnt,
+        Op::Unary(ReverseBits) => Rbit,
+        Op::Unary(FNeg) => Fneg,
+        Op::Unary(FAbs) => Fabs,
+        Op::Unary(Sqrt) => Fsqrt,
+        Op::Unary(Floor) => Frintm,
+        Op::Unary(Ceil) => Frintp,
+        Op::Unary(FTrunc) => Frintz,
+        Op::Unary(Rint) => Frintx,
+        Op::Unary(Round) => Frinta,
+        Op::Compare(Condition::Eq) => Cmeq,
+        Op::Compare(Condition::SGt) => Cmgt,
+        Op::Compare(Condition::SGe) => Cmge,
+        Op::Compare(Condition::UGt) => Cmhi,
+        Op::Compare(Condition::UGe) => Cmhs,
+        Op::FloatCompare(FloatCondition::EQUAL) => Fcmeq,
+        Op::FloatCompare(FloatCondition::GREATER) => Fcmgt,
+        Op::FloatCompare(it) if it == FloatCondition::GREATER | FloatCondition::EQUAL => Fcmge,
+        Op::Convert(SignedToFloat) => Scvtf,
+        Op::Convert(UnsignedToFloat) => Ucvtf,
+        Op::Convert(FloatToSigned) => Fcvtzs,
+        Op::Convert(FloatToUnsigned) => Fcvtzu,
         _ => return None,
     };
     Some((name, false))
@@ -65,57 +66,52 @@ fn lane_wise(op: Op) -> Option<(&'static str, bool)> {
 
 fn shift(packer: &mut Packer, op: ir::Binary, ty: Type, [vector, amounts]: [Value; 2]) -> Option<Value> {
     let (by_constant, by_lanes) = match op {
-        Shl => ("shl", None),
-        LShr => ("ushr", Some("ushl")),
-        _ => ("sshr", Some("sshl")),
+        Shl => (Name::Shl, None),
+        LShr => (Ushr, Some(Ushl)),
+        _ => (Sshr, Some(Sshl)),
     };
     let amount = packer.splat_of(ty, amounts).and_then(|amount| packer.known(amount));
-    amount.and_then(|amount| try_emit(packer, Native::new(by_constant, ty, amount as u8), ty, &[vector])).or_else(
-        || {
-            // A shift left by a negative amount goes right.
-            let name = by_lanes?;
-            let negated = packer.emit(Native::new("neg", ty, 0), ty, &[amounts]);
-            Some(packer.emit(Native::new(name, ty, 0), ty, &[vector, negated]))
-        },
-    )
+    amount.and_then(|amount| try_emit(packer, by_constant.on(ty, amount as u8), ty, &[vector])).or_else(|| {
+        // A shift left by a negative amount goes right.
+        let name = by_lanes?;
+        let negated = packer.emit(Neg.on(ty, 0), ty, &[amounts]);
+        Some(packer.emit(name.on(ty, 0), ty, &[vector, negated]))
+    })
 }
 
 /// One instruction for an operation together with those that compute its arguments.
 fn fused(packer: &mut Packer, op: Op, ty: Type, args: &[Value]) -> Option<Value> {
-    let made_by = |name, on, vector| packer.made_by(Native::new(name, on, 0), vector);
+    let made_by = |name: Name, on, vector| packer.made_by(name.on(on, 0), vector);
     let bytes = lanes_of(1, ty.bytes() as usize);
     let (name, on, args) = match (op, args) {
-        (Op::MulAdd, &[a, b, addend]) => match (made_by("fneg", ty, a), made_by("fneg", ty, b)) {
-            (Some(a), _) => ("fmls", ty, vec![addend, a[0], b]),
-            (_, Some(b)) => ("fmls", ty, vec![addend, a, b[0]]),
-            _ => ("fmla", ty, vec![addend, a, b]),
+        (Op::MulAdd, &[a, b, addend]) => match (made_by(Fneg, ty, a), made_by(Fneg, ty, b)) {
+            (Some(a), _) => (Fmls, ty, vec![addend, a[0], b]),
+            (_, Some(b)) => (Fmls, ty, vec![addend, a, b[0]]),
+            _ => (Fmla, ty, vec![addend, a, b]),
         },
-        (Op::Binary(Xor), &[a, b]) if packer.known(b)?.trailing_ones() >= ty.bits() => ("not", bytes, vec![a]),
+        (Op::Binary(Xor), &[a, b]) if packer.known(b)?.trailing_ones() >= ty.bits() => (Not, bytes, vec![a]),
         (Op::Binary(And), &[a, b]) => {
-            let without = |kept, dropped| Some(vec![kept, made_by("not", bytes, dropped)?[0]]);
-            ("bic", bytes, without(a, b).or_else(|| without(b, a))?)
+            let without = |kept, dropped| Some(vec![kept, made_by(Not, bytes, dropped)?[0]]);
+            (Bic, bytes, without(a, b).or_else(|| without(b, a))?)
         }
-        (Op::Binary(Sub), &[a, b]) if packer.known(a) == Some(0) => ("neg", ty, vec![b]),
+        (Op::Binary(Sub), &[a, b]) if packer.known(a) == Some(0) => (Neg, ty, vec![b]),
         (Op::Binary(op @ (Add | Sub)), &[a, b]) => {
             let narrow = Type::int(ty.lane().bits() / 2).repeated(ty.lanes());
-            let products = [
-                ("mul", ty, ["mla", "mls"]),
-                ("smull", narrow, ["smlal", "smlsl"]),
-                ("umull", narrow, ["umlal", "umlsl"]),
-            ];
+            let products =
+                [(Name::Mul, ty, [Mla, Mls]), (Smull, narrow, [Smlal, Smlsl]), (Umull, narrow, [Umlal, Umlsl])];
             let accumulated = products.into_iter().find_map(|(product, on, names)| {
                 made_by(product, on, b).map(|factors| (names, on, vec![a, factors[0], factors[1]]))
             });
             let widened = |(extension, names)| {
                 Some((names, narrow, vec![made_by(extension, narrow, a)?[0], made_by(extension, narrow, b)?[0]]))
             };
-            let extensions = [("sshll", ["saddl", "ssubl"]), ("ushll", ["uaddl", "usubl"])];
+            let extensions = [(Sshll, [Saddl, Ssubl]), (Ushll, [Uaddl, Usubl])];
             let (names, on, args) = accumulated.or_else(|| extensions.into_iter().find_map(widened))?;
             (names[usize::from(op == Sub)], on, args)
         }
         _ => return None,
     };
-    try_emit(packer, Native::new(name, on, 0), ty, &args)
+    try_emit(packer, name.on(on, 0), ty, &args)
 }
 
 /// For each lane of the result: which operand, and which lane of it.
@@ -127,23 +123,27 @@ fn permutation(shuffle: &Shuffle, width: usize) -> Option<(Native, Vec<Value>)> 
     let (on, count, first) = (lanes_of(width, bytes), bytes / width, shuffle.lane(width, 0));
     let joined = |lane: usize| (lane / count, lane % count);
     let reversed = |bytes: usize| move |index: usize| (0, index ^ (bytes / width).saturating_sub(1));
-    let patterns: [(&str, usize, Pattern); 10] = [
-        ("dup", 1, &|_| (0, first)),
-        ("zip1", 2, &|index| (index % 2, index / 2)),
-        ("zip2", 2, &|index| (index % 2, (count + index) / 2)),
-        ("uzp1", 2, &|index| joined(2 * index)),
-        ("uzp2", 2, &|index| joined(2 * index + 1)),
-        ("trn1", 2, &|index| (index % 2, index & !1)),
-        ("trn2", 2, &|index| (index % 2, index | 1)),
-        ("rev16", 1, &reversed(2)),
-        ("rev32", 1, &reversed(4)),
-        ("rev64", 1, &reversed(8)),
+    let patterns: [(Name, usize, Pattern); 10] = [
+        (Dup, 1, &|_| (0, first)),
+        (Zip1, 2, &|index| (index % 2, index / 2)),
+        (Zip2, 2, &|index| (index % 2, (count + index) / 2)),
+        (Uzp1, 2, &|index| joined(2 * index)),
+        (Uzp2, 2, &|index| joined(2 * index + 1)),
+        (Trn1, 2, &|index| (index % 2, index & !1)),
+        (Trn2, 2, &|index| (index % 2, index | 1)),
+        (Rev16, 1, &reversed(2)),
+        (Rev32, 1, &reversed(4)),
+        (Rev64, 1, &reversed(8)),
     ];
     // One lane of 64 bits has no arrangement of its own.
     let patterns = &patterns[..if count == 1 { 1 } else { patterns.len() }];
     patterns.iter().find_map(|&(name, operands, pattern)| {
-        let native = Native::new(name, on, if name == "dup" { first as u8 } else { 0 });
-        Some((native, shuffle.fit(width, pattern).filter(|_| neon::find(native).is_some())?[..operands].to_vec()))
+        let native = name.on(on, if name == Dup { first as u8 } else { 0 });
+        Some((
+            native,
+            shuffle.fit(width, pattern).filter(|_| native::find(native, Features::empty()).is_some())?[..operands]
+                .to_vec(),
+        ))
     })
 }
 
@@ -155,22 +155,24 @@ impl Vectors for Aarch64 {
         };
         let (name, on) = match op {
             _ if direct.is_some() => return direct,
-            Op::Convert(ZeroExtend) => ("ushll", from),
-            Op::Convert(SignExtend) => ("sshll", from),
+            Op::Convert(ZeroExtend) => (Ushll, from),
+            Op::Convert(SignExtend) => (Sshll, from),
             Op::Convert(Truncate) => {
-                let shifted = |amount| Some((amount, packer.made_by(Native::new("ushr", from, amount), args[0])?));
+                let shifted = |amount| Some((amount, packer.made_by(Ushr.on(from, amount), args[0])?));
                 if let Some((amount, source)) = (1..=to.lane().bits() as u8).find_map(shifted) {
-                    return try_emit(packer, Native::new("shrn", to, amount), to, &source);
+                    return try_emit(packer, Shrn.on(to, amount), to, &source);
                 }
-                ("xtn", to)
+                (Xtn, to)
             }
-            Op::Convert(FloatResize) if from.bits() < to.bits() => ("fcvtl", from),
-            Op::Convert(FloatResize) => ("fcvtn", to),
+            Op::Convert(FloatResize) if from.lane() == Type::F16 => (FcvtlHalf, from),
+            Op::Convert(FloatResize) if to.lane() == Type::F16 => (FcvtnHalf, to),
+            Op::Convert(FloatResize) if from.bits() < to.bits() => (Fcvtl, from),
+            Op::Convert(FloatResize) => (Fcvtn, to),
             _ if from.bits() != to.bits() => return None,
             _ => lane_wise(op)
                 .map(|(name, on_bytes)| (name, if on_bytes { lanes_of(1, to.bytes() as usize) } else { from }))?,
         };
-        try_emit(packer, Native::new(name, on, 0), to, args)
+        try_emit(packer, name.on(on, 0), to, args)
     }
 
     fn shuffle(&self, packer: &mut Packer, shuffle: &Shuffle) -> Option<Value> {
@@ -185,7 +187,7 @@ impl Vectors for Aarch64 {
         for (on, size) in [(ty, count), (whole, 16)] {
             let fit = |start: usize| Some((start, shuffle.fit(1, |at| ((start + at) / size, (start + at) % size))?));
             if let Some((start, sources)) = (1..size).find_map(fit) {
-                return Some(packer.emit(Native::new("ext", on, start as u8), ty, &sources));
+                return Some(packer.emit(Ext.on(on, start as u8), ty, &sources));
             }
         }
         // An index past the table gives zero in the first look-up, and changes nothing in the second.
@@ -195,7 +197,7 @@ impl Vectors for Aarch64 {
             if shuffle.bytes.iter().any(|from| index(from).is_some()) {
                 let indices = shuffle.bytes.iter().rev().fold(0, |high, from| high << 8 | index(from).unwrap_or(0xff));
                 let args: Vec<_> = result.into_iter().chain([source, packer.constant(ty, indices)]).collect();
-                result = Some(packer.emit(Native::new(if result.is_some() { "tbx" } else { "tbl" }, ty, 0), ty, &args));
+                result = Some(packer.emit((if result.is_some() { Tbx } else { Tbl }).on(ty, 0), ty, &args));
             }
         }
         result
@@ -203,12 +205,12 @@ impl Vectors for Aarch64 {
 
     fn extract(&self, packer: &mut Packer, ty: Type, vector: Value, index: u32) -> Value {
         let on = lanes_of(ty.lane().bytes() as usize, 8);
-        packer.emit(Native::new(if ty.lane().is_int() { "umov" } else { "dup" }, on, index as u8), ty.lane(), &[vector])
+        packer.emit((if ty.lane().is_int() { Umov } else { Dup }).on(on, index as u8), ty.lane(), &[vector])
     }
 
     fn insert(&self, packer: &mut Packer, ty: Type, vector: Value, lane: Value, index: u32) -> Option<Value> {
         let on = lanes_of(ty.lane().bytes() as usize, 16);
-        let native = Native::new(if ty.lane().is_int() { "ins.r" } else { "ins" }, on, index as u8);
+        let native = (if ty.lane().is_int() { InsR } else { Ins }).on(on, index as u8);
         Some(packer.emit(native, ty, &[vector, lane]))
     }
 
@@ -218,7 +220,7 @@ impl Vectors for Aarch64 {
         let commonest = commonest.expect("a lane is defined");
         let mut vector = match packer.known(commonest) {
             Some(bits) => packer.splat_constant(ty, bits),
-            None => packer.emit(Native::new(if ty.lane().is_int() { "dup.r" } else { "dup" }, ty, 0), ty, &[commonest]),
+            None => packer.emit((if ty.lane().is_int() { DupR } else { Dup }).on(ty, 0), ty, &[commonest]),
         };
         for (index, lane) in (0..).zip(lanes).filter_map(|(index, lane)| Some((index, (*lane)?))) {
             if lane != commonest {

@@ -17,6 +17,8 @@ pub struct Facts {
     /// As target triples spell it.
     pub name: &'static str,
     pub has_gnu_assembler: bool,
+    /// With these it takes the instructions of every extension.
+    pub assembler_flags: &'static [&'static str],
     pub architecture: object::Architecture,
     pub header_flags: u32,
     pub address_size: u8,
@@ -46,6 +48,7 @@ pub struct Facts {
 const X64: Facts = Facts {
     name: "x86_64",
     has_gnu_assembler: true,
+    assembler_flags: &[],
     architecture: object::Architecture::X86_64,
     header_flags: 0,
     address_size: 8,
@@ -74,6 +77,7 @@ const X64: Facts = Facts {
 const AARCH64: Facts = Facts {
     name: "aarch64",
     has_gnu_assembler: true,
+    assembler_flags: &["-march=all"],
     architecture: object::Architecture::Aarch64,
     header_flags: 0,
     address_size: 8,
@@ -102,6 +106,7 @@ const R_HEX_32_PCREL: u32 = 31;
 const HEXAGON: Facts = Facts {
     name: "hexagon",
     has_gnu_assembler: false,
+    assembler_flags: &[],
     architecture: object::Architecture::Hexagon,
     header_flags: EF_HEXAGON_MACH_V67,
     address_size: 4,

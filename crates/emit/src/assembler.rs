@@ -13,7 +13,8 @@ pub fn assemble(facts: &Facts, text: &[u8]) -> Result<Vec<u8>, Error> {
     }
     let is_native = facts.name == std::env::consts::ARCH;
     let program = if is_native { "as".to_owned() } else { format!("{}-linux-gnu-as", facts.name) };
-    run(&program, text).unwrap_or_else(|error| Err(Error::new(format!("cannot run `{program}`: {error}"))))
+    run(&program, facts.assembler_flags, text)
+        .unwrap_or_else(|error| Err(Error::new(format!("cannot run `{program}`: {error}"))))
 }
 
 /// The most bytes that a statement of inline assembly takes, wherever it starts.
@@ -27,12 +28,16 @@ pub fn assembled_size(unit: &Unit, statement: &str) -> Result<u32, Error> {
 }
 
 /// Both files are nameless, so an interrupt leaves nothing behind.
-fn run(program: &str, text: &[u8]) -> io::Result<Result<Vec<u8>, Error>> {
+fn run(program: &str, flags: &[&str], text: &[u8]) -> io::Result<Result<Vec<u8>, Error>> {
     let (mut input, mut output) = (tempfile::tempfile()?, tempfile::tempfile()?);
     input.write_all(text)?;
     input.rewind()?;
-    let ended =
-        Command::new(program).args(["-o", "/proc/self/fd/1"]).stdin(input).stdout(output.try_clone()?).output()?;
+    let ended = Command::new(program)
+        .args(flags)
+        .args(["-o", "/proc/self/fd/1"])
+        .stdin(input)
+        .stdout(output.try_clone()?)
+        .output()?;
     if !ended.status.success() {
         let complaint = String::from_utf8_lossy(&ended.stderr);
         return Ok(Err(Error::new(format!("`{program}` refuses the assembly text:\n{}", complaint.trim_end()))));

@@ -1,6 +1,8 @@
 //! Writes instructions one after another, for whoever lowers something to the IR.
 
-use crate::{Access, Binary, Condition, Conversion, Flags, Inst, Op, Type, Value};
+use crate::{
+    Access, Binary, Condition, Conversion, Detail, Flags, Inst, Native, Op, Param, Results, Signature, Type, Value,
+};
 
 /// A place where instructions are appended. Nothing is simplified on the way.
 pub trait Build {
@@ -20,6 +22,19 @@ pub trait Build {
 
     fn emit(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
         self.add(Inst::new(op, ty, args))
+    }
+
+    /// An instruction of the target, and what takes its results if it has several.
+    fn native(&mut self, native: Native, results: &[Type], args: &[Value]) -> Results {
+        let mut inst = Inst::new(Op::Native(native), Type::Void, args);
+        if let &[ty] = results {
+            return Results::from_slice(&[self.add(Inst { ty, ..inst })]);
+        } else if !results.is_empty() {
+            let results = results.iter().copied().map(Param::plain).collect();
+            inst = inst.with_detail(Detail::Call(Signature { results, ..Signature::default() }));
+        }
+        let inst = self.add(inst);
+        (0..).zip(results).map(|(index, &ty)| self.emit(Op::Result(index), ty, &[inst])).collect()
     }
 
     /// A scalar, or a vector with this in every lane.

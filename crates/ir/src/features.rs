@@ -40,6 +40,13 @@ bitflags::bitflags! {
         const RDRND = 1 << 32;
         const RDSEED = 1 << 33;
         const CX16 = 1 << 34;
+        const XSAVEOPT = 1 << 35;
+        const XSAVEC = 1 << 36;
+        const XSAVES = 1 << 37;
+        const FSGSBASE = 1 << 38;
+        const RDPID = 1 << 39;
+        const CLFLUSHOPT = 1 << 40;
+        const CLWB = 1 << 41;
 
         // Both
         const AES = 1 << 48;
@@ -56,6 +63,9 @@ bitflags::bitflags! {
 }
 
 impl Features {
+    /// SSE2 on x86-64, and Armv8.0-A with NEON on AArch64.
+    pub const BASELINE: Features = Features::empty();
+
     /// Those that a list such as `+sse4.1,-avx` turns on. Any other extension is one that Candor never uses.
     pub fn listed(list: &str) -> Features {
         let enabled = list.split(',').filter_map(|item| item.strip_prefix('+'));

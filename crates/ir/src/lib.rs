@@ -30,7 +30,7 @@ pub use features::Features;
 pub use function::{Args, Code, Detail, Function, Inst, Lifetime, SlotData};
 pub use ghosts::Ghosts;
 pub use module::*;
-pub use native::{InstructionSet, Intrinsic, Native, NativeName, Results};
+pub use native::{Effects, Instruction, InstructionSet, Intrinsic, Masking, Native, Results, Rounding};
 pub use op::*;
 pub use signature::*;
 pub use types::{Bits, Scalar, Type};

@@ -3,9 +3,15 @@
 use crate::{Asm, AsmOperand, Build, Detail, Features, Inst, Op, Type, Value};
 use smallvec::SmallVec;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 /// All that a reader asks of a target.
 pub trait InstructionSet: Sync {
+    /// All that a [`Native`] can name, but for [`Instruction::LOW`].
+    fn instructions(&self) -> &'static [Instruction] {
+        &[]
+    }
+
     /// Writes the instructions for an intrinsic, if the target has its own way to do it. The reader asks before it
     /// spells out a general intrinsic such as `smin`, and checks the types of the results.
     fn intrinsic(&self, build: &mut dyn Build, call: &Intrinsic) -> Option<Results>;
@@ -61,44 +67,103 @@ impl Intrinsic<'_> {
 
 pub type Results = SmallVec<[Value; 2]>;
 
-/// A vector instruction, which the target finds by its name. It reads and writes the low bits of whole registers, so
-/// its operands may have any types that such registers hold.
+/// What is known of a target's instruction outside the target.
+pub struct Instruction {
+    /// For the text forms.
+    pub name: &'static str,
+    /// Its row in the target's table.
+    pub number: u16,
+    pub effects: Effects,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Effects {
+    /// Its result depends on its arguments alone.
+    None,
+    /// It reads or changes the processor's state, and keeps its order with every access to memory.
+    Processor,
+    /// It may also read or write any memory, and fault.
+    Memory,
+}
+
+/// One instruction of the target. It reads and writes the low bits of whole registers, so its operands may have any
+/// types that such registers hold.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct Native {
-    pub name: NativeName,
-    /// The vector that it works on, where the name leaves that open.
+    pub instruction: &'static Instruction,
+    /// The vector that it works on, where the instruction leaves that open.
     pub on: Type,
     pub immediate: u8,
+    pub masking: Masking,
+    pub rounding: Rounding,
 }
 
-/// Short enough to lie in an operation.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct NativeName([u8; 12]);
+/// What becomes of the lanes that the last argument, a mask, leaves out.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Masking {
+    /// There is no mask.
+    None,
+    /// They are those of the first argument.
+    Merge,
+    Zero,
+}
+
+/// Any but the current mode also keeps the instruction from raising floating-point exceptions.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Rounding {
+    Current,
+    Nearest,
+    Down,
+    Up,
+    TowardZero,
+}
+
+impl Masking {
+    pub const ALL: [Masking; 3] = [Masking::None, Masking::Merge, Masking::Zero];
+}
+
+impl Rounding {
+    pub const ALL: [Rounding; 5] =
+        [Rounding::Current, Rounding::Nearest, Rounding::Down, Rounding::Up, Rounding::TowardZero];
+}
+
+impl Instruction {
+    /// Every target with vectors has this one. It gives the low bits of its argument, and any above them are undefined.
+    pub const LOW: &Instruction = &Instruction { name: "Low", number: u16::MAX, effects: Effects::None };
+}
 
 impl Native {
-    /// Every target with vectors has this one. It gives the low bits of its argument.
-    pub const LOW: &str = "low";
+    pub fn new(instruction: &'static Instruction) -> Native {
+        Native { instruction, on: Type::Void, immediate: 0, masking: Masking::None, rounding: Rounding::Current }
+    }
 
-    /// A name that is too long is cut, and so is no instruction's.
-    pub fn new(name: &str, on: Type, immediate: u8) -> Native {
-        Native { name: NativeName::new(name), on, immediate }
+    pub fn is_pure(self) -> bool {
+        self.instruction.effects == Effects::None
     }
 }
 
-impl NativeName {
-    pub fn new(name: &str) -> NativeName {
-        let mut bytes = [0; _];
-        bytes.iter_mut().zip(name.bytes().filter(u8::is_ascii_graphic)).for_each(|(place, byte)| *place = byte);
-        NativeName(bytes)
-    }
-
-    pub fn as_str(&self) -> &str {
-        str::from_utf8(&self.0).expect("a name is ASCII").trim_end_matches('\0')
+impl PartialEq for Instruction {
+    fn eq(&self, other: &Self) -> bool {
+        self.number == other.number
     }
 }
 
-impl fmt::Debug for NativeName {
+impl Eq for Instruction {}
+
+impl Hash for Instruction {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.number.hash(state);
+    }
+}
+
+impl fmt::Display for Instruction {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.as_str())
+        f.write_str(&self.name.to_ascii_lowercase())
+    }
+}
+
+impl fmt::Debug for Instruction {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }

@@ -43,7 +43,8 @@ pub enum Op {
     InsertLane,
     /// Two vectors, with [`Detail::Lanes`](crate::Detail::Lanes).
     Shuffle,
-    /// The instruction's sources, starting with the one that it overwrites, if any.
+    /// The instruction's sources, starting with the one that it overwrites, if any. One that has an effect may have
+    /// no result, or several, as a call does.
     Native(Native),
     /// Value, expected constant: the value. Passes turn it into the likelihood of edges.
     Expect,
@@ -315,7 +316,8 @@ impl Op {
         use Op::*;
         matches!(self, Unary(_) | Binary(_) | Offset | Compare(_) | FloatCompare(_) | Overflows(_) | Convert(_))
             || matches!(self, Select | FunnelLeft | FunnelRight | ThreadLocal(_) | Expect | Copy)
-            || matches!(self, MulAdd | Concat | ExtractLane | InsertLane | Shuffle | Native(_))
+            || matches!(self, MulAdd | Concat | ExtractLane | InsertLane | Shuffle)
+            || matches!(self, Native(native) if native.is_pure())
     }
 
     /// It must run even if nothing uses its result. For a call, see [`Inst::has_effect`](crate::Inst::has_effect).

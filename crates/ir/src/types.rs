@@ -19,6 +19,11 @@ pub enum Type {
     Void,
     Scalar(Scalar),
     Vector(Scalar, u16),
+    /// This many bits of a vector register, from 64 to 512, with no lanes. Legalisation keeps vectors in these, and
+    /// only a target's own instructions compute them. A constant of more than 128 bits repeats those.
+    Packed(u16),
+    /// This many bits of a mask register.
+    Mask(u16),
 }
 
 impl Scalar {
@@ -57,6 +62,7 @@ impl Type {
             Type::Void => 0,
             Type::Scalar(scalar) => scalar.bits(),
             Type::Vector(lane, count) => lane.bits() * u32::from(count),
+            Type::Packed(bits) | Type::Mask(bits) => bits.into(),
         }
     }
 
@@ -91,7 +97,7 @@ impl Type {
     pub const fn repeated(self, count: u32) -> Type {
         match self {
             Type::Scalar(lane) | Type::Vector(lane, _) => Type::Vector(lane, count as u16),
-            Type::Void => self,
+            _ => self,
         }
     }
 
@@ -104,7 +110,7 @@ impl Type {
 
     /// Clears the bits above a scalar's width.
     pub fn truncate(self, bits: u128) -> u128 {
-        bits & (u128::MAX >> (128 - self.bits()))
+        bits & (u128::MAX >> 128u32.saturating_sub(self.bits()))
     }
 
     /// Reads a scalar's bits as a signed number.
@@ -121,6 +127,8 @@ impl fmt::Display for Type {
             Type::Scalar(Scalar::Int(bits)) => write!(f, "i{bits}"),
             Type::Scalar(float) => write!(f, "f{}", float.bits()),
             Type::Vector(_, count) => write!(f, "{}x{count}", self.lane()),
+            Type::Packed(bits) => write!(f, "vec{bits}"),
+            Type::Mask(bits) => write!(f, "mask{bits}"),
         }
     }
 }

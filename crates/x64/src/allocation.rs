@@ -1,8 +1,10 @@
 //! Which operands the register allocator may exchange, or leave in memory.
 
 use crate::X64;
+use crate::native::{Choice, Encoding};
 use crate::opcode::Mnemonic::*;
 use crate::opcode::{FlagUse, Form, Width};
+use ir::Rounding;
 use mir::{Code, Editor, Inst, InstId, Role};
 
 impl codegen::Allocation for X64 {
@@ -39,6 +41,13 @@ impl codegen::Allocation for X64 {
         };
         match (form.mnemonic, reg.role) {
             (Add | Sub | And | Or | Xor | Neg | Not | Shl | Shr | Sar | Rol | Ror, Role::Tied(_)) => fills_slot(),
+            (Packed, Role::Use) if is_last => {
+                let (choice, at) = Choice::of(inst);
+                let bytes = choice.form(function.signature.features, form.width).memory_bytes;
+                let held = reg.value.map(|value| function.values[value].ty.bytes());
+                let is_plain = choice.native.is_pure() && choice.native.rounding == Rounding::Current;
+                is_plain && choice.encoding != Encoding::Legacy && operand > at && bytes.is_some() && bytes == held
+            }
             (Cmp | Test, Role::Use) => inst.operands[0] != inst.operands[1],
             (Add | Sub | And | Or | Xor | Imul | ImulBy | MulWide | ImulWide | Div | Idiv, Role::Use) => is_last,
             (Movzx | Movsx | Movsxq | Cmov | Bsf | Bsr | Tzcnt | JumpTo, Role::Use) => is_last,

@@ -1,7 +1,7 @@
-//! Integers live in the general registers, and floating-point numbers in the vector registers.
+//! Integers live in the general registers, and floating-point numbers and vectors in the vector registers.
 
 use crate::X64;
-use crate::registers::{GENERAL_BANK, VECTOR_BANK};
+use crate::registers::{GENERAL_BANK, MASK_BANK, VECTOR_BANK};
 use codegen::{Alternative, Banks};
 use ir::{Op, Type};
 use mir::Bank;
@@ -9,7 +9,11 @@ use smallvec::SmallVec;
 
 impl Banks for X64 {
     fn default_bank(&self, ty: Type) -> Bank {
-        if ty.is_int() { GENERAL_BANK } else { VECTOR_BANK }
+        match ty {
+            Type::Mask(_) => MASK_BANK,
+            _ if ty.is_int() => GENERAL_BANK,
+            _ => VECTOR_BANK,
+        }
     }
 
     fn copy_cost(&self) -> f32 {

@@ -8,7 +8,7 @@ use crate::registers::{MACHINE, R11, RBP, RBX, RCX, RSP, unit};
 use codegen::encode::FrameState;
 use codegen::frame::{Framing, Locals, realignment};
 pub use codegen::frame::{read, write};
-use ir::Attributes;
+use ir::{Attributes, Features, SlotData, Type};
 use mir::{Editor, Inst, Operand, Place, Register, SlotAddress, Traits};
 
 pub const STACK_ALIGNMENT: u32 = 16;
@@ -22,7 +22,17 @@ const UNROLLED_PROBES: u64 = 4;
 /// Addresses the slots of a frame that is both aligned at run time and dynamic.
 const BASE_POINTER: Register = RBX;
 
+/// The bytes of the function's widest vector, if that is more than an `xmm` register has.
+pub fn wide_vector_bytes(function: &Editor) -> Option<u32> {
+    let widths = function.values.values().filter(|data| matches!(data.ty, Type::Packed(129..)));
+    function.signature.features.contains(Features::AVX).then(|| widths.map(|data| data.ty.bytes()).max())?
+}
+
 pub fn plan(function: &mut Editor) {
+    // Spill slots come later, when it is too late to reserve a frame pointer for aligning them.
+    if let Some(bytes) = wide_vector_bytes(function) {
+        function.slots.push(SlotData::new(0, bytes));
+    }
     let (code, attributes) = (function.code(), function.signature.attributes);
     let makes_calls = || code.all_insts().any(|id| code[id].traits.contains(Traits::CALL) && !code[id].is_terminator());
     let is_realigned = realignment(function, STACK_ALIGNMENT).is_some();

@@ -1,10 +1,10 @@
-//! Which operations baseline x86-64 has, on which types.
+//! Which operations x86-64 has, on which types.
 
 use crate::X64;
 use codegen::{Action, Legality, Query, Vectors};
 use ir::Binary::*;
 use ir::Unary::*;
-use ir::{Conversion, Op, Type};
+use ir::{Conversion, Features, Op, Type};
 
 impl Legality for X64 {
     fn widest_integer(&self) -> Type {
@@ -12,7 +12,7 @@ impl Legality for X64 {
     }
 
     fn widest_access(&self) -> Type {
-        Type::F128
+        Type::Packed(128)
     }
 
     fn vectors(&self) -> Option<&dyn Vectors> {
@@ -23,7 +23,7 @@ impl Legality for X64 {
         Type::F80
     }
 
-    fn action(&self, Query { op, ty, argument, is_rotation }: Query) -> Action {
+    fn action(&self, Query { op, ty, argument, is_rotation, features }: Query) -> Action {
         let involves = |float| ty == float || argument == float;
         let is_narrow = argument.bits() < 32;
         match op {
@@ -35,8 +35,12 @@ impl Legality for X64 {
             Op::Binary(FMin | FMax) => Action::Expand,
             Op::Convert(_) if involves(Type::F128) && (is_narrow || ty.bits() < 32) => Action::Widen,
             _ if involves(Type::F128) => Action::Library,
+            Op::Unary(Floor | Ceil | FTrunc | Rint) if ty != Type::F80 && features.contains(Features::SSE4_1) => {
+                Action::Legal
+            }
             Op::Unary(Floor | Ceil | FTrunc | Rint | Round) | Op::Binary(FRem) => Action::Library,
             Op::Unary(CountOnes) | Op::Binary(SMulHigh | UMulHigh) | Op::Overflows(_) if is_narrow => Action::Widen,
+            Op::Unary(CountOnes) if features.contains(Features::POPCNT) => Action::Legal,
             Op::Unary(CountOnes | ReverseBits) => Action::Expand,
             Op::FunnelLeft | Op::FunnelRight if is_narrow && !is_rotation => Action::Expand,
             _ => Action::Legal,

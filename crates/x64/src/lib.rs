@@ -7,15 +7,15 @@ mod encode;
 mod frame;
 mod intrinsics;
 mod legality;
+mod native;
 mod opcode;
 mod peephole;
 mod print;
 mod registers;
 mod select;
-mod sse;
 mod vectors;
 
-/// Baseline x86-64, with the System V ABI.
+/// x86-64 and its extensions, with the System V ABI.
 pub struct X64;
 
 impl codegen::schedule::Scheduling for X64 {}

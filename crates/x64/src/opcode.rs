@@ -118,6 +118,8 @@ mnemonics! {
         /// Lowers the stack pointer to its operand, touching each page on the way.
         Probe "probe",
         FCmp "fcmp",
+        /// As `Packed`.
+        PackedSettingFlags "packedsettingflags",
         /// Compares and pops the two top x87 registers.
         X87Cmp "x87cmp";
     Updates:
@@ -134,10 +136,11 @@ mnemonics! {
         FResize "fresize",
         /// The width is the integer's.
         IntToSingle "inttosingle", IntToDouble "inttodouble", SingleToInt "singletoint", DoubleToInt "doubletoint",
-        /// All 128 bits, whatever the width.
+        /// All 128 bits, whatever the width. `VMov` moves a wider value whole.
         VMov "vmov", VZero "vzero", VAnd "vand", VAndNot "vandnot", VOr "vor", VXor "vxor",
-        /// Result, any tied source, a row of [`crate::sse::ROWS`], an immediate, and any other source. The width is
-        /// that of its general register.
+        /// Result, and the words of a constant that is wider than 128 bits.
+        VConstant "vconstant",
+        /// An instruction of [`crate::native`]. The width is that of its last general register.
         Packed "packed", PackedCommuting "packedcommuting",
         /// The fifth 16-bit lane, which holds the sign and exponent of a `long double`.
         InsertExponent "insertexponent", ExtractExponent "extractexponent",

@@ -1,7 +1,8 @@
 //! Assembly text in AT&T syntax.
 
-use crate::encode::operands::sized;
+use crate::encode::operands::{Arg, sized};
 use crate::opcode::Width;
+use crate::registers::xmm;
 use iced_x86::{Formatter, GasFormatter, Instruction, SymbolResolver, SymbolResult};
 use mir::{Editor, Operand, Place, Referent, Reg, Register};
 
@@ -62,10 +63,19 @@ pub fn asm_operand(unit: &ir::Unit, operand: Operand, about: &ir::AsmOperand, mo
 
 fn asm_register(register: Register, about: &ir::AsmOperand, modifier: &str) -> Option<String> {
     let name = |width| register_name(register, width);
+    let vector = |bytes| match Arg::reg(register, Width::Quad).with_bytes(bytes) {
+        Arg::Reg(sized) => GasFormatter::new().format_register(sized).to_owned(),
+        _ => unreachable!("a register stays one"),
+    };
     Some(match modifier {
         "H" if about.is_indirect => format!("8(%{})", name(Width::Quad)),
         _ if about.is_indirect || modifier == "a" => format!("(%{})", name(Width::Quad)),
-        "" | "x" | "P" => format!("%{}", name(Width::of(about.ty))),
+        "" | "P" if register >= xmm(0) => vector(about.ty.bytes()),
+        "" | "P" => format!("%{}", name(Width::of(about.ty))),
+        "x" if register < xmm(0) => format!("%{}", name(Width::of(about.ty))),
+        "x" => vector(16),
+        "t" if register >= xmm(0) => vector(32),
+        "g" if register >= xmm(0) => vector(64),
         "b" => format!("%{}", name(Width::Byte)),
         "h" if register.0 < 4 => format!("%{}", name(Width::Byte).replace('l', "h")),
         "w" => format!("%{}", name(Width::Word)),

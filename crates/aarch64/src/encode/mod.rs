@@ -1,5 +1,6 @@
 //! Turns allocated instructions into bytes.
 
+mod atomics;
 mod memory;
 mod special;
 #[cfg(test)]

@@ -1,16 +1,18 @@
 //! Writes one machine instruction, which for those that the table leaves open may take several words.
 
+use super::atomics::Atomic;
 use super::memory::{Direction, Mode, Ordered, Stepping};
 use super::words::{Link, Words, ZERO};
 use super::{Test, WORD, jump};
 use crate::frame::PROBE_INTERVAL;
 use crate::immediate;
-use crate::neon::Arrangement;
+use crate::native::Arrangement;
 use crate::opcode::Mnemonic::{self, *};
 use crate::opcode::Size::{self, Q, W, X};
 use crate::opcode::{Cond, Memory, ROWS};
 use crate::registers::{FP, MACHINE, SCRATCH, SECOND_SCRATCH, SP, is_general, number};
 use codegen::encode::FrameState;
+use ir::Features;
 use mir::Operand::{self, Imm};
 use mir::{Block, Editor, Inst, Op, Place, Referent, Register, Slot, SlotAddress};
 use object::elf::{self, RelocationType};
@@ -84,9 +86,9 @@ impl Writer<'_> {
             _ => {
                 let (mnemonic, size) = Mnemonic::of(inst).unwrap_or_else(|| panic!("{:?} has no code", inst.op));
                 let fields: SmallVec<[i64; 8]> = inst.operands.iter().copied().map(field).collect();
-                match mnemonic.row().text {
-                    "" => self.special(mnemonic, size, inst, &fields),
-                    _ => self.words.put(mnemonic, size, &fields),
+                match mnemonic.is_special() {
+                    true => self.special(mnemonic, size, inst, &fields),
+                    false => self.words.put(mnemonic, size, &fields),
                 }
             }
         }
@@ -164,12 +166,12 @@ impl Writer<'_> {
         let pair = |first, second| [register(first), register(second)];
         match (mnemonic, &inst.operands[..]) {
             (Asm, _) => self.words.draft.inline_assembly(self.function, inst, &Nop.row().bits.to_le_bytes()),
-            (Vector, operands) => {
+            (Vector | System, operands) => {
                 let row = operands.iter().position(|operand| matches!(operand, Imm(_))).expect("it has a row");
                 let [number, arrangement, immediate, ref sources @ ..] = fields[row..] else {
                     unreachable!("it has three numbers")
                 };
-                let registers = [&fields[..1], sources].concat();
+                let registers = [&fields[..row.min(1)], sources].concat();
                 self.words.vector(
                     number as usize,
                     Arrangement::numbered(arrangement as u8),
@@ -261,6 +263,14 @@ impl Writer<'_> {
             (Prefetch, memory) => self.words.prefetch(self.mode(size, memory)),
             (LoadAcquire, _) => self.words.ordered(Ordered::LoadAcquire, size, fields[0], fields[1]),
             (StoreRelease, _) => self.words.ordered(Ordered::StoreRelease, size, fields[0], fields[1]),
+            (AtomicLoop, &[_, _, _, combine]) if self.function.signature.features.contains(Features::LSE) => {
+                let combine = if let Imm(row) = combine { Some(ROWS[row as usize].mnemonic) } else { None };
+                self.words.atomic_update(combine, size, fields[0], fields[1], fields[2]);
+            }
+            (CompareExchange, _) if self.function.signature.features.contains(Features::LSE) => {
+                self.words.put(Orr, size.max(W), &[fields[0], ZERO, fields[2], 0]);
+                self.words.atomic(Atomic::CompareSwap, size, [fields[0], fields[3]], fields[1]);
+            }
             (AtomicLoop, &[_, _, _, combine]) => self.exclusively(size, fields, |this| match combine {
                 Imm(row) => {
                     this.words.put(
@@ -330,7 +340,8 @@ impl Writer<'_> {
             self.words.constant(number(SCRATCH), low);
             self.words.put(FmovIn, X, &[number(to), number(SCRATCH)]);
         } else {
-            let offset = self.words.draft.constant(u128::from(high) << 64 | u128::from(low), size.bytes() as u32);
+            let bytes = (u128::from(high) << 64 | u128::from(low)).to_le_bytes();
+            let offset = self.words.draft.constant(&bytes[..size.bytes() as usize]);
             let at = |kind| link(kind, (Referent::Pool, offset.into()));
             self.words.put_linked(Adrp, X, &[number(SCRATCH)], Some(at(PAGE)));
             let mode = Mode::Linked(number(SCRATCH), at((ACCESS_LOW[size as usize], ":lo12:")));

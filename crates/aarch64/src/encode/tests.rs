@@ -1,11 +1,12 @@
 //! Every form of every instruction must encode as `llvm-mc` encodes its text.
 
+use super::atomics::Atomic;
 use super::memory::{Direction, Mode, Ordered, Stepping};
 use super::words::{Link, Words};
 use super::{Test, jump};
 use crate::opcode::{Cond, Extension, Field, ROWS, Shift, Size};
 use crate::registers::{SP, v, x};
-use crate::{immediate, neon};
+use crate::{immediate, native};
 use codegen::encode::Draft;
 use mir::Referent;
 use object::{Object, ObjectSection};
@@ -78,7 +79,7 @@ fn samples(field: Field, size: Size, position: i64) -> Option<Vec<i64>> {
 fn rows_of_the_table() {
     agrees_with_llvm(|words| {
         for (row, size) in ROWS.iter().flat_map(|row| WORDS.map(|size| (row, size))) {
-            if row.text.is_empty() || (size == Size::W && row.fields.contains(&Field::Word("uxtx"))) {
+            if row.mnemonic.is_special() || (size == Size::W && row.fields.contains(&Field::Word("uxtx"))) {
                 continue;
             }
             let fields: Vec<_> =
@@ -98,10 +99,10 @@ fn rows_of_the_table() {
 #[test]
 fn vector_instructions() {
     agrees_with_llvm(|words| {
-        for (number, row) in neon::ROWS.iter().enumerate() {
-            for arrangement in (0..8).map(neon::Arrangement::numbered) {
+        for (number, row) in native::ROWS.iter().enumerate() {
+            for arrangement in (0..8).map(native::Arrangement::numbered) {
                 for immediate in (0..=255).filter(|&immediate| row.takes(arrangement, immediate)) {
-                    words.vector(number, arrangement, immediate, &[21, 10, 29][..row.parts.len()]);
+                    words.vector(number, arrangement, immediate, &[21, 10, 29, 7][..row.registers().count()]);
                 }
             }
         }
@@ -134,6 +135,9 @@ fn loads_and_stores() {
                 [Ordered::LoadAcquire, Ordered::StoreRelease, Ordered::LoadExclusive, Ordered::StoreExclusive(17)]
             {
                 words.ordered(access, *size, 3, 4);
+            }
+            for update in [Atomic::Add, Atomic::Clear, Atomic::Xor, Atomic::Set, Atomic::Swap, Atomic::CompareSwap] {
+                words.atomic(update, *size, [5, 17], 9);
             }
         }
     });

@@ -3,8 +3,9 @@
 use crate::opcode::Mnemonic::{self, *};
 use crate::opcode::{Field, Size};
 use crate::registers::{SCRATCH, SP, number};
-use crate::{immediate, neon, print};
+use crate::{immediate, native, print};
 use codegen::encode::{Draft, Piece};
+use ir::Features;
 use mir::{Referent, Relocation};
 use smallvec::SmallVec;
 
@@ -54,9 +55,11 @@ impl Words<'_> {
         self.word(bits, link, |linked| print::instruction(row, size, args, linked));
     }
 
-    pub fn vector(&mut self, row: usize, arrangement: neon::Arrangement, immediate: u8, registers: &[i64]) {
-        let row = &neon::ROWS[row];
-        self.word(row.encode(arrangement, immediate, registers), None, |_| row.text(arrangement, immediate, registers));
+    pub fn vector(&mut self, row: usize, arrangement: native::Arrangement, immediate: u8, registers: &[i64]) {
+        let row = &native::ROWS[row];
+        self.word(row.encode(arrangement, immediate, registers), None, |_| {
+            enabling(row.features(arrangement), row.text(arrangement, immediate, registers))
+        });
     }
 
     pub fn constant(&mut self, to: i64, bits: u64) {
@@ -86,6 +89,17 @@ impl Words<'_> {
             self.put(AddToSp, Size::X, &[to, from, number(SCRATCH)]);
         }
     }
+}
+
+/// An assembler takes an extension's instruction only once it is told to.
+pub fn enabling(extension: Features, instruction: String) -> String {
+    let name = match extension.iter_names().next() {
+        None => return instruction,
+        Some((_, Features::FULLFP16)) => "fp16".to_owned(),
+        Some((_, Features::RDM)) => "rdma".to_owned(),
+        Some((name, _)) => name.to_ascii_lowercase(),
+    };
+    format!(".arch_extension {name}; {instruction}")
 }
 
 fn fill(field: Field, size: Size, arg: i64) -> Option<u32> {

@@ -8,7 +8,7 @@ mod floats;
 mod integers;
 mod leaves;
 mod memory;
-mod packed;
+mod native;
 mod stack;
 
 use crate::Aarch64;
@@ -67,7 +67,10 @@ impl Builder<'_, '_> {
             Op::Convert(conversion) => self.convert(conversion, v(0), v(1)),
             Op::Select => self.choose(v(0), v(1), v(2), v(3)),
             Op::FunnelLeft | Op::FunnelRight => self.rotate(op == Op::FunnelLeft, v(0), v(1), v(3)),
-            Op::Native(native) => self.native(native, &Vec::from_iter((0..inst.operands.len()).map(v)))?,
+            Op::Native(native) => {
+                let (values, results) = (Vec::from_iter((0..inst.operands.len()).map(v)), inst.defs().count());
+                self.native(native, &values[..results], &values[results..])?;
+            }
             Op::ThreadLocal(symbol) => self.thread_local(v(0), symbol),
             Op::Load(access) => self.load(v(0), v(1), access),
             Op::Store(access) => self.store(v(0), v(1), access),

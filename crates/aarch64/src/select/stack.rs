@@ -94,7 +94,7 @@ impl Builder<'_, '_> {
         let has_floats = !self.function.signature.attributes.contains(Attributes::GENERAL_REGISTERS_ONLY);
         let floats = (taken.floats..ARGUMENT_REGISTERS)
             .filter(|_| has_floats)
-            .map(|n| (Type::F128, v(n), INTEGERS_END + 16 * i64::from(n)));
+            .map(|n| (Type::Packed(128), v(n), INTEGERS_END + 16 * i64::from(n)));
         let save = |(ty, register, offset)| {
             let value = self.temp(ty);
             self.store_to(Address::of(Base::Slot(area)).plus(offset), value);

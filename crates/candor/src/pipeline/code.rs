@@ -1,6 +1,6 @@
 //! A module in any of the forms that `candor opt` and `candor verify` read.
 
-use super::{Function, Program, read_llvm, target};
+use super::{Function, Program, instruction_set, read_llvm, target};
 use ir::debugify::{debugify, strip};
 use ir::text::Lines;
 use ir::verify::{Finding, Report};
@@ -34,10 +34,12 @@ impl Code {
             return Ok((Code::Ir(read_llvm(text, options)?), Lines::default()));
         }
         let text = String::from_utf8_lossy(text);
+        let instructions = |arch| instruction_set(arch).instructions();
         if path.extension().is_none_or(|extension| extension != "mir") {
-            return ir::text::parse(&text).map(|(module, lines)| (Code::Ir(module), lines));
+            return ir::text::parse_with(&text, instructions).map(|(module, lines)| (Code::Ir(module), lines));
         }
-        let (unit, functions, lines) = mir::text::parse(&text, |arch| Some(target(arch).ok()?.machine()))?;
+        let (unit, functions, lines) =
+            mir::text::parse(&text, |arch| Some(target(arch).ok()?.machine()), instructions)?;
         let machine = target(unit.arch)?.machine();
         Ok((Code::Machine(unit, functions, machine), lines))
     }

@@ -38,6 +38,7 @@ fn main() -> std::process::ExitCode {
     trials.extend(formats::trials());
     trials.push(trial("order".to_owned(), order::test));
     trials.push(trial("layers".to_owned(), layers::test));
+    trials.extend(packed::EXTENSIONS.map(|it| trial(format!("packed::{}", it.2), move || packed::test_extension(it))));
     for target in Target::ALL {
         trials.push(trial(format!("signatures::{}", target.name()), move || signatures::test(target)));
         let listed = Case::all("run", target, Level::O2).filter(|case| case.text.contains("digest.h"));

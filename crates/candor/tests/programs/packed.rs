@@ -31,18 +31,23 @@ const REALS: &[&str] = &[
 
 const PRELUDE: &str = r#"#include <stdio.h>
 #include <string.h>
+#ifdef UNRUN
+#define RUN
+#else
+#define RUN __attribute__((constructor))
+#endif
 #define VECTOR(lane, count) lane __attribute__((vector_size(sizeof(lane) * (count))))
 #define AS(vector, lane) __builtin_convertvector(vector, VECTOR(lane, COUNT))
-typedef VECTOR(unsigned char, 16) Bytes;
+typedef VECTOR(unsigned char, WIDTH) Bytes;
 static unsigned long sum = 1;
-__attribute__((noinline)) static void mix(Bytes bytes) { for (int i = 0; i < 16; i++) sum = (sum ^ bytes[i]) * 1099511628211 + (sum >> 40); }
-static Bytes next(void) { mix((Bytes){1}); return (Bytes)(VECTOR(unsigned long, 2)){sum, sum * sum >> 3}; }
+__attribute__((noinline)) static void mix(Bytes bytes) { for (int i = 0; i < WIDTH; i++) sum = (sum ^ bytes[i]) * 1099511628211 + (sum >> 40); }
+static Bytes next(void) { mix((Bytes){1}); VECTOR(unsigned long, WIDTH / 8) words; for (int i = 0; i < WIDTH / 8; i++) words[i] = i ? words[i - 1] * sum >> 3 : sum; return (Bytes)words; }
 #define TAKE(to, from) memcpy(&to, &from, sizeof to < sizeof from ? sizeof to : sizeof from)
 "#;
 
 /// Mostly the regular kinds that have instructions of their own.
 fn shuffle(count: usize) -> impl Strategy<Value = String> {
-    let regular = (0..8, 0..2 * count, select(vec![1, 2, 4]));
+    let regular = (0..9, 0..2 * count, select(vec![1, 2, 4, 8]));
     let regular = regular.prop_map(move |(kind, start, run)| {
         let lane = |at: usize| match kind {
             0 => start + at,
@@ -52,6 +57,7 @@ fn shuffle(count: usize) -> impl Strategy<Value = String> {
             4 => 2 * at + start % 2,
             5 => at + (start >> (at % 4) & 1) * count,
             6 => at % 2 * count + (at & !1) + start % 2,
+            7 => at / run * run + (start + at) % run + (start >> (at % run) & 1) * count,
             _ => start / run * run + at % run,
         };
         (0..count).map(|at| lane(at) % (2 * count)).collect()
@@ -66,37 +72,40 @@ fn shuffle(count: usize) -> impl Strategy<Value = String> {
 }
 
 /// A statement that computes one of the variables from two others.
-fn statement() -> impl Strategy<Value = String> {
+fn statement(width: usize) -> impl Strategy<Value = String> {
     let lanes = vec![("char", 1, ""), ("short", 2, ""), ("int", 4, "float"), ("long", 8, "double")];
-    (select(lanes), select(vec![8, 16, 16])).prop_flat_map(|((lane, width, real), bytes): ((_, usize, &str), usize)| {
-        let count = bytes / width;
-        let reals = select(if real.is_empty() { INTEGERS } else { REALS }).prop_map(move |text| match real {
-            "" => text.to_owned(),
-            _ => format!(
-                "({{ VECTOR({real}, COUNT) x = AS(a & 0xfff, {real}) - 99, y = AS(b & 0xfff, {real}), \
+    (select(lanes), select(vec![8, 16, width / 2, width, width, width])).prop_flat_map(
+        |((lane, width, real), bytes): ((_, usize, &str), usize)| {
+            let count = bytes / width;
+            let reals = select(if real.is_empty() { INTEGERS } else { REALS }).prop_map(move |text| match real {
+                "" => text.to_owned(),
+                _ => format!(
+                    "({{ VECTOR({real}, COUNT) x = AS(a & 0xfff, {real}) - 99, y = AS(b & 0xfff, {real}), \
                  z = (y - 9) * AS(b & 1, {real}) / AS(b & 1, {real}); {text}; }})"
-            ),
-        });
-        let expression = prop_oneof![3 => select(INTEGERS).prop_map(str::to_owned), 1 => reals, 2 => shuffle(count)];
-        (expression, select(vec!["signed", "unsigned"]), [0..4, 0..4, 0..4], 0..8 * width).prop_map(
-            move |(expression, sign, [to, a, b], constant)| {
-                format!(
-                    "{{ typedef {sign} {lane} LANE; enum {{ COUNT = {count} }}; const LANE K = {constant}; \
+                ),
+            });
+            let expression =
+                prop_oneof![3 => select(INTEGERS).prop_map(str::to_owned), 1 => reals, 2 => shuffle(count)];
+            (expression, select(vec!["signed", "unsigned"]), [0..4, 0..4, 0..4], 0..8 * width).prop_map(
+                move |(expression, sign, [to, a, b], constant)| {
+                    format!(
+                        "{{ typedef {sign} {lane} LANE; enum {{ COUNT = {count} }}; const LANE K = {constant}; \
                      typedef VECTOR(LANE, COUNT) T; T a, b; TAKE(a, v{a}); TAKE(b, v{b}); \
                      __auto_type result = {expression}; TAKE(v{to}, result); }}\n"
-                )
-            },
-        )
-    })
+                    )
+                },
+            )
+        },
+    )
 }
 
-fn source() -> String {
+fn source(width: usize) -> String {
     let (mut text, mut runner) = (PRELUDE.to_owned(), TestRunner::deterministic());
-    let statements = prop::collection::vec(statement(), 6);
-    for id in 0..FUNCTIONS {
+    let statements = prop::collection::vec(statement(width), 6);
+    for id in 0..FUNCTIONS * 16 / width {
         let body = statements.new_tree(&mut runner).expect("nothing is rejected").current().concat();
         text += &format!(
-            "__attribute__((constructor)) void chain{id}(void) {{\n\
+            "RUN void chain{id}(void) {{\n\
              Bytes v0 = next(), v1 = next(), v2 = next(), v3 = next();\n\
              for (unsigned n = sum % 256, end = n + 3; n != end; n++) {{\n{body}\
              mix(v0), mix(v1), mix(v2), mix(v3), v0 ^= next(); }}\nprintf(\"{id} %lx\\n\", sum), sum = {id}; }}\n"
@@ -106,8 +115,28 @@ fn source() -> String {
 }
 
 pub fn test(target: Target, level: Level) -> Result<()> {
+    run(target, level, "", 16)
+}
+
+/// Extensions of x86-64, each with the bytes of its widest register and the processor's flag that tells of it.
+pub const EXTENSIONS: [(&str, usize, &str); 5] = [
+    ("-msse4.2", 16, "sse4_2"),
+    ("-mavx", 32, "avx"),
+    ("-march=x86-64-v3", 32, "avx2"),
+    ("-mavx512f", 64, "avx512f"),
+    ("-march=icelake-client", 64, "avx512_vbmi2"),
+];
+
+/// On a processor that lacks the extension, the code is compiled and verified but not run.
+pub fn test_extension((flag, width, needed): (&str, usize, &str)) -> Result<()> {
+    let is_present = std::fs::read_to_string("/proc/cpuinfo")?.split_whitespace().any(|word| word == needed);
+    run(Target::X64, Level::O2, &format!("{flag} -ffp-contract=off{}", if is_present { "" } else { " -DUNRUN" }), width)
+}
+
+fn run(target: Target, level: Level, flags: &str, width: usize) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let path = folder.path().join("packed.c");
-    std::fs::write(&path, source())?;
-    crate::run::test(&Case { path, text: "// flags: -w -fwrapv".to_owned(), target, level })
+    std::fs::write(&path, source(width))?;
+    let text = format!("// flags: -w -fwrapv -DWIDTH={width} {flags}");
+    crate::run::test(&Case { path, text, target, level })
 }

@@ -34,7 +34,7 @@ pub struct Draft {
     listing: Option<Vec<(Mark, String)>>,
     pool: Vec<u8>,
     pool_align: u32,
-    constants: FxHashMap<(u128, u32), u32>,
+    constants: FxHashMap<Vec<u8>, u32>,
     tables: Vec<(u32, Vec<Block>)>,
 }
 
@@ -104,14 +104,14 @@ impl Draft {
         self.relocations.push((self.mark(), relocation));
     }
 
-    /// The offset in the pool of the low `size` bytes of `bits`, aligned to their size.
-    pub fn constant(&mut self, bits: u128, size: u32) -> u32 {
-        if let Some(&offset) = self.constants.get(&(bits, size)) {
+    /// The offset in the pool of these bytes, aligned to their size.
+    pub fn constant(&mut self, bytes: &[u8]) -> u32 {
+        if let Some(&offset) = self.constants.get(bytes) {
             return offset;
         }
-        let offset = self.reserve(size, size);
-        self.pool[offset as usize..].copy_from_slice(&bits.to_le_bytes()[..size as usize]);
-        self.constants.insert((bits, size), offset);
+        let offset = self.reserve(bytes.len() as u32, bytes.len() as u32);
+        self.pool[offset as usize..].copy_from_slice(bytes);
+        self.constants.insert(bytes.to_vec(), offset);
         offset
     }
 

@@ -107,7 +107,9 @@ impl Legaliser<'_> {
     }
 
     fn is_atomic_instruction(&self, op: Op, ty: Type) -> bool {
-        self.rules.has(ty) && self.rules.action(Query { op, ty, argument: ty, is_rotation: false }) == Action::Legal
+        self.rules.has(ty)
+            && self.rules.action(Query { op, ty, argument: ty, is_rotation: false, features: self.rules.features })
+                == Action::Legal
     }
 
     /// As C's `memory_order`.

@@ -4,7 +4,7 @@
 
 use super::builder::{Shape, wider};
 use super::{Legaliser, definitions, placeholder};
-use ir::{Args, Asm, AsmOperand, Detail, Error, Features, Flags, Group, Op, Param, Passing, Signature, Type};
+use ir::{Args, Asm, AsmOperand, Detail, Flags, Group, Op, Param, Passing, Signature, Type};
 use mir::{Inst, Operand, Value};
 use std::sync::Arc;
 
@@ -19,7 +19,12 @@ impl Legaliser<'_> {
             Shape::Lanes if ty.bits() <= 32 => vec![if ty.lane().is_float() { Type::F32 } else { Type::I32 }],
             // Vectors travel where a floating-point number of their size would.
             Shape::Lanes => {
-                let carrier = if ty.bits() <= 64 { Type::F64 } else { self.rules.target.widest_access() };
+                let widest = self.rules.vectors.map(|vectors| vectors.widest(self.rules.features));
+                let carrier = match widest {
+                    _ if ty.bits() <= 64 => Type::F64,
+                    Some(bits) => Type::Packed(bits.min(ty.bits().next_power_of_two()) as u16),
+                    None => self.rules.target.widest_access(),
+                };
                 vec![carrier; ty.bits().div_ceil(carrier.bits()) as usize]
             }
             _ => vec![word; ty.bits().div_ceil(word.bits()) as usize],
@@ -112,22 +117,7 @@ impl Legaliser<'_> {
         self.function.erase_expanded(self.cursor);
     }
 
-    /// With AVX the ABI gives a wide vector one register, where it otherwise has several or goes through memory.
-    fn refuse_wide_vectors(&mut self, signature: &Signature, inst: &Inst) {
-        let is_wide = |param: &Param| param.ty.is_vector() && param.ty.bits() > 128;
-        if self.function.signature.features.contains(Features::AVX)
-            && signature.params.iter().chain(&signature.results).any(is_wide)
-        {
-            let message =
-                "with AVX, a vector of over 128 bits is not supported as an argument or a result: pass its address";
-            self.error.get_or_insert(self.function.locate(self.context.unit, inst, Error::new(message)));
-        }
-    }
-
     pub(super) fn finish_signature(&mut self) {
-        let code = self.function.code();
-        let first = code.all_insts().find_map(|id| code[id].loc);
-        self.refuse_wide_vectors(&self.function.signature.clone(), &Inst { loc: first, ..placeholder() });
         *self.function.signature = self.carry_signature(&self.function.signature);
     }
 
@@ -143,7 +133,6 @@ impl Legaliser<'_> {
 
     pub(super) fn call(&mut self, inst: &Inst, results: &[Value], args: &[Value]) {
         let Some(Detail::Call(signature)) = inst.detail.as_deref() else { unreachable!("a call has a signature") };
-        self.refuse_wide_vectors(signature, inst);
         let args = &args[args.len() - signature.params.len()..];
         let values = self.write_call(inst.operands[results.len()], signature, args, inst.flags);
         results.iter().zip(values).for_each(|(&old, new)| self.replace(old, new));

@@ -1,6 +1,5 @@
 //! Computes any operation on any type with legal instructions alone.
 
-use super::packed::carrier_of;
 use super::{Action, Legaliser, Query};
 use ir::{Args, Binary, Bits, Condition, Conversion, Flags, Op, Type};
 use mir::{Constraint, Inst, InstId, Operand, Value};
@@ -14,7 +13,7 @@ pub(super) enum Shape {
     Widened(Type),
     /// As two integers of this type, the low one first.
     Halves(Type),
-    /// In one vector register, as this floating-point type.
+    /// In one vector register, as this carrier.
     Packed(Type),
     Lanes,
 }
@@ -23,7 +22,7 @@ impl Legaliser<'_> {
     pub(super) fn shape(&self, ty: Type) -> Shape {
         match ty.bits() {
             _ if self.rules.has(ty) => Shape::Register,
-            _ if ty.is_vector() => self.rules.vectors.and(carrier_of(ty)).map_or(Shape::Lanes, Shape::Packed),
+            _ if ty.is_vector() => self.rules.carrier_of(ty).map_or(Shape::Lanes, Shape::Packed),
             bits @ (64 | 128) => Shape::Halves(Type::int(bits / 2)),
             _ => Shape::Widened(wider(ty)),
         }
@@ -39,7 +38,7 @@ impl Legaliser<'_> {
             Op::Atomic(update, access) => return self.update(update, access, args[0], args[1]),
             Op::CompareExchange(access) => return self.compare_exchange(access, args[0], args[1], args[2]),
             Op::Concat => return self.reinterpret(args, ty),
-            Op::Native(_) => return self.packed(op, ty, args).unwrap_or_else(|| self.refuse(op, ty)),
+            Op::Native(native) => return self.native(native, ty, args).unwrap_or_else(|| self.refuse(op, ty)),
             Op::Convert(Conversion::Bitcast) if ty.is_vector() || self.ty(args[0]).is_vector() => {
                 return self.reinterpret(args, ty);
             }
@@ -57,7 +56,7 @@ impl Legaliser<'_> {
             _ => return self.by_halves(op, ty, args),
         }
         let is_rotation = args.len() == 3 && args[0] == args[1];
-        match self.rules.action(Query { op, ty, argument, is_rotation }) {
+        match self.rules.action(Query { op, ty, argument, is_rotation, features: self.rules.features }) {
             Action::Legal => self.define(op, ty, args),
             Action::Widen => self.widen(op, ty, args),
             Action::Promote => self.promote(op, ty, args),

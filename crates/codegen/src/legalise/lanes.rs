@@ -1,8 +1,7 @@
 //! Does vector operations lane by lane, and regroups bits from one list of types into another.
 
-use super::Legaliser;
 use super::builder::Shape;
-use super::packed::carrier_of;
+use super::{Legaliser, Packer};
 use ir::{Args, Binary, Condition, Conversion, Detail, Op, Type};
 use mir::Value;
 
@@ -48,8 +47,8 @@ impl Legaliser<'_> {
         let ty = self.ty(value);
         if !ty.is_vector() {
             Args::from_slice(&[value])
-        } else if let Some(&(mask, of)) = self.carriers.masks.get(&value) {
-            self.unpack(of, mask).into_iter().map(|lane| self.resize(lane, Type::I1, false)).collect()
+        } else if let Some(&mask) = self.carriers.masks.get(&value) {
+            self.mask_lanes(mask, ty.lanes())
         } else if let Some(carrier) = self.carrier(value) {
             self.unpack(ty, carrier)
         } else {
@@ -57,17 +56,21 @@ impl Legaliser<'_> {
         }
     }
 
-    fn unpack(&mut self, ty: Type, carrier: Value) -> Args {
+    pub(super) fn unpack(&mut self, ty: Type, carrier: Value) -> Args {
         (0..ty.lanes()).map(|index| self.lane(ty, carrier, index)).collect()
     }
 
     /// A value's bits as scalars, which for a vector in a register are of the `wanted` type if they can be.
     fn scalars(&mut self, value: Value, wanted: Type) -> Args {
-        let Some(carrier) = self.carrier(value) else { return self.lanes(value) };
+        let is_wide = matches!(self.ty(value), Type::Packed(129..));
+        let Some(carrier) = self.carrier(value).or(is_wide.then_some(value)) else { return self.lanes(value) };
         let cut = |lane: Type| lane.repeated(self.ty(carrier).bits() / lane.bits());
         match cut(wanted) {
             _ if wanted == self.ty(carrier) => Args::from_slice(&[carrier]),
-            ty if carrier_of(ty) == Some(self.ty(carrier)) => self.unpack(ty, carrier),
+            _ if wanted.is_float() && wanted.bits() == self.ty(carrier).bits() => {
+                Args::from_slice(&[Packer(self).low(wanted, carrier)])
+            }
+            ty if self.rules.carrier_of(ty) == Some(self.ty(carrier)) => self.unpack(ty, carrier),
             _ => self.unpack(cut(Type::I64), carrier),
         }
     }
@@ -80,9 +83,15 @@ impl Legaliser<'_> {
 
     /// The values' bits side by side, as one value.
     pub(super) fn reinterpret(&mut self, values: &[Value], ty: Type) -> Value {
+        if let &[only] = values
+            && let Some(cast) = self.cast_mask(only, ty)
+        {
+            return cast;
+        }
         let mut cut = ty;
         if let (Shape::Packed(carrier), &[only]) = (self.shape(ty), values) {
-            if self.carrier(only).is_some() || self.ty(only) == carrier {
+            let from = self.ty(only);
+            if self.carrier(only).is_some() || from == carrier || (from.is_float() && from.bits() == carrier.bits()) {
                 let register = self.carrier(only).unwrap_or(only);
                 return self.held_in(ty, register);
             }
@@ -95,6 +104,13 @@ impl Legaliser<'_> {
 
     /// The values' bits side by side, cut into scalars of these types. Bits past their end are zero.
     pub(super) fn regroup(&mut self, values: &[Value], types: &[Type]) -> Args {
+        if let Type::Packed(bits @ 129..) = types[0]
+            && !matches!(*values, [only] if self.carrier(only).is_some())
+        {
+            let words = Type::I64.repeated(u32::from(bits) / 64);
+            let all = self.regroup(values, &vec![Type::I64; types.len() * words.lanes() as usize]);
+            return all.chunks(words.lanes() as usize).map(|lanes| self.build(words, lanes)).collect();
+        }
         let sources: Args = values.iter().flat_map(|&value| self.scalars(value, types[0])).collect();
         let mut sources = sources.into_iter().peekable();
         // How many bits of the next source are already taken.

@@ -5,7 +5,7 @@
 //! and from other integers.
 
 use super::Vectors;
-use ir::{Op, Type};
+use ir::{Features, Op, Type};
 
 /// What to do with an operation on types that the target has.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -31,6 +31,8 @@ pub struct Query {
     pub argument: Type,
     /// The first two arguments are one value, which makes a funnel shift a rotation.
     pub is_rotation: bool,
+    /// Those of the function.
+    pub features: Features,
 }
 
 pub trait Legality {

@@ -1,6 +1,5 @@
 //! Cuts accesses into pieces that the target can load and store, and that touch exactly the bytes of the whole.
 
-use super::packed::carrier_of;
 use super::{Legaliser, Rules};
 use ir::{Access, Args, Attributes, Binary, Bits, Op, Ordering, SlotData, Type};
 use mir::{Slot, Value};
@@ -33,7 +32,7 @@ impl Rules<'_> {
         if self.can_access(ty, access) {
             return vec![ty];
         }
-        if let Some(carrier) = self.vectors.and(carrier_of(ty)).filter(|&carrier| self.can_access(carrier, access)) {
+        if let Some(carrier) = self.carrier_of(ty).filter(|&carrier| self.can_access(carrier, access)) {
             return vec![carrier];
         }
         let lane_bytes = ty.lane().bytes();

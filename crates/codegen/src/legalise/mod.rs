@@ -12,10 +12,12 @@ mod halves;
 mod lanes;
 mod legality;
 mod library;
+mod masks;
 mod memory;
 mod packed;
 mod switch;
 mod vectors;
+mod wide;
 mod widen;
 
 pub use legality::{Action, Legality, Query};
@@ -24,7 +26,7 @@ pub use vectors::{Packer, Shuffle, Vectors};
 use crate::Context;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
-use ir::{Args, Error, Op, Type};
+use ir::{Args, Error, Features, Op, Type};
 use mir::{Editor, Inst, InstId, Loc, Operand, Slot, Value};
 use rustc_hash::FxHashMap;
 
@@ -34,6 +36,7 @@ pub fn legalise(function: &mut Editor, context: &Context) -> Result<(), Error> {
         target: context.target,
         word: context.target.widest_integer(),
         vectors: context.target.vectors(),
+        features: function.signature.features,
     };
     let code = function.code();
     if code.all_insts().all(|inst| rules.accepts(function, &code[inst])) {
@@ -55,12 +58,15 @@ struct Rules<'a> {
     target: &'a dyn Legality,
     word: Type,
     vectors: Option<&'a dyn Vectors>,
+    features: Features,
 }
 
 impl Rules<'_> {
     fn has(self, ty: Type) -> bool {
         match ty {
             Type::Vector(..) => false,
+            Type::Packed(bits) => self.vectors.is_some_and(|it| u32::from(bits) <= it.widest(self.features)),
+            Type::Mask(_) => self.vectors.is_some_and(|it| it.has_mask_registers(self.features)),
             _ if ty.is_int() => matches!(ty.bits(), 1 | 8 | 16 | 32 | 64) && ty.bits() <= self.word.bits(),
             _ => true,
         }
@@ -98,7 +104,9 @@ impl Rules<'_> {
             Op::Phi | Op::Const(_) | Op::Undef | Op::Jump | Op::Branch | Op::Anchor | Op::Read(_) | Op::Write(_) => {
                 true
             }
-            Op::Native(_) => self.vectors.is_some(),
+            // What is known of a mask is found by writing its instruction anew.
+            Op::Native(_) => self.vectors.is_some() && !matches!(ty, Type::Mask(_)),
+            Op::Concat if matches!(ty, Type::Packed(_)) => true,
             Op::Switch | Op::MemCopy(_) | Op::MemMove(_) | Op::MemSet(_) => false,
             Op::Keep(slot, offset) => {
                 self.can_access(argument, ir::Access::aligned(function.slots[slot].align).at_offset(offset.into()))
@@ -108,7 +116,7 @@ impl Rules<'_> {
             Op::Store(access) => self.can_access(argument, access),
             _ => {
                 let is_rotation = inst.operands.len() == 4 && inst.operands[1] == inst.operands[2];
-                self.action(Query { op, ty, argument, is_rotation }) == Action::Legal
+                self.action(Query { op, ty, argument, is_rotation, features: self.features }) == Action::Legal
             }
         }
     }
@@ -202,6 +210,11 @@ impl<'a> Legaliser<'a> {
             Op::Store(access) => self.store(args[0], args[1], access),
             Op::Keep(slot, offset) => self.keep(slot, offset, args[0]),
             Op::MemCopy(access) | Op::MemMove(access) | Op::MemSet(access) => self.block_operation(op, access, &args),
+            Op::Native(native) if results.is_empty() => {
+                if self.native(native, Type::Void, &args).is_none() {
+                    return self.unsupported(op, Type::Void);
+                }
+            }
             _ if results.is_empty() => return self.unsupported(op, self.ty(args[0])),
             _ => {
                 let value = self.compute(op, self.ty(results[0]), &args);
@@ -287,7 +300,10 @@ impl<'a> Legaliser<'a> {
     fn replace(&mut self, old: Value, new: Value) {
         self.replaced[old] = new.into();
         let registers = self.registers(new);
-        if registers.iter().all(|&(part, _)| part != old) {
+        // Debuggers misread a vector register above its first 128 bits, and know no mask registers.
+        if registers.iter().any(|&(_, ty)| matches!(ty, Type::Packed(129..) | Type::Mask(_))) {
+            self.function.hide_value(old);
+        } else if registers.iter().all(|&(part, _)| part != old) {
             for &(part, _) in &registers {
                 if let Some(&bits) = self.constants.get(&part) {
                     self.function.equate_with_constant(part, bits);

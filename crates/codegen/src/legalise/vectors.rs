@@ -1,17 +1,39 @@
 //! What a target with vector registers provides, and what it builds that with.
 
 use super::Legaliser;
-use super::packed::carrier_of;
-use ir::{Args, Binary, Native, Op, Type};
+use super::packed::BLOCK;
+use ir::{Args, Binary, Features, Instruction, Native, Op, Type};
 use mir::Value;
 
 /// Every vector here is the register that carries it. `None` leaves the work to be done lane by lane.
 pub trait Vectors {
+    /// The bits of its widest vector register.
+    fn widest(&self, _features: Features) -> u32 {
+        BLOCK
+    }
+
+    /// If so, a comparison may give an integer with one bit for each lane, and `Select` may be given one.
+    fn has_mask_registers(&self, _features: Features) -> bool {
+        false
+    }
+
+    /// A better way to do one of its own instructions, now that more is known of the arguments.
+    fn improve(&self, _packer: &mut Packer, _native: Native, _result: Type, _args: &[Value]) -> Option<Value> {
+        None
+    }
+
+    /// An integer of 8 bits or more, with one bit for each lane of a mask.
+    fn mask_bits(&self, _packer: &mut Packer, _ty: Type, _mask: Value) -> Option<Value> {
+        None
+    }
+
     /// An operation from vectors of one type to another. Comparisons give masks, and `Select` takes one.
     fn operation(&self, packer: &mut Packer, op: Op, from: Type, to: Type, args: &[Value]) -> Option<Value>;
 
+    /// It never declines to move whole halves or blocks of 128 bits.
     fn shuffle(&self, packer: &mut Packer, shuffle: &Shuffle) -> Option<Value>;
 
+    /// This and the next two are asked only about vectors of up to 128 bits.
     fn extract(&self, packer: &mut Packer, ty: Type, vector: Value, index: u32) -> Value;
 
     fn insert(&self, packer: &mut Packer, ty: Type, vector: Value, lane: Value, index: u32) -> Option<Value>;
@@ -25,17 +47,18 @@ pub struct Packer<'l, 'a>(pub(super) &'l mut Legaliser<'a>);
 impl Packer<'_, '_> {
     /// `result` is a scalar, or a vector whose carrier is wanted.
     pub fn emit(&mut self, native: Native, result: Type, args: &[Value]) -> Value {
-        let value = self.0.define(Op::Native(native), carrier_of(result).unwrap_or(result), args);
+        let value = self.0.fresh(self.0.rules.carrier_of(result).unwrap_or(result));
+        self.0.write(Op::Native(native), &[value][..usize::from(result != Type::Void)], args);
         self.0.carriers.origins.insert(value, (native, Args::from_slice(args)));
         value
     }
 
-    /// The low bits of a vector register, as a floating-point type.
+    /// The low bits of a vector register, as a carrier or a floating-point number. Any more bits are undefined.
     pub fn low(&mut self, ty: Type, register: Value) -> Value {
         match self.known(register) {
             _ if self.0.ty(register) == ty => register,
             Some(bits) => self.constant(ty, bits),
-            None => self.emit(Native::new(Native::LOW, Type::Void, 0), ty, &[register]),
+            None => self.emit(Native::new(Instruction::LOW), ty, &[register]),
         }
     }
 
@@ -44,12 +67,32 @@ impl Packer<'_, '_> {
         self.0.carriers.origins.get(&register).filter(|origin| origin.0 == native).map(|it| it.1.clone())
     }
 
+    pub fn features(&self) -> Features {
+        self.0.rules.features
+    }
+
+    pub fn ty(&self, value: Value) -> Type {
+        self.0.ty(value)
+    }
+
+    /// A wide constant is known only if it is these bits over and over.
     pub fn known(&self, value: Value) -> Option<u128> {
         self.0.known(value)
     }
 
     pub fn constant(&mut self, ty: Type, bits: u128) -> Value {
-        self.0.constant(carrier_of(ty).unwrap_or(ty), bits)
+        self.0.constant(self.0.rules.carrier_of(ty).unwrap_or(ty), bits)
+    }
+
+    /// A constant of one or more whole blocks of 128 bits.
+    pub fn constant_bytes(&mut self, bytes: &[u8]) -> Value {
+        let ty = Type::Packed(8 * bytes.len() as u16);
+        let blocks: Vec<u128> = bytes.as_chunks().0.iter().copied().map(u128::from_le_bytes).collect();
+        if blocks.iter().all(|&block| block == blocks[0]) {
+            return self.constant(ty, blocks[0]);
+        }
+        let blocks: Args = blocks.into_iter().map(|block| self.constant(Type::Packed(BLOCK as u16), block)).collect();
+        self.0.define(Op::Concat, ty, &blocks)
     }
 
     pub fn splat_constant(&mut self, ty: Type, lane: u128) -> Value {
@@ -76,11 +119,12 @@ impl Packer<'_, '_> {
 }
 
 /// Where each byte of a result comes from.
+#[derive(Clone)]
 pub struct Shuffle {
     pub sources: [Value; 2],
     /// Which source, and which byte of it.
     pub bytes: Vec<Option<(usize, usize)>>,
-    is_zero: [bool; 2],
+    pub is_zero: [bool; 2],
 }
 
 impl Shuffle {
@@ -91,11 +135,21 @@ impl Shuffle {
         Shuffle { sources, bytes, is_zero }
     }
 
+    /// These bytes of one vector.
+    pub fn of(source: Value, bytes: impl Iterator<Item = usize>) -> Shuffle {
+        Shuffle { sources: [source; 2], bytes: bytes.map(|byte| Some((0, byte))).collect(), is_zero: [false; 2] }
+    }
+
+    /// Each byte of the result that is defined, with where it comes from.
+    pub fn defined(&self) -> impl Iterator<Item = (usize, (usize, usize))> {
+        self.bytes.iter().enumerate().filter_map(|(at, &from)| Some((at, from?)))
+    }
+
     /// The operands with which an instruction does this shuffle. `pattern` gives, for each lane of `width` bytes in
     /// its result, the operand and the lane that it comes from.
     pub fn fit(&self, width: usize, pattern: impl Fn(usize) -> (usize, usize)) -> Option<[Value; 2]> {
         let mut operands = [None; 2];
-        for (at, (source, byte)) in self.bytes.iter().enumerate().filter_map(|(at, &from)| Some((at, from?))) {
+        for (at, (source, byte)) in self.defined() {
             let (operand, lane) = pattern(at / width);
             let is_same_byte = self.is_zero[source] || byte == lane * width + at % width;
             if *operands[operand].get_or_insert(self.sources[source]) != self.sources[source] || !is_same_byte {

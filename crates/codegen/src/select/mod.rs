@@ -134,7 +134,7 @@ impl Selector<'_> {
                 self.emit(Inst::new(inst.op, &[value]));
                 Ok(())
             }
-            _ if op == Op::Copy || matches!(op, Op::Native(native) if native.name.as_str() == ir::Native::LOW) => {
+            _ if op == Op::Copy || matches!(op, Op::Native(native) if native.instruction == ir::Instruction::LOW) => {
                 self.assign(value(0), value(1));
                 Ok(())
             }

@@ -92,9 +92,9 @@ impl Word {
 
     /// Whether its result is this register alone, whatever happens.
     pub fn produces(&self, register: i64) -> bool {
-        let is_word = match self.row().text.as_bytes()[0] {
-            b'T' => self.width() != Width::Pair as i64,
-            letter => letter == b'R',
+        let is_word = match self.row().result {
+            Some(Kind::Moved) => self.width() != Width::Pair as i64,
+            kind => kind == Some(Kind::Word),
         };
         is_word && self.condition.is_none() && self.args[0] == Arg::Number(register)
     }

@@ -81,6 +81,8 @@ pub struct Row {
     pub unit: Unit,
     pub text: &'static str,
     kinds: ([Kind; MOST_OPERANDS], usize),
+    /// That of the first operand, if the instruction assigns to it.
+    pub result: Option<Kind>,
     pub plain: Form,
     pub predicated: Option<Form>,
 }
@@ -146,7 +148,14 @@ impl Row {
             index += 1;
         }
         let predicated = if let [_, pattern] = patterns { Some(Form::new(pattern)) } else { None };
-        Row { unit, text, kinds: (kinds, count), plain: Form::new(patterns[0]), predicated }
+        Row {
+            unit,
+            text,
+            kinds: (kinds, count),
+            result: Kind::of(text.as_bytes()[0]),
+            plain: Form::new(patterns[0]),
+            predicated,
+        }
     }
 
     pub fn kinds(&self) -> &[Kind] {

@@ -4,6 +4,7 @@
 //! agree. A field that has its default value is left out.
 
 mod code;
+mod native;
 mod parser;
 mod print_function;
 mod printer;
@@ -19,7 +20,7 @@ pub use read_function::{FormReader, read_function};
 pub use syntax::{Fields, Text, is_spelling};
 pub use unit::{print_unit, read_unit};
 
-use crate::{Function, Module, Unit, Value};
+use crate::{Arch, Function, Instruction, Module, Unit, Value};
 
 pub fn print(module: &Module) -> String {
     let mut out = Printer::new(module);
@@ -45,7 +46,13 @@ pub fn inst_text(unit: &Unit, function: &Function, inst: Value) -> String {
 
 /// Reads a module. Only its syntax and its references are checked: the rest is the verifier's work.
 pub fn parse(text: &str) -> Parsed<(Module, Lines)> {
+    parse_with(text, |_| &[])
+}
+
+/// As [`parse`], for a module that may name the instructions of its target.
+pub fn parse_with(text: &str, instructions: fn(Arch) -> &'static [Instruction]) -> Parsed<(Module, Lines)> {
     let (unit, functions, lines) = read_unit(text, "function", |input, arch| {
+        input.instructions = instructions(arch);
         read_function(input, |symbol, signature, values| code::Reader::new(symbol, signature, values, arch))
     })?;
     Ok((Module { unit, functions }, lines))

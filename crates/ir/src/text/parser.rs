@@ -1,7 +1,7 @@
 //! Reading tokens, one line at a time.
 
 use super::{Fields, Text};
-use crate::{Error, Symbol, SymbolData};
+use crate::{Error, Instruction, Symbol, SymbolData};
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -21,6 +21,8 @@ pub(super) struct Cursor<'a> {
 }
 
 pub struct Parser<'a> {
+    /// Those of the module's target.
+    pub instructions: &'static [Instruction],
     pub(super) cursor: Cursor<'a>,
     pub(super) symbols: PrimaryMap<Symbol, SymbolData>,
     pub(super) lines: Lines,
@@ -75,6 +77,7 @@ impl<'a> Cursor<'a> {
 impl<'a> Parser<'a> {
     pub(super) fn new(text: &'a str) -> Self {
         Parser {
+            instructions: &[],
             cursor: Cursor { later: text.trim_start_matches('\u{feff}').lines(), rest: "", line: 0 },
             symbols: PrimaryMap::new(),
             lines: Lines::default(),

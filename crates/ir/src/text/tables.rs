@@ -64,6 +64,8 @@ fn type_named(word: &str) -> Option<Type> {
     let (lane, count) = word.split_once('x').map_or((word, None), |(lane, count)| (lane, Some(count)));
     let lane = match lane {
         "void" if count.is_none() => return Some(Type::Void),
+        "vec64" | "vec128" | "vec256" | "vec512" => return word[3..].parse().ok().map(Type::Packed),
+        "mask16" | "mask32" | "mask64" => return word[4..].parse().ok().map(Type::Mask),
         "f16" => Scalar::F16,
         "f32" => Scalar::F32,
         "f64" => Scalar::F64,
@@ -149,18 +151,6 @@ impl Text for Signature {
 }
 
 // Code.
-
-impl Text for NativeName {
-    fn print(&self, out: &mut Printer) {
-        out.string(self.as_str().as_bytes());
-    }
-
-    fn parse(input: &mut Parser) -> Parsed<Self> {
-        input.get().map(|name: String| NativeName::new(&name))
-    }
-}
-
-crate::text_fields!(Native { name = NativeName::new(""), on = Type::Void, immediate });
 
 variants!(Op "an operation" {
     Const(bits), Undef, Param(index), Address(symbol, offset), Slot(slot), Phi, Offset, FloatCompare(condition),

@@ -26,6 +26,7 @@ pub(super) fn fits_arity(op: Op, count: usize) -> bool {
     use Op::*;
     match op {
         Phi | Asm | Return => true,
+        Native(native) if !native.is_pure() => true,
         Call | Concat | Native(_) => count >= 1,
         MulAdd => count == 3,
         Select | FunnelLeft | FunnelRight | InsertLane | CompareExchange(_) | MemCopy(_) | MemMove(_) | MemSet(_) => {
@@ -99,7 +100,7 @@ impl Outline<'_> {
             _ => is_void,
         };
         let fits = match op {
-            Op::Const(bits) => matches!(ty, Type::Scalar(_)) && ty.truncate(bits.get()) == bits.get(),
+            Op::Const(bits) => matches!(ty, Type::Scalar(_) | Type::Packed(_)) && ty.truncate(bits.get()) == bits.get(),
             Op::Undef | Op::Param(_) | Op::Result(_) | Op::Read(_) | Op::Assigned | Op::Unknown => !is_void,
             Op::Address(..) | Op::Slot(_) | Op::ThreadLocal(_) | Op::StackSave => ty == pointer,
             Op::FrameAddress(_) | Op::ReturnAddress(_) => ty == pointer,
@@ -110,7 +111,7 @@ impl Outline<'_> {
             Op::Offset => all_alike && ty.lane() == pointer,
             Op::FunnelLeft | Op::FunnelRight => all_alike && is_int(ty),
             Op::MulAdd => all_alike && is_float(ty),
-            Op::Native(_) => !is_void,
+            Op::Native(native) => !is_void || !native.is_pure(),
             Op::Compare(_) | Op::Overflows(_) => is_test() && is_int(args[0]),
             Op::FloatCompare(_) => is_test() && is_float(args[0]),
             Op::Convert(conversion) => converts(conversion, args[0], ty),

@@ -24,6 +24,13 @@ impl Editor<'_> {
         self.ghosts.define(value, ir::Inst::new(op, ty, &parts));
     }
 
+    /// Declares that the code no longer computes `value`, and that no debugger could be told what does.
+    pub fn hide_value(&mut self, value: Value) {
+        if let Some(ty) = self.ghosts.get(value).map(|definition| definition.ty) {
+            self.ghosts.define(value, ir::Inst::new(ir::Op::Unknown, ty, &[]));
+        }
+    }
+
     /// Declares that `value` is a constant.
     pub fn equate_with_constant(&mut self, value: Value, bits: u128) {
         self.ghosts.define(value, ir::Inst::constant(self.values[value].ty, bits));
@@ -31,7 +38,7 @@ impl Editor<'_> {
 
     /// Declares that a new value is a constant or an address, so that a call's argument can be described.
     pub fn equate_with_leaf(&mut self, value: Value, leaf: ir::Op) {
-        if self.has_source {
+        if self.has_source && self.values[value].ty.bits() <= 128 {
             self.ghosts.define(value, ir::Inst::new(leaf, self.values[value].ty, &[]));
         }
     }

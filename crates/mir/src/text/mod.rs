@@ -63,9 +63,11 @@ pub fn inst_text(unit: &Unit, function: &Function, machine: &Machine, inst: Inst
 pub fn parse<'a>(
     text: &str,
     machine_for: impl Fn(Arch) -> Option<&'a Machine>,
+    instructions: fn(Arch) -> &'static [ir::Instruction],
 ) -> Parsed<(Unit, Vec<Function>, Lines)> {
     read_unit(text, KEYWORD, |input, arch| match machine_for(arch) {
         Some(machine) => {
+            input.instructions = instructions(arch);
             read_function(input, |symbol, signature, values| Reader::new(symbol, signature, values, machine))
         }
         None => input.fail(format_args!("there is no back end for {arch:?}")),

@@ -8,7 +8,7 @@ use crate::inspect::Inspect;
 use crate::passes::predict::cold_blocks;
 use crate::{Context, Level};
 use cranelift_entity::EntitySet;
-use ir::{Attributes, Callee, Code, Editor, Linkage, Op, Signature, Symbol, Value};
+use ir::{Attributes, Callee, Code, Editor, Features, Linkage, Op, Signature, Symbol, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -87,7 +87,7 @@ pub fn inline(editor: &mut Editor, context: &Context) {
 }
 
 /// The callee, if the call may be inlined.
-fn target<'a>(code: &Code, context: &Context<'a>, call: Value) -> Option<(Symbol, Callee<'a>)> {
+fn target<'a>(code: &Editor, context: &Context<'a>, call: Value) -> Option<(Symbol, Callee<'a>)> {
     let symbol = code.callee(call)?;
     let (callee, site) = (context.program.inlinable(symbol)?, code[call].signature()?);
     let attributes = site.attributes | callee.signature().attributes;
@@ -100,7 +100,21 @@ fn target<'a>(code: &Code, context: &Context<'a>, call: Value) -> Option<(Symbol
         _ => !attributes.contains(Attributes::NO_OPTIMISE),
     };
     let is_plain = !code[call].flags.contains(ir::Flags::MUST_TAIL);
-    (is_allowed && is_plain && agree(site, callee.signature())).then_some((symbol, callee))
+    (is_allowed && is_plain && agree(site, callee.signature()) && suits(code.signature().features, callee))
+        .then_some((symbol, callee))
+}
+
+/// The callee's code may use all its features. And with more of them, a wide vector would be passed another way.
+fn suits(features: Features, callee: Callee) -> bool {
+    let passes_wide_vector = |inst: Value| {
+        callee[inst].op == Op::Call
+            && callee[inst]
+                .signature()
+                .is_some_and(|it| it.params.iter().chain(&it.results).any(|it| it.ty.bits() > 128))
+    };
+    let own = callee.signature().features;
+    let keeps_convention = (features - own & (Features::AVX | Features::AVX512F)).is_empty();
+    features.contains(own) && (keeps_convention || !callee.all_insts().any(passes_wide_vector))
 }
 
 /// Old C can call a function with other types than it has.

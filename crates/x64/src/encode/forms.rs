@@ -118,7 +118,7 @@ fn binary_form(mnemonic: Mnemonic, width: Width) -> Option<Code> {
 }
 
 /// The value of an immediate's low bits, as a signed number.
-fn signed(value: i64, width: Width) -> i64 {
+pub fn signed(value: i64, width: Width) -> i64 {
     value << (64 - width.bits()) >> (64 - width.bits())
 }
 
@@ -132,7 +132,8 @@ impl Writer<'_, '_> {
                 let (to_arg, from_arg) = (self.plain(to), self.plain(from));
                 // A copy that stands for a zero extension has a clean source, and must fill the whole slot.
                 let bytes = if to_arg.is_memory() { bytes(to) } else { bytes(to).min(bytes(from)) };
-                self.transfer(to_arg, from_arg, bytes.max(4));
+                let is_mask = to_arg.is_mask() || from_arg.is_mask();
+                self.transfer(to_arg, from_arg, if is_mask { bytes } else { bytes.max(4) });
             }
             (Op::Generic(ir::Op::Keep(slot, offset)), &[value, ref size @ ..]) => {
                 let bytes = if let [Operand::Imm(size)] = *size { size as u32 } else { bytes(value) };
@@ -145,9 +146,26 @@ impl Writer<'_, '_> {
     fn target_instruction(&mut self, form: Form, inst: &Inst) {
         use Mnemonic::*;
         let Form { mnemonic, width, has_memory } = form;
-        if mnemonic == Asm {
-            return self.draft.inline_assembly(self.encoder.function, inst, &[0x90]);
+        let function = self.encoder.function;
+        let bytes = |operand: &Operand| operand.value().map_or(0, |value| function.values[value].ty.bytes());
+        match mnemonic {
+            Asm => return self.draft.inline_assembly(function, inst, &[0x90]),
+            Packed | PackedCommuting | PackedSettingFlags => return self.native(inst, width, has_memory),
+            VConstant => {
+                let word = |operand: &Operand| if let Operand::Imm(word) = *operand { Some(word) } else { None };
+                let constant: Vec<u8> = inst.operands.iter().filter_map(word).flat_map(i64::to_le_bytes).collect();
+                let pooled = self.pooled(&constant);
+                return self.transfer(self.plain(inst.operands[0]), pooled, constant.len() as u32);
+            }
+            // Code without AVX runs slowly until the upper halves of the registers are cleared.
+            Call | Ret if self.encoder.has_wide_vectors => {
+                if inst.uses().all(|reg| bytes(&Operand::Reg(reg)) <= 16) {
+                    self.put(VEX_Vzeroupper, &[]);
+                }
+            }
+            _ => {}
         }
+        let vector_bytes = inst.operands.first().map_or(0, bytes).max(16);
         let mut args = SmallVec::<[Arg; 6]>::new();
         let (plain, memory) = match has_memory.then(|| Memory::split(&inst.operands)) {
             Some((plain, memory)) => (plain, Some(memory)),
@@ -155,11 +173,8 @@ impl Writer<'_, '_> {
         };
         let is_tied = |operand: &&Operand| operand.reg().is_some_and(|reg| matches!(reg.role, Role::Tied(_)));
         args.extend(plain.iter().filter(|operand| !is_tied(operand)).map(|&operand| self.plain(operand)));
-        let pooled = if matches!(mnemonic, VMov | VAnd | VOr | VXor | X87LoadLong | Packed | PackedCommuting) {
-            16
-        } else {
-            width.bytes()
-        };
+        let pooled =
+            if matches!(mnemonic, VMov | VAnd | VOr | VXor | X87LoadLong) { vector_bytes } else { width.bytes() };
         args.extend(memory.map(|memory| self.memory(memory, pooled)));
         let (Some(&first), Some(&last)) = (args.first(), args.last()) else { return self.special(form, inst, &args) };
         let stores = has_memory && inst.defs().next().is_none();
@@ -172,12 +187,19 @@ impl Writer<'_, '_> {
         {
             return self.transfer(first, Arg::Reg(base), width.bytes());
         }
+        if mnemonic == VZero && first.is_high_vector() {
+            return self.put(EVEX_Vpxord_zmm_k1z_zmm_zmmm512b32, &[first.with_bytes(64); 3]);
+        }
         if let Some(code) = binary_form(mnemonic, width) {
+            // With AVX, the first source has a register of its own.
+            if args.len() == 3 && first.is_vector() {
+                return self.put(code, &args);
+            }
             return self.put(code, &[first.with_width(width), last.with_width(width)]);
         }
         match mnemonic {
             Mov | FMov => self.transfer(to, from, width.bytes()),
-            VMov => self.transfer(to, from, 16),
+            VMov => self.transfer(to, from, vector_bytes),
             Movzx | Movsx | Movsxq => {
                 let (codes, wider) = match mnemonic {
                     Movzx => ([Movzx_r32_rm8, Movzx_r32_rm16, Mov_r32_rm32], Long),
@@ -212,12 +234,6 @@ impl Writer<'_, '_> {
                 let code = if matches!(last, Arg::Imm(_)) { Bt_rm16_imm8 } else { Bt_rm16_r16 };
                 self.put(wide(code, width), &[first.with_width(width), last.with_width(width)]);
             }
-            Packed | PackedCommuting => {
-                let [_, Arg::Imm(number), immediate, ref source @ ..] = args[..] else { unreachable!("it has a row") };
-                let row = &crate::sse::ROWS[number as usize];
-                let registers = [first].into_iter().chain(source.iter().copied()).map(|arg| arg.with_width(width));
-                self.put(row.code, &Vec::from_iter(registers.chain(row.has_immediate().then_some(immediate))));
-            }
             FMask => {
                 let code = if width == Quad { Cmpsd_xmm_xmmm64_imm8 } else { Cmpss_xmm_xmmm32_imm8 };
                 self.put(code, &[first, last, args[1]]);
@@ -248,33 +264,5 @@ impl Writer<'_, '_> {
             _ => (store, to, from),
         };
         self.put(family.at(width), &[to.with_width(width), from.with_width(width)]);
-    }
-
-    /// Moves this many bytes between places of any kind but two in memory. More than eight means sixteen.
-    pub fn transfer(&mut self, to: Arg, from: Arg, bytes: u32) {
-        let width = Width::holding(bytes);
-        let by_size = |long, quad, all| {
-            if bytes > 8 {
-                all
-            } else if width == Quad {
-                quad
-            } else {
-                long
-            }
-        };
-        let code = match (to, from) {
-            _ if to.is_vector() && from.is_vector() => Movaps_xmm_xmmm128,
-            (_, Arg::Mem(..)) if to.is_vector() => by_size(Movss_xmm_xmmm32, Movsd_xmm_xmmm64, Movups_xmm_xmmm128),
-            (Arg::Mem(..), _) if from.is_vector() => by_size(Movss_xmmm32_xmm, Movsd_xmmm64_xmm, Movups_xmmm128_xmm),
-            _ if to.is_vector() => by_size(Movd_xmm_rm32, Movq_xmm_rm64, Movq_xmm_rm64),
-            _ if from.is_vector() => by_size(Movd_rm32_xmm, Movq_rm64_xmm, Movq_rm64_xmm),
-            (Arg::Reg(_), Arg::Imm(value)) if width == Quad && i32::try_from(value).is_ok() => Mov_rm64_imm32,
-            (Arg::Reg(_), Arg::Imm(_) | Arg::Linked(_)) => Family(Mov_r8_imm8, Mov_r16_imm16).at(width),
-            (_, Arg::Imm(_)) => Family(Mov_rm8_imm8, Mov_rm16_imm16).at(width),
-            (_, Arg::Mem(..)) => Family(Mov_r8_rm8, Mov_r16_rm16).at(width),
-            _ => Family(Mov_rm8_r8, Mov_rm16_r16).at(width),
-        };
-        let from = if let Arg::Imm(value) = from { Arg::Imm(signed(value, width)) } else { from };
-        self.put(code, &[to.with_width(width), from.with_width(width)]);
     }
 }

@@ -1,8 +1,13 @@
 //! Turns allocated instructions into bytes, in their shortest forms.
 
 mod forms;
+mod moves;
+mod native;
 pub mod operands;
 mod special;
+#[cfg(test)]
+mod tests;
+mod vex;
 
 use crate::opcode::{Cond, Form, Mnemonic};
 use crate::{X64, frame};
@@ -30,7 +35,8 @@ const SHORT_JUMP: u32 = 2;
 
 impl Encoding for X64 {
     fn encode(&self, function: &Editor, context: &Context, listing: bool) -> Encoded {
-        assemble(&mut Encoder { function, context, listing, iced: iced_x86::Encoder::new(64) }, function, listing)
+        let (iced, has_wide_vectors) = (iced_x86::Encoder::new(64), frame::wide_vector_bytes(function).is_some());
+        assemble(&mut Encoder { function, context, listing, has_wide_vectors, iced }, function, listing)
     }
 
     fn spell(&self, unit: &ir::Unit, operand: mir::Operand, about: &ir::AsmOperand, modifier: &str) -> Option<String> {
@@ -42,6 +48,7 @@ struct Encoder<'a> {
     function: &'a Editor<'a>,
     context: &'a Context<'a>,
     listing: bool,
+    has_wide_vectors: bool,
     iced: iced_x86::Encoder,
 }
 

@@ -1,11 +1,12 @@
 //! Resolves operands to registers and addresses, and hands whole instructions to the `iced-x86` encoder.
 
-use super::Encoder;
+use super::{Encoder, vex};
 use crate::opcode::{Memory, Width};
 use crate::print;
-use crate::registers::{MACHINE, RBP, RSP, xmm};
+use crate::registers::{MACHINE, RBP, RSP, k, xmm};
 use codegen::encode::{Draft, FrameState, Piece};
 use iced_x86::{Code, Instruction, MemoryOperand, Register as Iced};
+use ir::Features;
 use mir::{Block, Operand, Place, Referent, Register, Relocation, Slot, SlotAddress, Symbol};
 
 /// An ELF relocation type, and how assembly asks for it.
@@ -68,12 +69,29 @@ impl Arg {
         }
     }
 
+    /// As [`Arg::with_width`], and a vector register at the length that holds so many bytes.
+    pub fn with_bytes(self, bytes: u32) -> Arg {
+        match self {
+            Arg::Reg(reg) if self.is_vector() && bytes > 16 => Arg::Reg(reg + 32 * (bytes / 32)),
+            _ => self.with_width(Width::holding(bytes)),
+        }
+    }
+
     pub fn is_memory(self) -> bool {
         matches!(self, Arg::Mem(..))
     }
 
     pub fn is_vector(self) -> bool {
-        matches!(self, Arg::Reg(reg) if reg >= Iced::XMM0 && reg <= Iced::XMM15)
+        matches!(self, Arg::Reg(reg) if reg >= Iced::XMM0 && reg <= Iced::XMM31)
+    }
+
+    /// Only the EVEX encoding can name it.
+    pub fn is_high_vector(self) -> bool {
+        matches!(self, Arg::Reg(reg) if reg >= Iced::XMM16 && reg <= Iced::XMM31)
+    }
+
+    pub fn is_mask(self) -> bool {
+        matches!(self, Arg::Reg(reg) if reg >= Iced::K0 && reg <= Iced::K7)
     }
 
     fn link(self) -> Option<Link> {
@@ -88,6 +106,7 @@ impl Arg {
 pub fn sized(register: Register, width: Width) -> Iced {
     let number = u32::from(register.0);
     match width {
+        _ if register >= k(0) => Iced::K0 + u32::from(register.0 - k(0).0),
         _ if register >= xmm(0) => Iced::XMM0 + (number - 16),
         // The four high-byte registers come between.
         Width::Byte => Iced::AL + if number < 4 { number } else { number + 4 },
@@ -144,11 +163,15 @@ impl Writer<'_, '_> {
         }
     }
 
-    /// A constant takes `bytes` in the pool.
+    pub fn pooled(&mut self, bytes: &[u8]) -> Arg {
+        Arg::relative(Link(PC32, Target::Pool, self.draft.constant(bytes).into()))
+    }
+
+    /// A constant takes `bytes` in the pool, and is repeated to fill them.
     pub fn memory(&mut self, memory: Memory, bytes: u32) -> Arg {
         let (base, index, scale, offset) = match memory {
             Memory::Constant(bits) => {
-                return Arg::relative(Link(PC32, Target::Pool, self.draft.constant(bits, bytes).into()));
+                return self.pooled(&bits.to_le_bytes().repeat(bytes.div_ceil(16) as usize)[..bytes as usize]);
             }
             Memory::Direct(Operand::Symbol(symbol, offset)) => {
                 return Arg::relative(Link(PC32, Target::Symbol(symbol), offset.into()));
@@ -190,9 +213,15 @@ impl Writer<'_, '_> {
 
     /// If an argument has a relocation, the piece must be the next to be appended.
     pub fn build(&mut self, code: Code, args: &[Arg], prefix: impl FnOnce(&mut Instruction)) -> Piece {
+        if self.encoder.function.signature.features.contains(Features::AVX)
+            && let Some((code, has_first_source)) = vex::form(code)
+        {
+            let lacks_source = has_first_source && args.iter().filter(|arg| !matches!(arg, Arg::Imm(_))).count() == 2;
+            return self.build(code, &[&args[..lacks_source.into()], args].concat(), prefix);
+        }
         let mut instruction = instruction(code, args);
         prefix(&mut instruction);
-        let Encoder { function, context, listing, iced } = &mut *self.encoder;
+        let Encoder { function, context, listing, iced, .. } = &mut *self.encoder;
         let length = iced.encode(&instruction, 0).unwrap_or_else(|error| panic!("cannot encode {code:?}: {error}"));
         let mut buffer = iced.take_buffer();
         let mut named = None;
@@ -219,7 +248,7 @@ impl Writer<'_, '_> {
     }
 }
 
-fn instruction(code: Code, args: &[Arg]) -> Instruction {
+pub fn instruction(code: Code, args: &[Arg]) -> Instruction {
     use Arg::*;
     match *args {
         [] if code == Code::Movsb_m8_m8 => Instruction::with_rep_movsb(64),
@@ -227,6 +256,10 @@ fn instruction(code: Code, args: &[Arg]) -> Instruction {
         [Linked(_)] => Instruction::with_branch(code, 0),
         [Reg(a)] => Instruction::with1(code, a),
         [Mem(a, _)] => Instruction::with1(code, a),
+        [Reg(a), Reg(b)] if code == Code::Maskmovdqu_rDI_xmm_xmm => Instruction::with_maskmovdqu(64, a, b, Iced::None),
+        [Reg(a), Reg(b)] if code == Code::VEX_Vmaskmovdqu_rDI_xmm_xmm => {
+            Instruction::with_vmaskmovdqu(64, a, b, Iced::None)
+        }
         [Reg(a), Reg(b)] => Instruction::with2(code, a, b),
         [Reg(a), Mem(b, _)] => Instruction::with2(code, a, b),
         [Mem(a, _), Reg(b)] => Instruction::with2(code, a, b),
@@ -237,6 +270,13 @@ fn instruction(code: Code, args: &[Arg]) -> Instruction {
         [Reg(a), Reg(b), Reg(c)] => Instruction::with3(code, a, b, c),
         [Reg(a), Reg(b), Imm(c)] => Instruction::with3(code, a, b, c as i32),
         [Reg(a), Mem(b, _), Imm(c)] => Instruction::with3(code, a, b, c as i32),
+        [Reg(a), Reg(b), Mem(c, _)] => Instruction::with3(code, a, b, c),
+        [Reg(a), Mem(b, _), Reg(c)] => Instruction::with3(code, a, b, c),
+        [Mem(a, _), Reg(b), Reg(c)] => Instruction::with3(code, a, b, c),
+        [Mem(a, _), Reg(b), Imm(c)] => Instruction::with3(code, a, b, c as i32),
+        [Reg(a), Reg(b), Reg(c), Reg(d)] => Instruction::with4(code, a, b, c, d),
+        [Reg(a), Reg(b), Reg(c), Imm(d)] => Instruction::with4(code, a, b, c, d as i32),
+        [Reg(a), Reg(b), Mem(c, _), Imm(d)] => Instruction::with4(code, a, b, c, d as i32),
         _ => unreachable!("{code:?} has no form with these operands"),
     }
     .unwrap_or_else(|error| panic!("cannot build {code:?}: {error}"))

@@ -81,7 +81,8 @@ impl Writer<'_, '_> {
             (Set, &[to, _]) => self.put(nth_after(Code::Seto_rm8, cond().0.into()), &[to.with_width(Byte)]),
             (Cmov, &[to, _, from]) => self.put(cmov(cond(), width), &[to.with_width(width), from.with_width(width)]),
             (FMoveIf, &[to, _, from]) => {
-                let transfer = self.build(Code::Movaps_xmm_xmmm128, &[to, from], |_| {});
+                let bytes = inst.operands[0].value().map_or(16, |value| function.values[value].ty.bytes());
+                let transfer = self.vector_move(to, from, bytes);
                 self.short_jump(cond().inverse(), i64::from(SHORT_JUMP) + transfer.bytes.len() as i64);
                 self.draft.append(transfer);
             }

@@ -5,12 +5,13 @@ use crate::X64;
 use crate::opcode::Mnemonic::{Asm, Set};
 use crate::opcode::{Cond, Width};
 use crate::print::register_name;
-use crate::registers::{GENERAL, LEGACY, RSP, VECTOR, xmm};
+use crate::registers::{GENERAL, LEGACY, MASK, RSP, VECTOR, k, xmm};
 use codegen::select::{Clobber, Dialect, Selector};
 use ir::Type;
 use mir::{Class, Inst, Operand, Register, Value};
 
 fn register(name: &str) -> Option<Register> {
+    let name = name.replace("ymm", "xmm").replace("zmm", "xmm");
     let is_named = |&register: &Register| Width::ALL.iter().any(|&width| register_name(register, width) == name);
     (0..32).map(Register).find(is_named)
 }
@@ -38,10 +39,11 @@ impl Dialect for X64 {
         let number: Option<u8> = rest.trim_end_matches(['b', 'w', 'd', ')']).parse().ok();
         let whole = match (kind, number) {
             ("ah" | "bh" | "ch" | "dh", None) => register(&name.replace('h', "x"))?,
-            ("xmm" | "ymm" | "zmm", Some(number @ ..16)) => xmm(number),
-            ("xmm" | "ymm" | "zmm" | "r", Some(16..32)) => return Some(Clobber::Unused),
+            ("xmm" | "ymm" | "zmm", Some(number @ ..32)) => xmm(number),
+            ("k", Some(number @ ..8)) => k(number),
+            ("r", Some(16..32)) => return Some(Clobber::Unused),
             // No value stays on the x87 stack between two operations.
-            ("st" | "st(" | "mm" | "k" | "tmm" | "bnd" | "cr" | "dr", Some(..16)) => return Some(Clobber::Unused),
+            ("st" | "st(" | "mm" | "tmm" | "bnd" | "cr" | "dr", Some(..16)) => return Some(Clobber::Unused),
             ("st" | "fpcr" | "fpsw" | "mxcsr" | "eflags" | "df" | "argp" | "frame", None) => {
                 return Some(Clobber::Unused);
             }
@@ -56,6 +58,7 @@ impl Dialect for X64 {
             'r' | 'q' | 'l' | 'p' | 'X' if ty.bytes() <= 8 => Some(GENERAL),
             'Q' | 'R' if ty.bytes() <= 8 => Some(LEGACY),
             'x' | 'v' | 'X' => Some(VECTOR),
+            'k' if ty.is_int() => Some(MASK),
             _ => None,
         }
     }

@@ -3,7 +3,7 @@
 use crate::opcode::{Memory, Mnemonic, Width};
 use crate::registers::VECTOR;
 use codegen::select::{Address, Base};
-use ir::{Conversion, Op, Type};
+use ir::{Conversion, Features, Op, Type};
 use mir::{Inst, Operand, Traits, Value};
 
 codegen::declare_builder!();
@@ -107,7 +107,8 @@ impl Builder<'_, '_> {
         match self.immediate(right).filter(|_| self.ty(right).is_int()) {
             Some(constant) => self.in_place(mnemonic, width, result, left, &[Operand::Imm(constant)]),
             None => {
-                let left = self.tied(left);
+                let has_three_operands = self.class(result) == VECTOR && self.features().contains(Features::AVX);
+                let left = if has_three_operands { self.using(left) } else { self.tied(left) };
                 self.op_from(mnemonic, width, &[Operand::def(result), left], right);
             }
         }

@@ -5,7 +5,7 @@ use crate::frame::{self, STACK_ALIGNMENT};
 use crate::opcode::Memory;
 use crate::opcode::Mnemonic::*;
 use crate::opcode::Width::{self, *};
-use crate::registers::{CALLER_SAVED, R11, RAX, RCX, RDI, RSI, RSP, unit, xmm};
+use crate::registers::{R11, RAX, RCX, RDI, RSI, RSP, caller_saved, unit, xmm};
 use crate::{X64, abi};
 use codegen::select::{self, Assignment, Convention, Location, Selector};
 use ir::{Attributes, Error, Op, Param, Passing, Signature, SlotData, Type};
@@ -64,7 +64,7 @@ impl Convention for X64 {
         }
         (inst.traits, inst.clobbers) = match call.is_tail {
             true => (Traits::CALL | Traits::TERMINATOR | Traits::RETURN, RegisterSet::EMPTY),
-            false => (Traits::CALL, CALLER_SAVED),
+            false => (Traits::CALL, caller_saved(builder.features())),
         };
         if call.signature.attributes.contains(Attributes::NO_BRANCH_CHECK) {
             inst.detail = Some(ir::Detail::Call(call.signature.clone()).into());
@@ -120,7 +120,7 @@ impl Builder<'_, '_> {
     fn preserved(&mut self) -> Vec<(Value, Register)> {
         if abi::is_microsoft(&self.function.signature) && self.preserved.is_empty() {
             for register in [RSI, RDI].into_iter().chain((6..16).map(xmm)) {
-                let value = self.temp(if register < xmm(0) { Type::I64 } else { Type::F128 });
+                let value = self.temp(if register < xmm(0) { Type::I64 } else { Type::Packed(128) });
                 self.preserved.push((value, register));
             }
         }
@@ -152,7 +152,7 @@ impl Builder<'_, '_> {
         let mut done = 0;
         while done < size {
             let bytes = 1 << (size - done).min(widest).ilog2();
-            let part = self.temp(if bytes == 16 { Type::F128 } else { Type::int(8 * bytes) });
+            let part = self.temp(if bytes == 16 { Type::Packed(128) } else { Type::int(8 * bytes) });
             self.load_from(part, source.plus(done.into()), Traits::empty());
             self.store_on_stack(part, Width::holding(bytes), offset + done as i32);
             done += bytes;

@@ -5,7 +5,7 @@ use super::build::Builder;
 use crate::opcode::Memory;
 use crate::opcode::Mnemonic::*;
 use crate::opcode::Width::{self, *};
-use crate::registers::{CALLER_SAVED, GENERAL, RAX};
+use crate::registers::{GENERAL, RAX, caller_saved};
 use ir::{Op, Relocatable, Symbol, ThreadModel, Type};
 use mir::{Operand, Role, Traits, Value};
 
@@ -52,8 +52,9 @@ impl Builder<'_, '_> {
         let symbol = Operand::Symbol(symbol, 0);
         if model < ThreadModel::InitialExec {
             let routine = Operand::Routine(self.function.routine("__tls_get_addr"));
+            let clobbers = caller_saved(self.features());
             let call = self.op(ThreadCall, Quad, &[Operand::fixed(Some(result), RAX, Role::Def), routine, symbol]);
-            (call.traits, call.clobbers) = (Traits::CALL, CALLER_SAVED);
+            (call.traits, call.clobbers) = (Traits::CALL, clobbers);
             return self.take_from(result, RAX);
         }
         let thread = self.temp(Type::I64);

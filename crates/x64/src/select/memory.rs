@@ -21,7 +21,7 @@ impl Builder<'_, '_> {
             1 | 2 if self.class(result) == GENERAL => Movzx,
             _ if self.class(result) == GENERAL => Mov,
             4 | 8 => FMov,
-            16 => VMov,
+            16.. => VMov,
             10 => {
                 let low = self.temp(Type::F64);
                 self.read(FMov, Quad, &[Operand::def(low)], address, traits);
@@ -72,7 +72,7 @@ impl Builder<'_, '_> {
                 }),
             ),
             4 | 8 => (FMov, self.using(value)),
-            16 => (VMov, self.using(value)),
+            16.. => (VMov, self.using(value)),
             _ => {
                 let (source, exponent) = (self.using(value), self.temp(Type::I16));
                 self.op(ExtractExponent, Word, &[Operand::def(exponent), source]);

@@ -5,19 +5,21 @@ pub mod atomics;
 mod build;
 mod calls;
 mod conditions;
+mod extensions;
 mod floats;
 mod integers;
 mod leaves;
 mod memory;
-mod packed;
+mod native;
 mod stack;
 mod x87;
 
 use crate::X64;
+use crate::native::Name;
 use crate::opcode::Memory;
 use crate::opcode::Mnemonic::{self, *};
 use crate::opcode::Width::{self, *};
-use crate::registers::{GENERAL, GENERAL_BANK, VECTOR};
+use crate::registers::{GENERAL, GENERAL_BANK, MASK, VECTOR, WIDEST};
 use build::Builder;
 use codegen::select::{Address, Base, Selection, Selector};
 use ir::{Binary, Conversion, Error, Op, Relocatable, Type};
@@ -31,7 +33,12 @@ const OFFSETS: std::ops::Range<i64> = -(1 << 31)..(1 << 31) - (1 << 16);
 
 impl Selection for X64 {
     fn class(&self, ty: Type, bank: Option<Bank>) -> Class {
-        if bank.map_or(ty.is_int(), |bank| bank == GENERAL_BANK) { GENERAL } else { VECTOR }
+        match ty {
+            Type::Mask(_) => MASK,
+            Type::Packed(512) => WIDEST,
+            _ if bank.map_or(ty.is_int(), |bank| bank == GENERAL_BANK) => GENERAL,
+            _ => VECTOR,
+        }
     }
 
     fn select(&self, selector: &mut Selector, op: Op, inst: &Inst) -> Result<(), Error> {
@@ -61,6 +68,7 @@ impl Builder<'_, '_> {
     fn select(&mut self, op: Op, inst: &Inst) -> Result<(), Error> {
         let v = |index: usize| inst.operands[index].value().expect("the operand is a value");
         match op {
+            _ if self.with_extension(op, inst).is_some() => {}
             Op::Unary(op) if self.ty(v(0)).is_int() => self.integer_unary(op, v(0), v(1), inst.flags)?,
             Op::Unary(op) => self.float_unary(op, v(0), v(1))?,
             Op::Binary(op) if self.ty(v(0)).is_int() => self.integer_binary(op, v(0), v(1), v(2)),
@@ -73,7 +81,18 @@ impl Builder<'_, '_> {
             Op::Convert(conversion) => self.convert(conversion, v(0), v(1)),
             Op::Select => self.choose(v(0), v(1), v(2), v(3)),
             Op::FunnelLeft | Op::FunnelRight => self.funnel(op == Op::FunnelLeft, v(0), v(1), v(2), v(3)),
-            Op::Native(native) => self.native(native, &Vec::from_iter((0..inst.operands.len()).map(v)))?,
+            Op::Native(native) => {
+                let (values, results) = (Vec::from_iter((0..inst.operands.len()).map(v)), inst.defs().count());
+                self.native(native, &values[..results], &values[results..])?;
+            }
+            Op::Concat => {
+                let blocks = Vec::from_iter((1..inst.operands.len()).map(v));
+                self.wide_constant(v(0), &blocks).ok_or_else(|| unsupported(op))?;
+            }
+            Op::MulAdd => {
+                let name = if self.ty(v(0)) == Type::F32 { Name::Vfmadd231ss } else { Name::Vfmadd231sd };
+                self.native(name.plain(), &[v(0)], &[v(3), v(1), v(2)])?;
+            }
             Op::ThreadLocal(symbol) => self.thread_local(v(0), symbol),
             Op::Load(access) => self.load(v(0), v(1), access),
             Op::Store(access) => self.store(v(0), v(1), access),

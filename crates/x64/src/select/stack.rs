@@ -96,7 +96,7 @@ impl Builder<'_, '_> {
         let has_vectors = !self.function.signature.attributes.contains(Attributes::GENERAL_REGISTERS_ONLY);
         let vectors = (vectors..VECTOR_ARGUMENTS)
             .filter(|_| has_vectors)
-            .map(|n| (Type::F128, xmm(n), VECTORS_START + 16 * i64::from(n)));
+            .map(|n| (Type::Packed(128), xmm(n), VECTORS_START + 16 * i64::from(n)));
         let unnamed = MICROSOFT_ARGUMENTS.into_iter().skip(self.function.signature.params.len());
         let places: Vec<_> = match is_microsoft(&self.function.signature) {
             true => unnamed.zip(0..).map(|(register, n)| (Type::I64, register, 8 * n)).collect(),

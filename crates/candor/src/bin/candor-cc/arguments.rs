@@ -12,10 +12,6 @@ use std::path::{Path, PathBuf};
 /// More than this, and the files must name each other in a circle.
 const MOST_RESPONSE_FILES: usize = 2000;
 
-/// Turns AVX on for the calling convention alone, so that the reader sees a vector that belongs in one of its registers.
-const AVX_WITHOUT_MACROS: &str =
-    "-mavx -U__AVX__ -U__SSE3__ -U__SSSE3__ -U__SSE4_1__ -U__SSE4_2__ -U__POPCNT__ -U__CRC32__ -U__XSAVE__";
-
 /// Where to stop. Of several, the earliest wins.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
 pub enum Goal {
@@ -68,7 +64,6 @@ pub struct Invocation {
     /// Stop at the IR that Candor would compile.
     pub wants_ir: bool,
     pub is_for_hexagon: bool,
-    asks_for_avx: bool,
 }
 
 impl Invocation {
@@ -156,7 +151,6 @@ impl Invocation {
 
     /// Keeps a flag for clang, unless it is better off without.
     fn pass_on(&mut self, flag: Flag) {
-        self.asks_for_avx |= flags::implies_avx(&flag.name.to_string_lossy());
         match flag.kind() {
             Kind::Satisfied => {}
             Kind::Ignored(reason) => self.warnings.push(format!("`{flag}` is ignored: {reason}")),
@@ -204,9 +198,8 @@ impl Invocation {
 
     /// The flags for clang's front end, with their values.
     pub fn passed_on(&self) -> impl Iterator<Item = &OsStr> {
-        let is_x86 = self.target().unwrap_or(std::env::consts::ARCH).starts_with("x86_64");
-        let avx = if is_x86 && self.asks_for_avx { AVX_WITHOUT_MACROS } else { "" };
-        avx.split_whitespace().map(OsStr::new).chain(self.flags().flat_map(Flag::words))
+        let hidden = if self.has("-march=* -mcpu=*") { flags::MACROS_OF_MISSING_EXTENSIONS } else { "" };
+        hidden.split_whitespace().map(OsStr::new).chain(self.flags().flat_map(Flag::words))
     }
 }
 

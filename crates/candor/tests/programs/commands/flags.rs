@@ -121,7 +121,11 @@ fn every_spelling_of_g_gives_lines(project: &Project) -> Result<()> {
 fn feature_macros_invite_no_missing_intrinsic(project: &Project) -> Result<()> {
     let macros = project.cc("-dM -E twice.c")?;
     ensure!(macros.contains("__SSE2__") && macros.contains("__CANDOR__"));
-    ensure!(project.cc("-march=x86-64-v3 -mavx2 -msm4 -mrtm -dM -E twice.c")? == macros);
-    ensure!(!project.cc(&format!("{AARCH64} -mcpu=cortex-a53 -dM -E twice.c"))?.contains("__ARM_FEATURE_CRC32"));
+    let macros = project.cc("-march=sapphirerapids -mno-gfni -dM -E twice.c")?;
+    ensure!(macros.contains("__AVX512VBMI2__") && !macros.contains("__GFNI__") && !macros.contains("__AMX"));
+    let macros = project.cc(&format!("{AARCH64} -mcpu=neoverse-v2 -dM -E twice.c"))?;
+    ensure!(macros.contains("__ARM_FEATURE_DOTPROD") && !macros.contains("__ARM_FEATURE_SVE"));
+    is_refused(project, "", "-mamx-tile")?;
+    is_refused(project, AARCH64, "-march=armv8.2-a+sve")?;
     Ok(())
 }

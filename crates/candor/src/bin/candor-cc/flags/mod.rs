@@ -4,9 +4,11 @@
 //! therefore passed to clang on trust only if it is listed here. For any other, `crate::audit` asks clang whether the
 //! flag would change the compilation, and refuses it if so.
 
+mod extensions;
 mod spelling;
 mod tables;
 
+pub use extensions::MACROS_OF_MISSING_EXTENSIONS;
 pub use spelling::{short_form, takes_value};
 
 /// Patterns, separated by white space. A `*` matches any text.
@@ -44,20 +46,12 @@ pub fn kind(flag: &str) -> Kind {
         Kind::Trusted
     } else if let Some(reason) = reason(tables::REFUSED) {
         Kind::Refused(reason)
-    } else if tables::SATISFIED.matches(flag) || is_extension(flag, "-mno-") {
+    } else if let Some(kind) = extensions::kind(flag) {
+        kind
+    } else if tables::SATISFIED.matches(flag) {
         Kind::Satisfied
-    } else if is_extension(flag, "-m") {
-        Kind::Ignored("Candor uses only the base instruction set")
     } else {
         reason(tables::IGNORED).map_or(Kind::Unlisted, Kind::Ignored)
-    }
-}
-
-/// Whether a flag for x86-64 turns AVX on.
-pub fn implies_avx(flag: &str) -> bool {
-    match flag.strip_prefix("-march=") {
-        Some(processor) => !tables::PROCESSORS_WITHOUT_AVX.matches(processor),
-        None => tables::IMPLYING_AVX.matches(flag),
     }
 }
 
@@ -78,10 +72,6 @@ fn carried_flags_are_trusted(flag: &str) -> Option<bool> {
 fn is_for_front_end(flag: &str) -> bool {
     let feature = flag.strip_prefix("-fno-").or_else(|| flag.strip_prefix("-f"));
     tables::FOR_FRONT_END.matches(flag) || feature.is_some_and(|name| tables::FRONT_END_FEATURES.matches(name))
-}
-
-fn is_extension(flag: &str, prefix: &str) -> bool {
-    flag.strip_prefix(prefix).is_some_and(|name| tables::EXTENSIONS.matches(name))
 }
 
 impl Patterns {

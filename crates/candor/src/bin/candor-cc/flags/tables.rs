@@ -14,7 +14,7 @@ pub const FOR_FRONT_END: Patterns = Patterns(
      --signed-char --unsigned-char --no-standard-includes --trace-includes --comments* --no-line-commands --param*
      -g -g0 -g1 -g2 -g3 -ggdb* -glldb -gfull -gused -gmlt -gline-tables-only -gdwarf -gdwarf32 -gdwarf-4 -gdwarf-5
      -gcolumn-info -gno-column-info
-     -m64 -mlittle-endian -mabi=aapcs -mabi=sysv -mcmodel=small -masm=att -mfpmath=sse -mmmx -msse -msse2 -mno-avx
+     -m64 -mlittle-endian -mabi=aapcs -mabi=sysv -mcmodel=small -masm=att -mfpmath=sse -mmmx -msse -msse2
      -mx87 -m80387 -mhard-float -mfxsr -mcx16 -mred-zone -mno-red-zone -mlong-double-* -malign-double -mms-bitfields
      -mno-ms-bitfields -momit-leaf-frame-pointer -mno-omit-leaf-frame-pointer -mimplicit-float -mno-implicit-float
      -mgeneral-regs-only -mno-sse
@@ -82,9 +82,9 @@ pub const FOR_DRIVER: Patterns = Patterns(
      -integrated-as -no-integrated-as",
 );
 
-/// Code for the base instruction set runs on any processor, and Candor never does what the negative ones forbid.
+/// Code is the same for every processor that can run it, and Candor never does what the negative ones forbid.
 pub const SATISFIED: Patterns = Patterns(
-    "-march=* -mcpu=* -mtune=* -mtls-dialect=gnu -mno-fix-cortex-a53-*
+    "-mtune=* -mtls-dialect=gnu -mno-fix-cortex-a53-*
      -mno-outline -mno-global-merge -mno-gather -mno-scatter -mvzeroupper -mno-vzeroupper -mno-mmx -mno-3dnow*
      -mno-cx16 -fno-vectorize -fno-tree-vectorize -fno-slp-vectorize -fno-tree-slp-vectorize -fno-loop-interchange
      -fno-global-isel -fno-experimental-isel -fno-addrsig -fno-autolink -fverbose-asm -fno-verbose-asm
@@ -172,19 +172,3 @@ pub const IGNORED: &[(Patterns, &str)] = &[
     ),
     (Patterns("-save-temps* --save-temps*"), "Candor makes no temporary files"),
 ];
-
-/// Each is `-mNAME` or `-mno-NAME`. clang does not get them, so that no macro invites an intrinsic that Candor lacks.
-pub const EXTENSIONS: Patterns = Patterns(
-    "sse3 ssse3 sse4* avx* evex512 amx-* apx* fma* f16c xop bmi* lzcnt popcnt tbm adx movbe movdir* movrs aes vaes
-     pclmul vpclmulqdq sha sha512 sm3 sm4 gfni kl widekl crc crc32 rdrnd rdseed rdpid rdpru xsave* fsgsbase sahf prfchw
-     prefetchi cldemote clflushopt clwb clzero cmpccxadd enqcmd hreset invpcid lwp mwaitx pconfig pku ptwrite raoint
-     rtm serialize sgx shstk tsxldtrk uintr usermsr waitpkg wbnoinvd hvx* cabac",
-);
-
-pub const IMPLYING_AVX: Patterns =
-    Patterns("-mavx* -mfma* -mf16c -mxop -mvaes -mvpclmulqdq -msha512 -msm3 -msm4 -mamx-avx512");
-
-pub const PROCESSORS_WITHOUT_AVX: Patterns = Patterns(
-    "x86-64 x86-64-v2 nocona core2 penryn nehalem corei7 westmere atom bonnell silvermont slm goldmont* tremont k8*
-     opteron* athlon* amdfam10 barcelona btver1",
-);

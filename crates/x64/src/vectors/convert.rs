@@ -1,0 +1,73 @@
+//! Conversions, which may change the size of the lanes and so of the register.
+
+use super::{INTERLEAVE_LOW, Sse, XMM, size};
+use crate::native::Name::*;
+use codegen::Shuffle;
+use ir::Conversion::{self, *};
+use ir::{Features, Type};
+use mir::Value;
+
+/// The immediate of `vcvtps2ph` that rounds in the current mode.
+const CURRENT_MODE: u8 = 4;
+
+impl Sse<'_, '_, '_> {
+    pub fn convert(&mut self, conversion: Conversion, from: Type, to: Type, vector: Value) -> Option<Value> {
+        let (name, immediate) = match (conversion, from.lane(), to.lane()) {
+            (ZeroExtend | SignExtend, ..) => return self.extend(conversion == SignExtend, from, to, vector),
+            (Truncate, ..) => return self.truncate(from, to, vector),
+            // What lies above a short vector could raise exceptions, or be slow.
+            _ if from.bits().max(to.bits()) < 128 => return None,
+            (SignedToFloat, Type::I32, Type::F32) => (Cvtdq2ps, 0),
+            (SignedToFloat, Type::I32, Type::F64) => (Cvtdq2pd, 0),
+            (SignedToFloat, Type::I64, Type::F32) => (Vcvtqq2ps, 0),
+            (SignedToFloat, Type::I64, Type::F64) => (Vcvtqq2pd, 0),
+            (UnsignedToFloat, Type::I32, Type::F32) => (Vcvtudq2ps, 0),
+            (UnsignedToFloat, Type::I32, Type::F64) => (Vcvtudq2pd, 0),
+            (UnsignedToFloat, Type::I64, Type::F32) => (Vcvtuqq2ps, 0),
+            (UnsignedToFloat, Type::I64, Type::F64) => (Vcvtuqq2pd, 0),
+            (FloatToSigned, Type::F32, Type::I32) => (Cvttps2dq, 0),
+            (FloatToSigned, Type::F64, Type::I32) => (Cvttpd2dq, 0),
+            (FloatToSigned, Type::F32, Type::I64) => (Vcvttps2qq, 0),
+            (FloatToSigned, Type::F64, Type::I64) => (Vcvttpd2qq, 0),
+            (FloatToUnsigned, Type::F32, Type::I32) => (Vcvttps2udq, 0),
+            (FloatToUnsigned, Type::F64, Type::I32) => (Vcvttpd2udq, 0),
+            (FloatToUnsigned, Type::F32, Type::I64) => (Vcvttps2uqq, 0),
+            (FloatToUnsigned, Type::F64, Type::I64) => (Vcvttpd2uqq, 0),
+            (FloatResize, Type::F32, Type::F64) => (Cvtps2pd, 0),
+            (FloatResize, Type::F64, Type::F32) => (Cvtpd2ps, 0),
+            (FloatResize, Type::F16, Type::F32) => (Vcvtph2ps, 0),
+            (FloatResize, Type::F32, Type::F16) => (Vcvtps2ph, CURRENT_MODE),
+            _ => return None,
+        };
+        self.with(name, immediate, &[vector])
+    }
+
+    fn extend(&mut self, is_signed: bool, from: Type, to: Type, vector: Value) -> Option<Value> {
+        if self.has(Features::SSE4_1) {
+            let names = match is_signed {
+                true => [Pmovsxbw, Pmovsxbd, Pmovsxwd, Pmovsxbq, Pmovsxwq, Pmovsxdq],
+                false => [Pmovzxbw, Pmovzxbd, Pmovzxwd, Pmovzxbq, Pmovzxwq, Pmovzxdq],
+            };
+            return self.op(names[pair(size(from), size(to))], &[vector]);
+        }
+        let mut above = self.packer.constant(XMM, 0);
+        if is_signed {
+            above = self.op([Pcmpgtb, Pcmpgtw, Pcmpgtd][size(from)], &[above, vector])?;
+        }
+        (size(to) == size(from) + 1).then(|| self.op(INTERLEAVE_LOW[size(from)], &[vector, above]))?
+    }
+
+    fn truncate(&mut self, from: Type, to: Type, vector: Value) -> Option<Value> {
+        let name = [Vpmovwb, Vpmovdb, Vpmovdw, Vpmovqb, Vpmovqw, Vpmovqd][pair(size(to), size(from))];
+        self.op(name, &[vector]).or_else(|| {
+            let low_byte = |byte: usize| (byte >> size(to) << size(from)) + byte % (1 << size(to));
+            let low_bytes = Shuffle::of(vector, (0..to.bytes() as usize).map(low_byte));
+            self.has(Features::SSSE3).then(|| super::shuffle::any(self.packer, &low_bytes))?
+        })
+    }
+}
+
+/// The position of two sizes among `bw`, `bd`, `wd`, `bq`, `wq` and `dq`.
+fn pair(narrow: usize, wide: usize) -> usize {
+    wide * (wide - 1) / 2 + narrow
+}
