@@ -4,12 +4,14 @@ pub mod code;
 mod diagnose;
 mod passes;
 mod runner;
+mod rust;
 mod targets;
 mod timings;
 mod write;
 
 pub use passes::{ORDER, Step, pipeline};
 pub use runner::{Function, Program, Runner, Watcher};
+pub use rust::options_for_rust;
 pub use targets::{instruction_set, read_llvm, target};
 pub use timings::Timings;
 pub use write::{Writer, write};

@@ -10,6 +10,7 @@ const ALLOWED: &[(&str, &[&str])] = &[
     ("body", &[]),
     ("check", &[]),
     ("driver", &[]),
+    ("rust", &["driver"]),
     ("ir", &["body"]),
     ("mir", &["body", "ir"]),
     ("llvm", &["body", "ir"]),
