@@ -8,6 +8,7 @@ static inline __attribute__((always_inline)) void fill(int length) {
   for (int i = 0; i < length; i++)
     cells[i] = 10 * length + i;
   use(cells); //= always cells[1] is 31, 41; length is 3, 4
+  sink = length;
 }
 
 int main(void) {

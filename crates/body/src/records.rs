@@ -7,7 +7,7 @@ use crate::source::{Label, Loc, Position, Scope, Variable};
 use crate::{Edge, Slot, Value, entities};
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 entities! {
     /// A variable, or a part of one, in one inlined instance.
@@ -69,6 +69,8 @@ pub enum Record {
     Stale(Piece),
     /// The source passes a label, in the instance inlined at this call.
     Label(Label, Option<Loc>),
+    /// The source runs here the instruction that has this position, which can fault. The back end may part the two.
+    Fault(Loc),
 }
 
 impl Record {
@@ -116,6 +118,9 @@ pub struct Records<Id: EntityRef> {
     pub pieces: PrimaryMap<Piece, PieceData>,
     /// Stops, by function and index, that lost a copy which could run. They must show in none of their copies.
     pub hidden: BTreeSet<(Scope, u32)>,
+    /// The positions of instructions that can fault and have left their block, each with the pieces that the source
+    /// assigns between the two places.
+    pub displaced: BTreeMap<Loc, Vec<Piece>>,
 }
 
 impl<Id: EntityRef> Default for Records<Id> {
@@ -127,6 +132,7 @@ impl<Id: EntityRef> Default for Records<Id> {
             positions: PrimaryMap::new(),
             pieces: PrimaryMap::new(),
             hidden: BTreeSet::new(),
+            displaced: BTreeMap::new(),
         }
     }
 }
@@ -204,8 +210,9 @@ impl<Id: EntityRef> Records<Id> {
     /// The same records over another form's instructions. `moved` pairs each old instruction with the first new one
     /// that stands for it or follows it, in order.
     pub fn rekey<New: EntityRef>(mut self, moved: impl IntoIterator<Item = (Id, New)>) -> Records<New> {
-        let Records { nodes, on_edges, positions, pieces, hidden, .. } = self;
-        let mut records = Records { nodes, before: SecondaryMap::new(), on_edges, positions, pieces, hidden };
+        let Records { nodes, on_edges, positions, pieces, hidden, displaced, .. } = self;
+        let mut records =
+            Records { nodes, before: SecondaryMap::new(), on_edges, positions, pieces, hidden, displaced };
         for (old, new) in moved {
             records.append(Site::Before(new), std::mem::take(&mut self.before[old]));
         }

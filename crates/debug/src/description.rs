@@ -8,7 +8,7 @@ use std::ops::Range;
 
 #[derive(Clone, PartialEq, Debug)]
 pub struct Description {
-    /// In rising order of offset, one at most for each.
+    /// In rising order of offset. Where two share one, the second has line 0: lldb sees only that, and gdb ignores it.
     pub rows: Vec<Row>,
     /// The function itself is first, and every other region follows its parent.
     pub regions: Vec<Region>,
@@ -55,6 +55,46 @@ pub enum Whereabouts {
     Ranges(Vec<(Range<u32>, Location)>),
 }
 
+impl Whereabouts {
+    /// Takes out the `holes`, which rise and are apart, from the locations that `applies` picks. The code ends at `end`.
+    pub(crate) fn remove(&mut self, holes: &[Range<u32>], end: u32, applies: impl Fn(&Location) -> bool) {
+        let old = match self {
+            _ if holes.is_empty() => return,
+            Whereabouts::Always(location) if !applies(location) => return,
+            Whereabouts::Always(location) => vec![(0..end, location.clone())],
+            Whereabouts::Ranges(ranges) => std::mem::take(ranges),
+        };
+        let mut kept = Vec::with_capacity(old.len());
+        for (Range { mut start, end }, location) in old {
+            let within = holes[holes.partition_point(|hole| hole.end <= start)..].iter();
+            for hole in within.take_while(|hole| hole.start < end && applies(&location)) {
+                kept.extend((start < hole.start).then(|| (start..hole.start, location.clone())));
+                start = hole.end;
+            }
+            kept.extend((start < end).then_some((start..end, location)));
+        }
+        *self = Whereabouts::Ranges(kept);
+    }
+
+    /// Leaves it available only where a debugger finds `other` too. The code ends at `end`.
+    pub(crate) fn require(&mut self, other: &Whereabouts, end: u32) {
+        let Whereabouts::Ranges(others) = other else { return };
+        let old = match self {
+            Whereabouts::Always(location) => vec![(0..end, location.clone())],
+            Whereabouts::Ranges(ranges) => std::mem::take(ranges),
+        };
+        let mut kept = Vec::new();
+        for (range, location) in old {
+            let within = others[others.partition_point(|other| other.0.end <= range.start)..].iter();
+            for (part, needed) in within.take_while(|other| other.0.start < range.end) {
+                let part = part.start.max(range.start)..part.end.min(range.end);
+                kept.extend(location.clone().failing_with(needed).map(|location| (part, location)));
+            }
+        }
+        *self = Whereabouts::Ranges(kept);
+    }
+}
+
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub enum Location {
     /// In the low bytes of a register.
@@ -81,6 +121,48 @@ impl Location {
             Location::Memory(address) => Term::Load(Box::new(address)),
         };
         Location::Computed(Expr { ty: Type::int(8 * size), term })
+    }
+
+    /// Whether `picks` holds of any term that its computation starts from.
+    pub(crate) fn has_term(&self, picks: &impl Fn(&Term) -> bool) -> bool {
+        fn has(expr: &Expr, picks: &impl Fn(&Term) -> bool) -> bool {
+            match &expr.term {
+                Term::Apply(_, args) => args.iter().any(|arg| has(arg, picks)),
+                term => picks(term),
+            }
+        }
+        match self {
+            &Location::Register(register) => picks(&Term::Register(register)),
+            Location::Memory(expr) | Location::Computed(expr) => has(expr, picks),
+            Location::Parts(parts) => parts.iter().filter_map(|part| part.1.as_ref()).any(|part| part.has_term(picks)),
+        }
+    }
+
+    /// The same location, which a debugger fails to find whenever it fails to find `other`: an entry value needs the
+    /// caller's help. Adding none of its bits has that effect.
+    fn failing_with(self, other: &Location) -> Option<Location> {
+        match (self, other) {
+            (location, _) if !other.has_term(&|term| matches!(term, Term::Entry(_))) => Some(location),
+            (Location::Memory(address), Location::Computed(value)) if value.ty == address.ty => {
+                let ty = address.ty;
+                let apply = |op, args: [Expr; 2]| Expr { ty, term: Term::Apply(op, args.into()) };
+                let zero = apply(Op::Binary(ir::Binary::And), [value.clone(), Expr { ty, term: Term::Constant(0) }]);
+                Some(Location::Memory(apply(Op::Offset, [address, zero])))
+            }
+            _ => None,
+        }
+    }
+
+    /// The register or the slot that a value is simply read from, if there is one. This undoes `into_value`.
+    pub fn into_place(self) -> Location {
+        match self {
+            Location::Computed(Expr { term: Term::Register(register), .. }) => Location::Register(register),
+            Location::Computed(Expr { term: Term::Load(address), .. }) => Location::Memory(*address),
+            Location::Parts(parts) => {
+                Location::Parts(parts.into_iter().map(|(size, part)| (size, part.map(Location::into_place))).collect())
+            }
+            other => other,
+        }
     }
 }
 

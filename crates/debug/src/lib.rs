@@ -6,6 +6,7 @@
 mod answers;
 mod calls;
 mod description;
+mod doubts;
 mod edits;
 mod keeps;
 mod lines;
@@ -17,6 +18,7 @@ mod recover;
 mod scopes;
 mod solve;
 mod state;
+mod statements;
 mod stops;
 mod table;
 mod timeline;
@@ -43,9 +45,10 @@ pub struct Subject<'a> {
 /// `hidden` holds the stops that any function of the module could not show.
 pub fn describe(subject: Subject, encoded: &Encoded, timeline: &mut Timeline, hidden: &HiddenStops) -> Description {
     timeline.hide(subject.function, hidden);
-    let lines = lines::Lines::new(subject, encoded, timeline);
+    let mut lines = lines::Lines::new(subject, encoded, timeline);
     let found = locations::locate(subject, encoded, timeline);
     let (mut regions, region_of) = lines.regions(&timeline.scopes);
-    variables::fill(subject, &timeline.scopes, &lines, &found.pieces, &mut regions, &region_of);
+    let doubts = doubts::Doubts::new(subject, encoded, timeline, std::mem::take(&mut lines.unknown));
+    variables::fill(subject, &timeline.scopes, &lines, &found.pieces, &doubts, &mut regions, &region_of);
     Description { calls: found.calls, regions, rows: lines.rows }
 }

@@ -1,10 +1,11 @@
 //! The line table, and the addresses that each scope covers.
 
 use crate::scopes::{Node, Scopes};
+use crate::statements::{Statement, Statements};
 use crate::timeline::{Step, Timeline, keeps_its_line};
 use crate::{Region, RegionKind, Row, Subject};
 use body::source::{File, Label};
-use body::{Block, Loc, Record};
+use body::{Block, Loc, Position, Record};
 use cranelift_entity::SecondaryMap;
 use mir::Encoded;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -15,6 +16,10 @@ pub struct Lines {
     pub labels: FxHashMap<(Label, Option<Loc>), u32>,
     /// Where the function's first stop is.
     pub body: Range<u32>,
+    /// Where the line depends on the path that was taken. gdb shows that of the row before.
+    pub unknown: Vec<Range<u32>>,
+    /// The file and line of the last row, and whether it is veiled.
+    last_said: Option<(File, u32, bool)>,
     /// Each offset at which the innermost scope changes.
     nodes: Vec<(u32, Node)>,
     /// The second and later copies of a line's leading stop within one scope.
@@ -28,25 +33,49 @@ struct Cursor {
     file: File,
     line: u32,
     column: u32,
+    /// The line is for gdb to show, and not for lldb, which would put a breakpoint on any row for it.
+    is_veiled: bool,
 }
 
 impl Lines {
-    pub fn new(Subject { unit, function, .. }: Subject, encoded: &Encoded, timeline: &Timeline) -> Lines {
+    pub fn new(subject @ Subject { unit, function, .. }: Subject, encoded: &Encoded, timeline: &Timeline) -> Lines {
         let (code, positions, scopes) = (&function.body.code, &function.body.records.positions, &timeline.scopes);
         let at = |loc: Loc| {
-            let position = &positions[loc];
-            Cursor { node: scopes.of_loc[loc], file: position.file, line: position.line, column: position.column }
+            let Position { file, line, column, .. } = positions[loc];
+            Cursor { node: scopes.of_loc[loc], file, line, column, is_veiled: false }
         };
         let scope = &unit.source.scopes[scopes.nodes[Scopes::root()].scope];
         let file =
             scope.declaration.file.or(unit.source.unit.as_ref().map(|unit| unit.file)).unwrap_or(File::from_u32(0));
         let line = scope.function.as_ref().map_or(scope.declaration.line, |function| function.body_line);
-        let mut cursor = Cursor { node: Scopes::root(), file, line, column: 0 };
+        let opening = Cursor { node: Scopes::root(), file, line, column: 0, is_veiled: false };
+        // What to say of an address that is no stop, when the one before it was said to be `from`.
+        let between_stops = |from: Cursor, statement: Statement| {
+            let wanted = match statement {
+                Statement::Opening => Some(opening),
+                // Only a stop or an effect opens an inlined call. Until then the source is at the call.
+                Statement::At(loc) => std::iter::successors(Some(loc), |&loc| positions[loc].inlined_at)
+                    .find(|&loc| !scopes.enters_call(from.node, scopes.of_loc[loc]))
+                    .map(at),
+                Statement::Unknown => None,
+            };
+            // At `-Og` it is the stops that decide which call an address is in.
+            let leaves_call = |wanted: &Cursor| scopes.enters_call(wanted.node, from.node);
+            match wanted.filter(|wanted| !function.is_anchored || !leaves_call(wanted)) {
+                Some(wanted) if (wanted.file, wanted.line) == (from.file, from.line) && !leaves_call(&wanted) => from,
+                Some(wanted) if function.is_anchored => Cursor { node: from.node, is_veiled: true, ..wanted },
+                Some(wanted) => Cursor { is_veiled: true, ..wanted },
+                None => Cursor { line: 0, column: 0, is_veiled: false, ..from },
+            }
+        };
+        let (mut cursor, statements, mut of_steps) = (opening, Statements::new(subject, timeline), Vec::new());
 
         let mut this = Lines {
             rows: Vec::new(),
             labels: FxHashMap::default(),
             body: 0..encoded.code.len() as u32,
+            unknown: Vec::new(),
+            last_said: None,
             nodes: vec![(0, Scopes::root())],
             copies: Vec::new(),
         };
@@ -61,17 +90,20 @@ impl Lines {
                 cursor = Cursor { node: node.unwrap_or(cursor.node), line: 0, column: 0, ..cursor };
             }
             let mut claimed = None;
-            for &step in &timeline.blocks[block] {
+            statements.of_steps(block, &mut of_steps);
+            for (&step, &statement) in timeline.blocks[block].iter().zip(&of_steps) {
                 match step {
                     Step::Stop(stop) => claimed = Some((stop.loc, Some(stop))),
                     Step::LeadIn(loc) | Step::Resume(loc) => claimed = Some((loc, None)),
                     Step::Record(Record::Label(label, inlined_at)) => labels.push((label, inlined_at)),
-                    // lldb would stop on any row for the line of a hidden stop.
-                    Step::Record(Record::Stop(_)) => cursor = Cursor { line: 0, column: 0, ..cursor },
+                    Step::Record(Record::Stop(_)) => cursor.is_veiled = true,
                     Step::Inst(inst) if !encoded.extents[inst].is_empty() => {
                         let (extent, claim) = (encoded.extents[inst].clone(), claimed.take());
                         let own = code[inst].loc.filter(|_| keeps_its_line(&code[inst]));
-                        cursor = claim.map(|(loc, _)| loc).or(own).map_or(cursor, at);
+                        cursor = claim.map(|(loc, _)| loc).or(own).map_or_else(|| between_stops(cursor, statement), at);
+                        if cursor.line == 0 && !function.is_anchored {
+                            this.unknown.push(extent.clone());
+                        }
                         let stop = claim.and_then(|(_, stop)| stop);
                         // A breakpoint goes to the line's lowest address in each scope, which must be its leading stop.
                         let key = (cursor.node, cursor.file, cursor.line);
@@ -90,10 +122,11 @@ impl Lines {
             }
             ends[block] = Some(cursor.node);
         }
+        let starts_veiled = this.rows.get(1).is_some_and(|row| row.offset == 0);
         for row in &mut this.rows {
             row.ends_prologue = row.offset == this.body.start;
             // A breakpoint on the function's opening line moves on to the end of the prologue.
-            row.is_stop |= row.offset == 0 && row.line == line;
+            row.is_stop |= row.offset == 0 && row.line == line && !starts_veiled;
         }
         this
     }
@@ -125,9 +158,12 @@ impl Lines {
         (regions, region_of)
     }
 
-    fn mark(&mut self, offset: u32, Cursor { node, file, line, column }: Cursor, is_stop: bool) {
-        if is_stop || self.rows.last().is_none_or(|last| (last.file, last.line) != (file, line)) {
-            self.rows.push(Row { offset, file, line, column, is_stop, ends_prologue: false });
+    fn mark(&mut self, offset: u32, Cursor { node, file, line, column, is_veiled }: Cursor, is_stop: bool) {
+        let row = Row { offset, file, line, column, is_stop, ends_prologue: false };
+        let said = Some((file, line, is_veiled));
+        if std::mem::replace(&mut self.last_said, said) != said || is_stop {
+            self.rows.push(row);
+            self.rows.extend((is_veiled && line != 0).then_some(Row { line: 0, column: 0, ..row }));
         }
         if self.nodes.last().is_none_or(|last| last.1 != node) {
             self.nodes.push((offset, node));

@@ -70,8 +70,8 @@ impl<'a> Recovery<'a> {
         Search { recovery: self, state, footprint: Footprint::new(), fuel: FUEL, may_use_entry, is_speculative: false }
     }
 
-    /// What a debugger is told of a piece, and what the answer depends on. In an anchored function, only a place that
-    /// the code will read is given as a place. Anything else is a value, which gdb refuses to assign to.
+    /// What a debugger is told of a piece, and what the answer depends on. Only a place that the code will read is given
+    /// as a place. Anything else is a value, which gdb refuses to assign to.
     pub fn describe(&self, state: &State, piece: Piece, binding: Binding) -> (Option<Location>, Footprint) {
         let subject = self.tracker.subject;
         let data = &subject.function.body.records.pieces[piece];
@@ -86,7 +86,7 @@ impl<'a> Recovery<'a> {
         };
         search.footprint.extend(footprint);
         let is_read = home.is_some_and(|home| subject.function.slots[home.slot].editable == Editable::InMemory);
-        let is_place = !subject.function.is_anchored || data.indirect || is_read;
+        let is_place = data.indirect || is_read;
         let word = subject.unit.arch.pointer();
         (
             location.map(|location| if is_place { location } else { location.into_value(data.size, word) }),

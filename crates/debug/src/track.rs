@@ -309,7 +309,7 @@ impl<'a> Tracker<'a> {
                 self.variables.retire(state, piece);
                 self.set_stale(state, piece, true);
             }
-            Record::Label(..) => {}
+            Record::Label(..) | Record::Fault(_) => {}
         }
     }
 

@@ -1,11 +1,13 @@
 //! Puts variables together from their pieces, and into their regions.
 
+use crate::doubts::Doubts;
 use crate::lines::Lines;
 use crate::locations::History;
 use crate::recover::home_address;
 use crate::scopes::{Node, Scopes};
 use crate::{Expr, Location, Region, Subject, Term, Whereabouts};
-use body::source::Variable;
+use body::source::dwarf::{DW_AT_count, DW_TAG_array_type};
+use body::source::{AttributeValue, Source, Variable};
 use body::{Home, Loc, Piece, PieceData};
 use cranelift_entity::SecondaryMap;
 use ir::{Editable, Type};
@@ -16,6 +18,9 @@ use std::ops::Range;
 /// The bytes that an x87 number stores, and those that its variable has.
 const EXTENDED_FLOAT: (u32, u32) = (10, 16);
 
+/// How many pointers, qualifiers and arrays are looked through. Faulty input may hold a cycle.
+const TYPE_DEPTH: usize = 64;
+
 /// What clang's `-ftrivial-auto-var-init=pattern` leaves in an integer. It is no likely value, and no valid address.
 const INDETERMINATE: u128 = 0xAAAA_AAAA_AAAA_AAAA;
 
@@ -24,6 +29,7 @@ pub fn fill(
     scopes: &Scopes,
     lines: &Lines,
     histories: &SecondaryMap<Piece, Option<History>>,
+    doubts: &Doubts,
     regions: &mut [Region],
     region_of: &SecondaryMap<Node, Option<usize>>,
 ) {
@@ -33,39 +39,71 @@ pub fn fill(
         .iter()
         .for_each(|(piece, data)| of_variable.entry((data.variable, data.inlined_at)).or_default().push(piece));
     for (node, data) in &scopes.nodes {
-        let Some(region) = region_of[node].map(|index| &mut regions[index]) else { continue };
+        let Some(index) = region_of[node] else { continue };
         let scope = &source.scopes[data.scope];
-        region
+        regions[index]
             .labels
             .extend(scope.labels.iter().map(|&label| (label, lines.labels.get(&(label, data.inlined_at)).copied())));
         for &variable in &scope.variables {
             let own = of_variable.get(&(variable, data.inlined_at)).map_or(&[][..], |own| own);
             let size = source.variables[variable].ty.and_then(|ty| source.size_of(ty)).unwrap_or(0);
             let parts = own.iter().map(|&piece| (&pieces[piece], histories[piece].as_ref())).collect();
-            let whereabouts = match whereabouts(subject, parts, size as u32, lines.body.end) {
+            let is_parameter = source.variables[variable].parameter.is_some() && data.inlined_at.is_none();
+            let mut whereabouts = match whereabouts(subject, parts, size as u32, lines.body.end) {
                 // Until the prologue has stored a parameter, its home holds something else.
-                Whereabouts::Always(home)
-                    if source.variables[variable].parameter.is_some() && data.inlined_at.is_none() =>
-                {
-                    Whereabouts::Ranges(
-                        Some((lines.body.clone(), home)).filter(|(body, _)| !body.is_empty()).into_iter().collect(),
-                    )
-                }
+                Whereabouts::Always(home) if is_parameter => Whereabouts::Ranges(
+                    Some((lines.body.clone(), home)).filter(|(body, _)| !body.is_empty()).into_iter().collect(),
+                ),
                 Whereabouts::Ranges(ranges) => match own {
                     &[piece] => Whereabouts::Ranges(with_unassigned(
                         subject,
                         &pieces[piece],
                         &histories[piece],
                         ranges,
-                        &region.ranges,
+                        &regions[index].ranges,
                         &lines.body,
                     )),
                     _ => Whereabouts::Ranges(ranges),
                 },
                 other => other,
             };
-            region.variables.push((variable, whereabouts));
+            doubts.conceal(&mut whereabouts, own.iter().copied().filter(|&piece| histories[piece].is_some()));
+            // An array without its length would show as empty. A length is declared before its array.
+            for length in lengths(source, variable) {
+                let mut around = scopes.enclosing(node).filter_map(|node| region_of[node]);
+                let found = around.find_map(|index| regions[index].variables.iter().rfind(|known| known.0 == length));
+                whereabouts.require(found.map_or(&Whereabouts::Ranges(Vec::new()), |known| &known.1), lines.body.end);
+            }
+            if is_parameter {
+                give_place_on_entry(&mut whereabouts);
+            }
+            regions[index].variables.push((variable, whereabouts));
         }
+    }
+}
+
+/// The variables that hold the lengths of the arrays in a variable's type.
+fn lengths(source: &Source, variable: Variable) -> impl Iterator<Item = Variable> {
+    let types = std::iter::successors(source.variables[variable].ty, |&ty| source.entries[ty].ty).take(TYPE_DEPTH);
+    let arrays = types.map(|ty| &source.entries[ty]).filter(|entry| entry.tag == DW_TAG_array_type);
+    arrays.flat_map(|array| &array.details.children).filter_map(|&range| {
+        match source.entries[range].details.get(DW_AT_count)? {
+            &AttributeValue::Variable(length) => Some(length),
+            _ => None,
+        }
+    })
+}
+
+/// Tracing tools read a parameter at its function's first address, and know only plain registers and slots.
+fn give_place_on_entry(whereabouts: &mut Whereabouts) {
+    let Whereabouts::Ranges(ranges) = whereabouts else { return };
+    let Some((range, location)) = ranges.first_mut().filter(|first| first.0.start == 0) else { return };
+    let place = location.clone().into_place();
+    if range.end == 1 {
+        *location = place;
+    } else if place != *location {
+        range.start = 1;
+        ranges.insert(0, (0..1, place));
     }
 }
 

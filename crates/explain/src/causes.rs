@@ -52,7 +52,7 @@ impl Causes<'_> {
                 let author = past.and_then(|past| past.discards.get(&block).or(past.discards.values().max()));
                 discarded(*author.unwrap_or(&INPUT), bound_by)
             }
-            Loss::Overwritten { by, ref was, deleted } => self.overwritten(by, was, deleted),
+            Loss::Overwritten { by, ref was, deleted } => self.overwritten(by, &was.clone().into_place(), deleted),
             Loss::Missing { value, culprit, lack } => self.missing(value, culprit, lack),
             Loss::Unfound => Cause::new("inexpressible", "locate", "the search for a way to compute it gave up"),
         }

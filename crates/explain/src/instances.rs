@@ -218,7 +218,7 @@ impl Survey<'_> {
                 Cause::new("unassigned", "lay_out_frame", "no code that can run assigns it, so it has no memory")
             }
             _ if tracked.iter().all(|entry| entry.1.is_some()) => self.causes.of(tracked[0].0, &Loss::Unassigned),
-            _ => self.causes.of(tracked[0].0, &Loss::Unfound),
+            _ => Cause::new("moved", "locate", "this instruction runs ahead of the source or behind it"),
         }
     }
 

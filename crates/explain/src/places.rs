@@ -44,7 +44,7 @@ impl Speller<'_> {
                 .any(|&register| self.machine.register(register).dwarf == number),
             _ => matches!(expr.term, Term::Frame(_)),
         };
-        match location {
+        match &location.clone().into_place() {
             _ if needs_caller(location) => Kind::Caller,
             Location::Register(_) => Kind::Register,
             Location::Memory(Expr { term: Term::Frame(_), .. }) => Kind::Stack,

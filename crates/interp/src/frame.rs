@@ -170,7 +170,7 @@ impl<'a> Frame<'a> {
             }
             Record::Stale(piece) if !self.stale.contains(&piece) => self.stale.push(piece),
             Record::Stop(stop) => self.loc = Some(stop.loc),
-            Record::Stale(_) | Record::Label(..) => {}
+            Record::Stale(_) | Record::Label(..) | Record::Fault(_) => {}
         }
         Ok(())
     }

@@ -12,6 +12,7 @@ use thin_vec::ThinVec;
 pub fn translate(mut function: ir::Function) -> mir::Function {
     // Later passes rely on definitions dominating uses, which holds only in code that can run.
     function.body.remove_unreachable(ir::Inst::new(Op::Unreachable, Type::Void, &[]));
+    function.mark_faults();
     let params: Vec<Value> = (0..function.signature.params.len()).map(|index| function.param(index)).collect();
     let ghosts = function.described_ghosts();
     let Body { code: old, records } = function.body;

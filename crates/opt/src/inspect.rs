@@ -71,12 +71,10 @@ pub trait Inspect {
         target == code.target(second) && code.phis(target).all(agrees)
     }
 
-    /// What can fault may not move above it: it is an anchor, or control may never get past it.
+    /// What can fault may not move above it: control may never get past it, or a crash must show what it has done.
     fn is_barrier(&self, inst: Value) -> bool {
-        match self.code()[inst].op {
-            Op::Store(access) | Op::MemCopy(access) | Op::MemMove(access) | Op::MemSet(access) => !access.is_plain(),
-            op => op.has_effect() && !matches!(op, Op::Keep(..) | Op::Write(_)),
-        }
+        let op = self.code()[inst].op;
+        op.has_effect() && !matches!(op, Op::Keep(..) | Op::Write(_))
     }
 
     /// A `longjmp` may arrive here, along an edge that no analysis sees.

@@ -1,5 +1,7 @@
 //! `tests/step`: at `-Og`, a debugger's commands give what they give on clang's unoptimised build.
 
+mod optimised;
+
 use crate::case::{Case, Level, succeed};
 use crate::debugger::Debugger;
 use crate::target::Target;
@@ -23,6 +25,7 @@ pub fn trials() -> Vec<Trial> {
         let walked = cases().filter(|case| !has_script(case));
         trials.extend(walked.map(|case| trial(name(&case), move || walk(&case, debugger, command))));
     }
+    trials.extend(optimised::trials());
     trials
 }
 

@@ -82,7 +82,10 @@ impl<'a> Dependences<'a> {
         // the work between two effects stays there, and effects share a packet only to build the frame.
         let effects = [earlier, later].iter().filter(|node| node.inst.is_ordered()).count();
         let has_packets = self.model.has_packets();
-        let is_ordered = effects == 2 || effects == 1 && has_packets || later.ends_packet();
+        // A crash must show the effects that come before it, and no others.
+        let can_fault = |node: &Node| node.inst.traits.contains(Traits::CAN_FAULT) && !node.inst.is_ordered();
+        let is_confined = has_packets || can_fault(earlier) || can_fault(later);
+        let is_ordered = effects == 2 || effects == 1 && is_confined || later.ends_packet();
         if passed.is_empty() && !is_overwritten && !earlier.reads.intersects(later.writes) && !conflicts && !is_ordered
         {
             return None;
@@ -94,7 +97,12 @@ impl<'a> Dependences<'a> {
         let shared = earlier.inst.traits & later.inst.traits;
         let writes_twice =
             is_overwritten && !later.inst.traits.contains(Traits::CALL) && !shared.contains(Traits::PREDICATED);
-        let are_apart = effects == 2 && has_packets && !shared.contains(Traits::FRAME);
+        // A packet that faults has no effect at all.
+        let is_undone = earlier.inst.traits.contains(Traits::EFFECT) && can_fault(later);
+        // An unwinder reads a caller's rules inside the packet of its call, where they are still those from before it.
+        let is_unframed = earlier.inst.traits.contains(Traits::FRAME)
+            && later.inst.traits & (Traits::CALL | Traits::RETURN) == Traits::CALL;
+        let are_apart = has_packets && (effects == 2 && !shared.contains(Traits::FRAME) || is_undone || is_unframed);
         let latency = if passed.is_empty() { 0 } else { self.model.latency(earlier.inst, later.inst, passed) };
         Some(latency.max(u32::from(writes_twice || are_apart || conflicts && earlier.stores && later.loads)))
     }

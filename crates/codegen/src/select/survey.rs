@@ -6,6 +6,9 @@ use ir::{Binary, Op};
 use mir::{Block, Editor, Inst, InstId, Loc, Value};
 use rustc_hash::FxHashMap;
 
+/// A load that is folded into its user hides from a crash the variables that are assigned between the two.
+const LONGEST_EPOCH: usize = 256;
+
 /// How a value is defined, and how it is used.
 #[derive(Clone, Copy)]
 pub(super) struct Node {
@@ -29,7 +32,7 @@ pub(super) struct Node {
 
 pub(super) struct Survey {
     pub nodes: PrimaryMap<Value, Node>,
-    /// Two instructions have the same epoch if they are in one block with no effect between them.
+    /// Two instructions have the same epoch only if they are in one block with no effect between them.
     pub epochs: SecondaryMap<InstId, u32>,
 }
 
@@ -56,8 +59,9 @@ impl Survey {
         let mut survey = Survey { nodes, epochs: SecondaryMap::with_capacity(code.inst_limit()) };
         let (mut epoch, mut live) = (0, Vec::new());
         for &block in order {
-            for id in code.insts(block) {
+            for (index, id) in code.insts(block).enumerate() {
                 let inst = &code[id];
+                epoch += u32::from(index % LONGEST_EPOCH == LONGEST_EPOCH - 1);
                 survey.epochs[id] = epoch;
                 if inst.has_effect() {
                     epoch += 1;

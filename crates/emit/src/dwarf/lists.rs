@@ -90,6 +90,9 @@ impl Lists {
     }
 
     pub fn ranges(&mut self, context: &Context, function: Place, ranges: &[Range<u32>]) -> u32 {
+        if context.version == 4 {
+            return self.linked_ranges(context, ranges.iter().map(|it| (function.plus(it.start), it.len() as u64)));
+        }
         let (start, table) = (self.ranges.len() as u32, &mut self.ranges);
         base(context, table, DW_RLE_base_address.0, function);
         ranges.iter().for_each(|range| pair(context, table, range.start.into(), range.end.into()));
@@ -98,10 +101,27 @@ impl Lists {
     }
 
     pub fn unit_ranges(&mut self, context: &Context, code: &[(Place, u64)]) -> u32 {
+        if context.version == 4 {
+            return self.linked_ranges(context, spans(code));
+        }
         let (start, table) = (self.ranges.len() as u32, &mut self.ranges);
         for (place, size) in spans(code) {
             base(context, table, DW_RLE_base_address.0, place);
             pair(context, table, 0, size);
+        }
+        end(context, table);
+        start
+    }
+
+    /// For DWARF 4, where the linker must fill in both ends: it empties a range in code that it drops. Offsets from a
+    /// dropped base would cover other code.
+    fn linked_ranges(&mut self, context: &Context, ranges: impl Iterator<Item = (Place, u64)>) -> u32 {
+        let (start, table) = (self.ranges.len() as u32, &mut self.ranges);
+        // A base address of zero.
+        pair(context, table, u64::MAX, 0);
+        for (place, size) in ranges {
+            table.address(context.facts, place);
+            table.address(context.facts, Place { offset: place.offset + size, ..place });
         }
         end(context, table);
         start

@@ -224,7 +224,7 @@ impl Editor<'_> {
                 Record::Bind(piece, _) => doubts.push(Record::Bind(piece, None)),
                 Record::Assign(name, _) => doubts.push(Record::Assign(name, None)),
                 Record::Stale(_) => doubts.push(record),
-                Record::Label(..) | Record::Rejoin(..) => {}
+                Record::Label(..) | Record::Rejoin(..) | Record::Fault(_) => {}
             }
         }
         doubts

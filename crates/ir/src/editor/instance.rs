@@ -4,7 +4,7 @@
 //! slots and positions that optimisation has long since made idle.
 
 use super::Editor;
-use crate::{Block, Function, Inst, Lifetime, Loc, Op, Slot, SlotData, Type, Value};
+use crate::{Block, Editable, Function, Inst, Lifetime, Loc, Op, Slot, SlotData, Type, Value};
 use body::{Home, Piece, PieceData, Position, Record, Site, Stop};
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
@@ -170,6 +170,10 @@ impl Editor<'_> {
             }
             return;
         }
+        for (&loc, pieces) in &from.records.displaced {
+            let pieces = pieces.iter().filter_map(|&piece| instance.pieces[piece]).collect();
+            self.function.body.records.displaced.extend(instance.locs[loc].map(|loc| (loc, pieces)));
+        }
         for block in from.code.blocks() {
             let insts = from.code.insts(block).map(|inst| Site::Before(instance.values[&inst]));
             let edges = self.outgoing(instance.block(block)).iter().copied().map(Site::On);
@@ -203,12 +207,16 @@ impl Editor<'_> {
                     && record.value().is_some_and(is_parameter)
                 {
                     *data = PieceData { home: Some(Home { slot, offset: 0 }), indirect: false, ..*data };
+                    if self.function.is_anchored {
+                        self.function.slots[slot].editable = Editable::InMemory;
+                    }
                     return None;
                 }
                 Record::Bind(instance.piece(piece), value)
             }
             Record::Assign(name, _) => Record::Assign(self.copy_described(instance, name), value),
             Record::Rejoin(name, _) => Record::Rejoin(self.copy_described(instance, name), value?),
+            Record::Fault(loc) => Record::Fault(instance.locs[loc]?),
             Record::Stale(piece) => Record::Stale(instance.piece(piece)),
             Record::Label(label, inlined_at) => Record::Label(label, instance.loc(inlined_at)),
         })

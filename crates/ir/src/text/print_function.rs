@@ -66,6 +66,9 @@ pub fn print_function<W: FormWriter>(out: &mut Printer, writer: &W) {
     }
     print_ghosts(out, writer);
     records.hidden.iter().for_each(|stop| _ = out.raw("  hidden ").put(stop).raw('\n'));
+    for (loc, pieces) in &records.displaced {
+        out.raw("  displaced ").put(loc).space().put(pieces).raw('\n');
+    }
     print_table(out, "  ", &records.pieces);
     print_table(out, "  ", &records.positions);
     out.raw("}\n");
@@ -89,6 +92,7 @@ fn print_record(out: &mut Printer, writer: &impl FormWriter, record: Record) {
         Record::Bind(piece, bound) => value(out.raw("bind ").put(&piece), bound),
         Record::Assign(name, given) => value(out.raw("assign ").put(&name), given),
         Record::Rejoin(name, phi) => value(out.raw("rejoin ").put(&name), Some(phi)),
+        Record::Fault(loc) => _ = out.raw("fault ").put(&loc),
         Record::Stale(piece) => _ = out.raw("stale ").put(&piece),
         Record::Label(label, inlined_at) => _ = out.raw("label ").put(&label).field("inlined_at", &inlined_at, &None),
     }

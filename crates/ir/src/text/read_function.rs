@@ -137,6 +137,8 @@ impl<R: FormReader> Reading<R> {
             parts.ghosts.early.insert(value);
         } else if let Some(stop) = input.after("hidden")? {
             records.hidden.insert(stop);
+        } else if let Some(loc) = input.after("displaced")? {
+            records.displaced.insert(loc, input.get()?);
         } else {
             let read_position = |input: &mut Parser| {
                 let blank = Position::blank();
@@ -181,6 +183,8 @@ impl<R: FormReader> Reading<R> {
             let mut inlined_at = None;
             input.field("inlined_at", &mut inlined_at)?;
             Some(Record::Label(label, inlined_at))
+        } else if let Some(loc) = input.after("fault")? {
+            Some(Record::Fault(loc))
         } else {
             input.after("stale")?.map(Record::Stale)
         })

@@ -50,7 +50,11 @@ fn assemble(editor: &mut Editor, context: &Context, word: Value) -> Option<Value
     let mut value = if is_one_value {
         build.extract(base, start as u64, part)
     } else {
-        build.load(Access::aligned(1), part, base, start as u64)
+        let earlier = std::iter::successors(Some(word), |&inst| build.previous(inst)).take(REACH);
+        let first = earlier.filter(|&inst| sources.iter().any(|source| source.0 == inst)).last()?;
+        let load = build.load(Access::aligned(1), part, base, start as u64);
+        build.editor.fuse_loads(first, load);
+        load
     };
     if is_swapped {
         value = build.insert(Inst::new(Op::Unary(Unary::SwapBytes), part, &[value]));

@@ -8,6 +8,8 @@ use ir::{Attributes, Block, Conversion, Editor, Function, Linkage, Op, Symbol, V
 
 /// A load is compared with every write in its loop, so it stays in one that has more than this.
 const MAX_WRITES: usize = 64;
+/// What can fault is hoisted past no more instructions than this, since the edit looks at each.
+const REACH: usize = 256;
 
 /// The C library's functions behind `errno` and `<ctype.h>`, which only give the address of a thread's variable.
 const THREAD_ACCESSORS: [&str; 4] = ["__errno_location", "__ctype_b_loc", "__ctype_tolower_loc", "__ctype_toupper_loc"];
@@ -38,7 +40,8 @@ impl Hoister<'_> {
     fn hoist_from(&self, editor: &mut Editor, block: Block) {
         // Whatever enters the loop gets this far.
         let mut is_certain = block == self.shape.header;
-        for inst in editor.insts(block).collect::<Vec<_>>() {
+        for (index, inst) in editor.insts(block).collect::<Vec<_>>().into_iter().enumerate() {
+            is_certain &= index < REACH;
             let is_invariant = |&arg: &Value| self.is_invariant(editor, arg);
             if editor[inst].args.iter().all(is_invariant)
                 && !is_free(editor, inst)

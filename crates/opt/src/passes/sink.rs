@@ -8,6 +8,8 @@ use ir::{Block, Editor, Function, Op, Value};
 
 /// How far into a block the first use is looked for.
 const REACH: usize = 32;
+/// A load is sunk past no more instructions than this, since the edit looks at each.
+const LOAD_REACH: usize = 256;
 const MAX_USES: u32 = 8;
 
 pub fn sink(editor: &mut Editor, context: &Context) {
@@ -18,10 +20,12 @@ pub fn sink(editor: &mut Editor, context: &Context) {
     for &block in nest.dominators.reverse_postorder().iter().rev() {
         let (mut cursor, mut is_last_access) =
             (editor.previous(editor.terminator(block)), context.level != Level::Debug);
+        let mut passed = 0;
         while let Some(inst) = cursor {
             cursor = editor.previous(inst);
             let op = editor[inst].op;
-            is_last_access &= !op.has_effect();
+            passed += 1;
+            is_last_access &= !op.has_effect() && passed <= LOAD_REACH;
             let is_load = matches!(op, Op::Load(_)) && is_last_access;
             if !is_load && (!op.is_pure() || Function::can_fault(editor, inst)) {
                 continue;
