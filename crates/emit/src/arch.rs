@@ -19,7 +19,7 @@ pub struct Facts {
     pub has_gnu_assembler: bool,
     /// With these it takes the instructions of every extension.
     pub assembler_flags: &'static [&'static str],
-    pub architecture: object::Architecture,
+    pub machine: elf::Machine,
     pub header_flags: u32,
     pub address_size: u8,
     /// Each with its size in bytes and its ELF type.
@@ -49,7 +49,7 @@ const X64: Facts = Facts {
     name: "x86_64",
     has_gnu_assembler: true,
     assembler_flags: &[],
-    architecture: object::Architecture::X86_64,
+    machine: elf::EM_X86_64,
     header_flags: 0,
     address_size: 8,
     relocations: &[
@@ -78,7 +78,7 @@ const AARCH64: Facts = Facts {
     name: "aarch64",
     has_gnu_assembler: true,
     assembler_flags: &["-march=all"],
-    architecture: object::Architecture::Aarch64,
+    machine: elf::EM_AARCH64,
     header_flags: 0,
     address_size: 8,
     relocations: &[
@@ -107,7 +107,7 @@ const HEXAGON: Facts = Facts {
     name: "hexagon",
     has_gnu_assembler: false,
     assembler_flags: &[],
-    architecture: object::Architecture::Hexagon,
+    machine: elf::EM_HEXAGON,
     header_flags: EF_HEXAGON_MACH_V67,
     address_size: 4,
     relocations: &[(Formula::Absolute, 4, elf::R_HEX_32.0), (Formula::Relative, 4, R_HEX_32_PCREL)],

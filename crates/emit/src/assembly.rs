@@ -47,6 +47,7 @@ pub fn write(unit: &Unit, functions: &[Compiled], image: &Image) -> Result<Vec<u
         }
         printer.names[symbol] = name;
     }
+    image.marks.iter().for_each(|(name, place)| mark(*place, 0, format!("\"{name}\":\n")));
     for function in functions {
         let Some(code) = image.place_of(function.symbol) else { continue };
         let (number, encoded) = (function.symbol.index(), &function.encoded);
@@ -73,7 +74,7 @@ fn declaration(name: &str, data: &SymbolData, definition: Definition) -> String 
     let mut text = String::new();
     match data.linkage {
         Linkage::Private | Linkage::Internal => {}
-        Linkage::Weak => text += &format!("\t.weak {name}\n"),
+        _ if definition.is_weak(data) => text += &format!("\t.weak {name}\n"),
         _ if definition == Definition::Undefined => {}
         _ => text += &format!("\t.globl {name}\n"),
     }
@@ -122,7 +123,7 @@ impl Printer<'_> {
         }
         marks.sort_by_key(|mark| (mark.offset, mark.covers != 0));
 
-        let mut text = format!("\n\t.section {}\n\t.balign {}\n.L{id}:\n", heading(section), section.align);
+        let mut text = format!("\n\t.section {}\n\t.balign {}\n.L{id}:\n", heading(self.image, section), section.align);
         let mut position = 0;
         for mark in marks {
             if mark.offset > position {
@@ -166,7 +167,7 @@ impl Printer<'_> {
     }
 }
 
-fn heading(section: &Section) -> String {
+fn heading(image: &Image, section: &Section) -> String {
     let letters = [
         (elf::SHF_ALLOC, 'a'),
         (elf::SHF_WRITE, 'w'),
@@ -187,7 +188,11 @@ fn heading(section: &Section) -> String {
         _ if section.class.has(elf::SHF_MERGE) => "progbits,1",
         _ => "progbits",
     };
-    format!("{},\"{flags}\",@{kind}", quoted(section.name.as_bytes()))
+    let name = quoted(section.name.as_bytes());
+    match section.group.and_then(|group| image.groups.get_index(group)) {
+        Some((group, _)) => format!("{name},\"{flags}G\",@{kind},{},comdat", quoted(group.as_bytes())),
+        None => format!("{name},\"{flags}\",@{kind}"),
+    }
 }
 
 /// Prints a part of a section that holds no relocation.

@@ -3,9 +3,10 @@
 use crate::arch::Facts;
 use crate::chunk::Chunk;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use ir::{Symbol, SymbolData};
+use indexmap::IndexMap;
+use ir::{Linkage, Symbol, SymbolData};
 use object::elf;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 body::entities! {
     SectionId "section";
@@ -76,6 +77,8 @@ pub struct Section {
     pub contents: Chunk,
     /// The size of a section of zeros, which has no contents.
     pub zeros: u64,
+    /// Its position in [`Image::groups`].
+    pub group: Option<usize>,
 }
 
 impl Section {
@@ -100,10 +103,21 @@ pub enum Definition {
     },
 }
 
+impl Definition {
+    /// Whether the object marks the symbol as weak. An inline function that it lacks must be found in another.
+    pub fn is_weak(self, data: &SymbolData) -> bool {
+        data.linkage == Linkage::Weak || (data.has_equivalents() && self != Definition::Undefined)
+    }
+}
+
 pub struct Image {
     pub facts: &'static Facts,
     pub sections: PrimaryMap<SectionId, Section>,
-    by_name: FxHashMap<String, SectionId>,
+    by_name: FxHashMap<(String, Option<usize>), SectionId>,
+    /// The COMDAT groups by name, each with its first section.
+    pub groups: IndexMap<String, SectionId, FxBuildHasher>,
+    /// Local symbols that nothing refers to.
+    pub marks: Vec<(String, Place)>,
     pub definitions: SecondaryMap<Symbol, Definition>,
     /// Library routines that the unit does not declare. They are numbered after its symbols.
     pub routines: Vec<SymbolData>,
@@ -117,6 +131,8 @@ impl Image {
             facts,
             sections: PrimaryMap::new(),
             by_name: FxHashMap::default(),
+            groups: IndexMap::default(),
+            marks: Vec::new(),
             definitions: SecondaryMap::new(),
             routines: Vec::new(),
             pools: SecondaryMap::new(),
@@ -125,13 +141,19 @@ impl Image {
 
     /// Finds or makes a section. It gets every flag that any of its contents asks for.
     pub fn section(&mut self, name: &str, class: Class) -> SectionId {
-        if let Some(&id) = self.by_name.get(name) {
-            self.sections[id].class.1.0 |= class.1.0;
-            return id;
-        }
-        let section = Section { name: name.to_owned(), class, align: 1, contents: Chunk::default(), zeros: 0 };
-        let id = self.sections.push(section);
-        self.by_name.insert(name.to_owned(), id);
+        self.section_in(name, class, None)
+    }
+
+    /// As [`Image::section`], in the COMDAT group of this name.
+    pub fn section_in(&mut self, name: &str, class: Class, comdat: Option<&str>) -> SectionId {
+        let group = comdat.map(|comdat| {
+            self.groups
+                .get_index_of(comdat)
+                .unwrap_or_else(|| self.groups.insert_full(comdat.to_owned(), self.sections.next_key()).0)
+        });
+        let new = || Section { name: name.to_owned(), class, align: 1, contents: Chunk::default(), zeros: 0, group };
+        let id = *self.by_name.entry((name.to_owned(), group)).or_insert_with(|| self.sections.push(new()));
+        self.sections[id].class.1.0 |= class.1.0;
         id
     }
 

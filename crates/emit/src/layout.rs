@@ -69,7 +69,7 @@ impl<'a> Layout<'a> {
         let (data, encoded) = (&self.unit.symbols[function.symbol], &function.encoded);
         let is_apart = self.options.function_sections;
         let section = match &data.section {
-            Some(name) => self.image.section(name, Class::CODE.retained_if(data.is_retained)),
+            Some(name) => self.own_section(name, Class::CODE, data),
             None => self.default_section(".text", Class::CODE, data, is_apart),
         };
         let size = encoded.code.len() as u64;
@@ -111,9 +111,13 @@ impl<'a> Layout<'a> {
         })
     }
 
+    fn own_section(&mut self, name: &str, class: Class, data: &SymbolData) -> SectionId {
+        self.image.section_in(name, class.retained_if(data.is_retained), data.comdat.as_deref())
+    }
+
     fn default_section(&mut self, name: &str, class: Class, data: &SymbolData, is_apart: bool) -> SectionId {
-        if is_apart || data.is_retained {
-            self.image.section(&format!("{name}.{}", data.name), class.retained_if(data.is_retained))
+        if is_apart || data.is_retained || data.comdat.is_some() {
+            self.own_section(&format!("{name}.{}", data.name), class, data)
         } else {
             self.image.section(name, class)
         }
@@ -175,8 +179,13 @@ impl<'a> Layout<'a> {
         let length = contents.bytes.iter().position(|&byte| byte == 0).unwrap_or(contents.bytes.len());
         let is_string = name == ".rodata" && !has_references && length as u64 + 1 == size && data.align <= 1;
         let section = match &data.section {
-            Some(name) => self.image.section(name, special_class(name).unwrap_or(class).retained_if(data.is_retained)),
-            None if is_string && data.is_mergeable && data.is_internal() && !data.is_retained => {
+            Some(name) => self.own_section(name, special_class(name).unwrap_or(class), data),
+            None if is_string
+                && data.is_mergeable
+                && data.is_internal()
+                && !data.is_retained
+                && data.comdat.is_none() =>
+            {
                 self.image.section(".rodata.str1.1", Class::STRINGS)
             }
             None => self.default_section(name, class, data, self.options.data_sections),
@@ -252,7 +261,8 @@ impl<'a> Layout<'a> {
     fn function_list(&mut self, name: &str, class: Class, functions: &[(u32, Symbol)]) {
         for &(priority, function) in functions {
             let name = if priority == DEFAULT_PRIORITY { name.to_owned() } else { format!("{name}.{priority:05}") };
-            let section = self.image.section(&name, class);
+            // The initialiser of an inline variable is dropped with the variable.
+            let section = self.image.section_in(&name, class, self.unit.symbols[function].comdat.as_deref());
             let mut entry = Chunk::default();
             entry.pointer(self.image.facts, Target::Symbol(function), 0);
             self.image.append(section, self.image.facts.address_size.into(), &entry);

@@ -11,6 +11,7 @@ pub fn needed(unit: &Unit, functions: &[&Compiled], referenced: Vec<Symbol>) -> 
     pending.extend(unit.constructors.iter().chain(&unit.destructors).map(|&(_, function)| function));
     pending.extend(unit.symbols.iter().filter(|(_, data)| is_root(data)).map(|(symbol, _)| symbol));
 
+    let mut comdats = unit.comdats();
     let mut needed = SecondaryMap::new();
     while let Some(symbol) = pending.pop() {
         if std::mem::replace(&mut needed[symbol], true) {
@@ -19,6 +20,7 @@ pub fn needed(unit: &Unit, functions: &[&Compiled], referenced: Vec<Symbol>) -> 
         let Some(data) = unit.symbols.get(symbol).filter(|data| data.linkage != Linkage::AvailableExternally) else {
             continue;
         };
+        pending.extend(comdats.take_members(data));
         match &data.kind {
             SymbolKind::Data { contents: Some(contents), .. } => {
                 for reference in &contents.references {
@@ -41,5 +43,5 @@ fn is_root(data: &SymbolData) -> bool {
         SymbolKind::Alias(..) | SymbolKind::Indirect(_) => true,
         SymbolKind::Function | SymbolKind::Label(_) => false,
     };
-    is_defined && data.linkage != Linkage::AvailableExternally && (data.is_used || !data.is_internal())
+    is_defined && data.linkage != Linkage::AvailableExternally && (data.is_used || !data.is_discardable())
 }

@@ -4,6 +4,7 @@ use crate::source::Source;
 use crate::{Function, Symbol, Type};
 use body::entities;
 use cranelift_entity::PrimaryMap;
+use rustc_hash::FxHashMap;
 use std::ops::Deref;
 
 entities! {
@@ -63,6 +64,14 @@ pub struct Unit {
 }
 
 impl Unit {
+    pub fn comdats(&self) -> Comdats<'_> {
+        let mut members = FxHashMap::<_, Vec<_>>::default();
+        for (symbol, data) in &self.symbols {
+            data.comdat.as_deref().inspect(|&name| members.entry(name).or_default().push(symbol));
+        }
+        Comdats(members)
+    }
+
     /// Whether the linker can reach the symbol from the code, with no help from the loader.
     pub fn is_dso_local(&self, symbol: Symbol) -> bool {
         let data = &self.symbols[symbol];
@@ -78,6 +87,16 @@ impl Unit {
             _ => ThreadModel::InitialExec,
         };
         self.symbols[symbol].thread_local.map_or(implied, |asked| asked.max(implied))
+    }
+}
+
+/// The members of each COMDAT group. If one is emitted they all must be, since other modules' copies are discarded.
+pub struct Comdats<'a>(FxHashMap<&'a str, Vec<Symbol>>);
+
+impl Comdats<'_> {
+    /// The members of the symbol's group, the first time that it is asked for.
+    pub fn take_members(&mut self, data: &SymbolData) -> Vec<Symbol> {
+        data.comdat.as_deref().and_then(|name| self.0.remove(name)).unwrap_or_default()
     }
 }
 
@@ -99,6 +118,8 @@ pub struct SymbolData {
     pub is_local: bool,
     pub thread_local: Option<ThreadModel>,
     pub section: Option<String>,
+    /// The name of its COMDAT group. Of the groups with one name, the linker keeps one, whole.
+    pub comdat: Option<String>,
     /// In bytes.
     pub align: u32,
     /// It must be emitted, whether or not anything refers to it.
@@ -165,6 +186,10 @@ pub enum Linkage {
     External,
     /// Another definition may win; and if it is only declared, its address may be null.
     Weak,
+    /// Another definition may win, and means the same: the one-definition rule of C++.
+    WeakOdr,
+    /// The same, and every module that needs it has a definition: an inline function or a template's instance.
+    LinkOnceOdr,
     Common,
     /// The body is there to be inlined, and is not emitted.
     AvailableExternally,
@@ -196,6 +221,7 @@ impl SymbolData {
             is_local: false,
             thread_local: None,
             section: None,
+            comdat: None,
             align: 1,
             is_used: false,
             is_mergeable: false,
@@ -221,7 +247,22 @@ impl SymbolData {
         matches!(self.linkage, Linkage::Private | Linkage::Internal)
     }
 
-    /// The definition that this module has is the one that the program gets.
+    /// It need not be emitted if nothing here refers to it.
+    pub fn is_discardable(&self) -> bool {
+        self.is_internal() || self.linkage == Linkage::LinkOnceOdr
+    }
+
+    /// Other modules may define it too, with the same meaning.
+    pub fn has_equivalents(&self) -> bool {
+        matches!(self.linkage, Linkage::WeakOdr | Linkage::LinkOnceOdr)
+    }
+
+    /// The program gets this very definition, so a caller may rely on what its optimised code does.
+    pub fn is_exact(&self) -> bool {
+        self.is_final() && !self.has_equivalents() && self.linkage != Linkage::AvailableExternally
+    }
+
+    /// The program gets this module's definition, or one that means the same.
     pub fn is_final(&self) -> bool {
         !matches!(self.linkage, Linkage::Weak | Linkage::Common) && !self.is_interposable
     }

@@ -71,6 +71,9 @@ fn module(outline: &Outline, options: Options) -> Result<ir::Module> {
         let lowered = lower::lower(&module, &description, definition, body)?;
         Ok(if is_described { stops::place(lowered, &module, &description) } else { lowered.function })
     })?;
+    if let Some(kind) = outline.unusual_comdat.filter(|_| !options.verify_only) {
+        return kind.expected("`any`, the only kind of COMDAT group that Candor supports");
+    }
     module.flags.apply(&mut unit);
     unit.source = description.source;
     Ok(ir::Module { unit, functions })

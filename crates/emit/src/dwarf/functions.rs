@@ -75,7 +75,12 @@ impl<'a, 'b> Writer<'a, 'b> {
                         tree.reference(DW_AT_object_pointer, Key::Variable((self.symbol, 0), this));
                     }
                 }
-                tree.extent(context.facts, self.start, self.size);
+                if context.is_discardable(self.start) {
+                    tree.address(context.facts, DW_AT_low_pc, self.start);
+                    tree.address(context.facts, DW_AT_high_pc, self.start.plus(self.size));
+                } else {
+                    tree.extent(context.facts, self.start, self.size);
+                }
                 if context.facts.is_entry_frame_misread {
                     tree.locations(DW_AT_frame_base, self.part.lists.frame_base(context, self.start, self.size));
                 } else {
@@ -208,7 +213,9 @@ impl<'a, 'b> Writer<'a, 'b> {
         tree.flag(context.by_version(DW_AT_GNU_tail_call, DW_AT_call_tail_call), call.is_tail);
         match &call.callee {
             &Callee::Direct(symbol) => {
-                tree.reference(context.by_version(DW_AT_abstract_origin, DW_AT_call_origin), Key::Function(symbol))
+                let is_exact = context.unit.symbols[symbol].is_exact();
+                let callee = if is_exact { Key::Function(symbol) } else { Key::Linked(symbol) };
+                tree.reference(context.by_version(DW_AT_abstract_origin, DW_AT_call_origin), callee)
             }
             Callee::Computed(target) => {
                 if expression::value(context, after, target, &mut self.scratch).is_some() {

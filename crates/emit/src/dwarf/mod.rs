@@ -27,7 +27,8 @@ use lines::Files;
 use lists::Lists;
 use nesting::Nesting;
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use std::hash::BuildHasher;
 use tree::Tree;
 
 /// What the writers of all functions share.
@@ -106,6 +107,18 @@ pub fn add(image: &mut Image, unit: &ir::Unit, functions: &[Compiled], options: 
     for (section, chunk) in contents {
         image.sections[section].contents = chunk;
     }
+    mark_own_copies(image, unit, &code);
+}
+
+/// GNU ld takes a discarded copy of a function for the one that it keeps if they have the same size and symbols, and
+/// would give it a description of other code. A symbol that differs from object to object prevents that.
+fn mark_own_copies(image: &mut Image, unit: &ir::Unit, code: &[(Place, u64)]) {
+    let copies: Vec<Place> =
+        code.iter().map(|it| it.0).filter(|it| image.sections[it.section].group.is_some()).collect();
+    let contents: Vec<_> = copies.iter().map(|place| &image.sections[place.section].contents.bytes).collect();
+    // Tools for AArch64 know this form as a mapping symbol, and hide it.
+    let name = format!("$x.{:x}", FxBuildHasher.hash_one((&unit.source_name, contents)));
+    image.marks.extend(copies.into_iter().map(|place| (format!("{name}.{}", place.section.index()), place)));
 }
 
 fn open_unit<'a>(
@@ -174,6 +187,12 @@ impl<'a> Context<'a> {
             nesting: Nesting::new(source),
             kept_alive: (options.function_sections || options.data_sections).then(|| references(image)),
         }
+    }
+
+    /// Whether the linker may discard the code here. It then gives each address in it the same value, so a range must
+    /// be two addresses in order to become empty.
+    fn is_discardable(&self, place: Place) -> bool {
+        self.image.sections[place.section].group.is_some()
     }
 
     /// DWARF 4 has what version 5 standardised as GNU extensions.

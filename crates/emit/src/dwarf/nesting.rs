@@ -191,7 +191,7 @@ impl Plan<'_, '_> {
                     signature.iter().flat_map(|it| &it.details.children).for_each(|&child| self.note_copy(child));
                 }
             }
-            Key::Function(_) => self.place(key, None),
+            Key::Function(_) | Key::Linked(_) => self.place(key, None),
             Key::AbstractParameter(variable) => {
                 self.pending.extend(source.variables[variable].declaration.scope.map(Key::Abstract))
             }
@@ -250,10 +250,12 @@ impl<'a> Writer<'a, '_> {
                     self.write_contents(tree, Some(key));
                     tree.end();
                 }
-                Key::Function(symbol) => match self.functions.remove(&symbol) {
-                    Some((function, bases)) => tree.append(function, bases),
-                    None => functions::declare_external(tree, &context.unit.symbols[symbol]),
-                },
+                Key::Function(symbol) if let Some((function, bases)) = self.functions.remove(&symbol) => {
+                    tree.append(function, bases)
+                }
+                Key::Function(symbol) | Key::Linked(symbol) => {
+                    functions::declare_external(tree, &context.unit.symbols[symbol])
+                }
                 _ => unreachable!("{key:?} is given no place"),
             }
         }

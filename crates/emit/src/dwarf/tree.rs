@@ -23,6 +23,8 @@ pub enum Key {
     Entry(Entry),
     Global(GlobalIndex),
     Function(Symbol),
+    /// A function whose address a debugger finds by name, since the linker may choose another copy.
+    Linked(Symbol),
     /// A function apart from its code, for imports to name and local types to lie in.
     Declaration(Scope),
     /// What the inlined copies of a function share.

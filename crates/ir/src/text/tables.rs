@@ -201,7 +201,7 @@ text_fields!(Stop { loc = required(), index, leads });
 
 variants!(Arch "an architecture" { X64, Aarch64, Hexagon });
 variants!(Relocatable "`static`, `executable` or `library`" { Static, Executable, Library });
-variants!(Linkage "a linkage" { Private, Internal, External, Weak, Common, AvailableExternally });
+variants!(Linkage "a linkage" { Private, Internal, External, Weak, WeakOdr, LinkOnceOdr, Common, AvailableExternally });
 variants!(Visibility "a visibility" { Default, Hidden, Protected });
 variants!(ThreadModel "a thread-local model" { GeneralDynamic, LocalDynamic, InitialExec, LocalExec });
 variants!(SymbolKind "a kind of symbol" {
@@ -212,7 +212,8 @@ text_fields!(Unit {
     marks_branch_targets, protects_returns, suits_guarded_stack, avoids_plt
 } apart symbols aliasing source);
 text_fields!(SymbolData {
-    linkage = Linkage::External, visibility = Visibility::Default, is_local, thread_local, section, align = 1,
+    linkage = Linkage::External, visibility = Visibility::Default, is_local, thread_local, section, comdat,
+    align = 1,
     is_used, is_mergeable, is_retained, is_interposable, is_in_bss, diagnostic, frame_limit,
     kind = SymbolKind::Function
 } apart name);

@@ -5,7 +5,7 @@
 use crate::decode::attributes::{AttributeGroups, FunctionAttributes, ModuleFlags, attachments};
 use crate::decode::constants::{Elements, Initialiser};
 use crate::decode::cursor::{Cursor, Result, decode, show};
-use crate::decode::header::{Header, linking, symbol_name};
+use crate::decode::header::{Header, comdat, linking, symbol_name};
 use crate::decode::intrinsics::library_function;
 use crate::decode::metadata::{attachment, reference};
 use crate::decode::outline::{Item, Outline};
@@ -157,8 +157,8 @@ fn global<'a>(
                 _ if options.verify_only => {}
                 (name, _) => attachments::check(name, &cursor)?,
             },
-            b"comdat" if cursor.peek() == b'(' => cursor.skip_group(b'(', b')')?,
-            b"comdat" | b"no_sanitize_address" | b"no_sanitize_hwaddress" | b"sanitize_address_dyninit" => {}
+            b"comdat" => data.comdat = Some(comdat(&mut cursor, &data)?),
+            b"no_sanitize_address" | b"no_sanitize_hwaddress" | b"sanitize_address_dyninit" => {}
             b"code_model" if matches!(cursor.quoted()?, b"small" | b"tiny") || options.verify_only => {}
             _ if options.verify_only => cursor.skip_item()?,
             word => return cursor.fail(format!("a variable with `{}` is not supported", show(word))),
@@ -189,11 +189,14 @@ fn place_by_pragma(data: &mut SymbolData, attributes: &FunctionAttributes, reloc
     data.is_in_bss = data.section.is_some() && kind == "bss-section";
 }
 
-/// Makes an alias name its final target.
+/// Makes an alias name its final target, and join that one's group.
 fn resolve_alias(alias: Symbol, table: &mut Table, at: &Cursor) -> Result<()> {
     for _ in 0..limits::NESTING {
         let SymbolKind::Alias(target, offset) = table[alias].kind else { return Ok(()) };
-        let SymbolKind::Alias(next, further) = table[target].kind else { return Ok(()) };
+        let SymbolKind::Alias(next, further) = table[target].kind else {
+            table[alias].comdat = table[target].comdat.clone();
+            return Ok(());
+        };
         table[alias].kind = SymbolKind::Alias(next, offset.wrapping_add(further));
     }
     at.fail(format!("the alias leads to itself, or through more than {} others", limits::NESTING))

@@ -33,7 +33,9 @@ pub fn linking(cursor: &mut Cursor) -> Result<(SymbolData, bool)> {
             b"internal" => data.linkage = Linkage::Internal,
             b"external" => is_declared = true,
             b"extern_weak" => (data.linkage, is_declared) = (Linkage::Weak, true),
-            b"weak" | b"weak_odr" | b"linkonce" | b"linkonce_odr" => data.linkage = Linkage::Weak,
+            b"weak" | b"linkonce" => data.linkage = Linkage::Weak,
+            b"weak_odr" => data.linkage = Linkage::WeakOdr,
+            b"linkonce_odr" => data.linkage = Linkage::LinkOnceOdr,
             b"common" => data.linkage = Linkage::Common,
             b"available_externally" => data.linkage = Linkage::AvailableExternally,
             b"dso_local" => data.is_local = true,
@@ -66,6 +68,15 @@ fn thread_model(cursor: &mut Cursor) -> Result<ThreadModel> {
     cursor.word();
     cursor.expect(b')')?;
     Ok(model)
+}
+
+/// Reads what follows `comdat`. With no name given, the group has that of the symbol.
+pub fn comdat(cursor: &mut Cursor, data: &SymbolData) -> Result<String> {
+    if !cursor.eat(b'(') {
+        return Ok(data.name.clone());
+    }
+    let name = symbol_name(cursor.name(b'$')?);
+    cursor.expect(b')').map(|()| name)
 }
 
 /// The name in the object file. A first byte of 1 only tells LLVM not to decorate it.
@@ -125,8 +136,7 @@ impl<'a> Header<'a> {
             match cursor.word() {
                 b"section" => self.data.section = Some(cursor.string()?),
                 b"align" => self.data.align = cursor.alignment()?,
-                b"comdat" if cursor.peek() == b'(' => cursor.skip_group(b'(', b')')?,
-                b"comdat" => {}
+                b"comdat" => self.data.comdat = Some(comdat(cursor, &self.data)?),
                 b"personality" => {
                     types.parse(cursor)?;
                     if cursor.eat_word("bitcast") {

@@ -20,6 +20,8 @@ pub struct Outline<'a> {
     pub data_layout: &'a [u8],
     triple: Option<Cursor<'a>>,
     pub asm: String,
+    /// The first COMDAT group of which the linker may not keep just any copy.
+    pub unusual_comdat: Option<Cursor<'a>>,
     /// Each name, and what follows `type`.
     pub types: Vec<(&'a [u8], Cursor<'a>)>,
     /// Each number, and what follows the `=`.
@@ -37,6 +39,7 @@ impl<'a> Outline<'a> {
             data_layout: b"i128:128",
             triple: None,
             asm: String::new(),
+            unusual_comdat: None,
             types: Vec::new(),
             attribute_groups: Vec::new(),
             items: Vec::new(),
@@ -66,8 +69,14 @@ impl<'a> Outline<'a> {
                 cursor.expect(b'=')?;
                 self.items.push(Item::Global(name, *cursor));
             }
-            // Comdats and summaries: weak symbols do the work of the first, and the second serve only LLVM.
-            b'$' | b'^' => {}
+            b'$' => {
+                cursor.name(b'$')?;
+                cursor.expect(b'=')?;
+                cursor.expect_word("comdat")?;
+                self.unusual_comdat = self.unusual_comdat.or((cursor.peek_word() != b"any").then_some(*cursor));
+            }
+            // Summaries serve only LLVM.
+            b'^' => {}
             _ => self.keyword_item(cursor)?,
         }
         Ok(())

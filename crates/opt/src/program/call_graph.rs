@@ -43,7 +43,7 @@ pub fn named_by(unit: &Unit, symbol: Symbol) -> Vec<Symbol> {
 /// The symbols that are needed whatever the code does.
 pub fn roots(unit: &Unit) -> impl Iterator<Item = Symbol> {
     let is_root = |data: &ir::SymbolData| {
-        !data.is_internal()
+        !data.is_discardable()
             || data.is_used
             || data.section.is_some()
             || (!unit.asm.is_empty() && unit.asm.contains(&data.name))
@@ -60,7 +60,8 @@ impl CallGraph {
             .keys()
             .filter(|_| !functions.is_empty())
             .for_each(|symbol| references[symbol] = References::default());
-        for symbol in roots(unit).chain(unit.symbols.keys().flat_map(|symbol| named_by(unit, symbol))) {
+        let shared = unit.symbols.keys().filter(|&symbol| !unit.symbols[symbol].is_internal());
+        for symbol in roots(unit).chain(shared).chain(unit.symbols.keys().flat_map(|symbol| named_by(unit, symbol))) {
             references[symbol].is_exposed = true;
         }
         let mut scan = |function: &Function| {

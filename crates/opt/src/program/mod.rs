@@ -42,9 +42,9 @@ impl Program {
             let (symbol, attributes) = (function.symbol, function.signature.attributes);
             let (data, mut summary) = (&unit.symbols[symbol], Summary::of(&function.body.code, self));
             summary.is_inlinable &= data.is_final() || attributes.contains(Attributes::ALWAYS_INLINE);
-            // A call that is not inlined may reach another body: the external one of a C inline function, or one that
-            // overrides this.
-            if !data.is_final() || data.linkage == Linkage::AvailableExternally {
+            // A call that is not inlined may reach another body: the external one of a C inline function, another
+            // module's copy of a C++ one, or one that overrides this.
+            if !data.is_exact() {
                 summary.attributes = Attributes::empty();
             }
             self.summaries[symbol] = summary;
@@ -63,16 +63,17 @@ impl Program {
                 keeps_inlined && !self.function(symbol).is_some_and(is_forced)
             }
             SymbolKind::Label(_) => false,
-            _ => true,
+            _ => keeps_inlined || unit.symbols[symbol].linkage != Linkage::LinkOnceOdr,
         };
         let mut pending: Vec<Symbol> = roots(unit).chain(unit.symbols.keys().filter(is_kept)).collect();
-        let mut needed = EntitySet::new();
+        let (mut needed, mut comdats) = (EntitySet::new(), unit.comdats());
         while let Some(symbol) = pending.pop() {
             if is_emitted(symbol) && needed.insert(symbol) {
                 pending.extend(named_by(unit, symbol));
+                pending.extend(comdats.take_members(&unit.symbols[symbol]));
                 let Some(code) = self.function(symbol).map(|function| &function.body.code) else { continue };
-                for &arg in code.all_insts().flat_map(|inst| &code[inst].args) {
-                    if let Op::Address(symbol, _) = code[arg].op {
+                for value in code.all_insts().flat_map(|inst| code[inst].args.iter().copied().chain([inst])) {
+                    if let Op::Address(symbol, _) | Op::ThreadLocal(symbol) = code[value].op {
                         pending.push(symbol);
                     }
                 }
