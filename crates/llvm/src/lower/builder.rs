@@ -52,6 +52,7 @@ pub struct Builder<'a> {
     pub module: &'a Module<'a>,
     pub attributes: &'a FunctionAttributes<'a>,
     pub function: Function,
+    pub is_thunk: bool,
     pub block: Block,
     pub mode: Mode,
     /// The statement that a fault is blamed on.
@@ -94,6 +95,7 @@ impl<'a> Builder<'a> {
             module,
             attributes: &header.attributes,
             function,
+            is_thunk: super::thunks::is_thunk(header.name),
             block: Block::new(0),
             mode: Mode::Append,
             at: header.end,

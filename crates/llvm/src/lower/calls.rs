@@ -1,19 +1,19 @@
 //! Calls of functions, of intrinsics and of inline assembly.
 
 use super::builder::{Builder, Parts};
-use super::intrinsics;
 use super::operands::flattened;
+use super::{intrinsics, thunks};
 use crate::decode::cursor::Result;
 use crate::syntax::{Call, Callee, Operand};
-use ir::{Attributes, Build, Detail, Inst, Op, Type};
+use ir::{Attributes, Build, Detail, Flags, Inst, Op, Type};
 
 /// `operands` has no destinations.
 pub fn call(
     build: &mut Builder,
-    Call { callee, mut signature, flags, .. }: Call,
+    Call { callee, mut signature, mut flags, .. }: Call,
     operands: &[Operand],
 ) -> Result<Parts> {
-    let args = flattened(build, operands)?;
+    let mut args = flattened(build, operands)?;
     match callee {
         Callee::Intrinsic(intrinsic) => intrinsics::lower(build, &intrinsic, &args, signature),
         Callee::Asm(asm) => {
@@ -30,6 +30,9 @@ pub fn call(
                 {
                     signature.attributes |= Attributes::NO_BUILTIN;
                 }
+            }
+            if build.is_thunk || (flags.contains(Flags::MUST_TAIL) && signature.fixed.is_some()) {
+                flags = thunks::pass_on(build, &mut args, &mut signature, flags);
             }
             Ok(build.emit_call(args[0], &args[1..], signature, flags))
         }

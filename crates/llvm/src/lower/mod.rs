@@ -21,6 +21,7 @@ mod operands;
 mod positions;
 mod slot_uses;
 mod strict;
+mod thunks;
 mod varargs;
 mod wide;
 mod words;

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 const HARMLESS: &str = "\
     nounwind uwtable mustprogress nofree nosync nocallback norecurse nocreateundeforpoison speculatable argmemonly \
-    inaccessiblememonly inaccessiblemem_or_argmemonly allockind alloc-family alloc-variant-zeroed builtin hot \
+    inaccessiblememonly inaccessiblemem_or_argmemonly allockind alloc-family alloc-variant-zeroed builtin hot thunk \
     convergent nodivergencesource noduplicate nomerge nooutline nonlazybind null_pointer_is_valid optdebug \
     optforfuzzing jumptable vscale_range modular-format vector-function-abi-variant llvm.assume memprof \
     function-inline-* inline-remark no-inline-line-tables \

@@ -88,6 +88,11 @@ fn arguments<'a>(
         if !decoder.cursor.next_item(b')', &mut is_first)? {
             break;
         }
+        // A thunk passes on its own variadic arguments.
+        if decoder.cursor.eat_word("...") {
+            decoder.require(module.types.arch != ir::Arch::Hexagon, "passing on `...` is not supported on Hexagon")?;
+            continue;
+        }
         firsts.push(signature.params.len());
         let space = address_space(decoder.cursor);
         let ty = decoder.ty()?;
