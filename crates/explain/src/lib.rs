@@ -26,7 +26,7 @@ pub struct Question<'a> {
 
 impl Question<'_> {
     fn wants_function(&self, source: &Source, function: Scope) -> bool {
-        self.function.is_none_or(|name| name == source.scopes[function].declaration.name)
+        self.function.is_none_or(|name| names(source, function, name))
     }
 
     fn wants_name(&self, name: &str) -> bool {
@@ -38,4 +38,29 @@ impl Question<'_> {
         let function = declaration.scope.and_then(|scope| source.enclosing(scope).last());
         self.wants_name(&declaration.name) && function.is_some_and(|function| self.wants_function(source, function))
     }
+}
+
+/// Whether `wanted` names the function. As in gdb, its outer namespaces and classes may be left out, and so may
+/// the arguments of templates.
+fn names(source: &Source, function: Scope, wanted: &str) -> bool {
+    let data = &source.scopes[function];
+    if data.declaration.name == wanted
+        || data.function.as_ref().and_then(|it| it.linkage_name.as_deref()) == Some(wanted)
+    {
+        return true;
+    }
+    let ends_so = |name: &str| name.strip_suffix(wanted).is_some_and(|start| start.is_empty() || start.ends_with("::"));
+    let qualified = source.qualified_name(function);
+    ends_so(&qualified) || ends_so(&without_template_arguments(&qualified))
+}
+
+fn without_template_arguments(name: &str) -> String {
+    // The brackets in `operator<<` are part of the name.
+    let (path, operator) = name.split_at(name.rfind("::operator").unwrap_or(name.len()));
+    let mut depth = 0;
+    let is_outside = |&letter: &char| {
+        depth += i32::from(letter == '<') - i32::from(letter == '>');
+        depth == 0 && letter != '>'
+    };
+    path.chars().filter(is_outside).chain(operator.chars()).collect()
 }

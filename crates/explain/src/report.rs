@@ -182,7 +182,7 @@ impl Report {
             Line { file: text.name.clone(), line: key.1, text: text.line(key.1).into(), stops, cause, key }
         };
         let lines = lines.into_iter().map(line).collect();
-        let (name, declared_in) = (declaration.name.clone(), declaration.file);
+        let (name, declared_in) = (source.qualified_name(function), declaration.file);
         self.functions.push(Function { name, file, line: declaration.line, lines, declared_in, instances });
     }
 
@@ -252,9 +252,12 @@ fn check_names(source: &Source, question: crate::Question) -> Result<(), Error> 
     if source.unit.as_ref().is_none_or(|unit| !unit.has_variables) {
         return Err(Error::new("there is no debug information about variables: make the IR with `-g`"));
     }
-    let functions = source.scopes.values().filter(|scope| scope.function.is_some()).map(|it| &it.declaration);
-    let note = "; clang leaves out a static or inline function that nothing uses";
-    check_name("function", question.function, functions.map(|it| it.name.as_str()).collect(), note)?;
+    let functions = || source.scopes.keys().filter(|&scope| source.scopes[scope].function.is_some());
+    if !functions().any(|function| question.wants_function(source, function)) {
+        let names: Vec<String> = functions().map(|function| source.qualified_name(function)).collect();
+        let note = "; clang leaves out a static or inline function that nothing uses";
+        check_name("function", question.function, names.iter().map(String::as_str).collect(), note)?;
+    }
     let locals = source.variables.values().map(|it| &it.declaration);
     let is_inside = |declaration: &&body::source::Declaration| {
         let function = declaration.scope.and_then(|scope| source.enclosing(scope).last());

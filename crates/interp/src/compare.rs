@@ -146,10 +146,7 @@ impl<'a> Comparison<'a> {
         match (self.before.activations().next(), self.before.frames.last()) {
             (Some(Activation { position, .. }), _) => {
                 let file = String::from_utf8_lossy(&module.source.files[position.file].name);
-                format!(
-                    "{file}:{} in `{}`: {problem}",
-                    position.line, module.source.scopes[position.function].declaration.name
-                )
+                format!("{file}:{} in `{}`: {problem}", position.line, module.source.qualified_name(position.function))
             }
             (None, Some(frame)) => format!("in `{}`: {problem}", module.symbols[frame.function.symbol].name),
             (None, None) => problem,

@@ -8,6 +8,7 @@ mod datum;
 mod execute;
 mod frame;
 mod libc;
+mod libcxx;
 mod machine;
 mod memory;
 mod operations;

@@ -10,7 +10,7 @@ use ir::{Arch, Flags, Op, Signature, Type, Unary, Value};
 const WHOLE: u64 = u64::MAX;
 
 /// A call of a library function.
-struct Call<'a> {
+pub struct Call<'a> {
     inst: Value,
     signature: &'a Signature,
     args: &'a [Datum],
@@ -18,11 +18,11 @@ struct Call<'a> {
 }
 
 impl Call<'_> {
-    fn word(&self, index: usize) -> Run<Word> {
+    pub fn word(&self, index: usize) -> Run<Word> {
         self.args.get(index).map(|arg| arg[0]).ok_or(Ending::Undefined("calls a function with too few arguments"))
     }
 
-    fn number(&self, index: usize) -> Run<u64> {
+    pub fn number(&self, index: usize) -> Run<u64> {
         address(&[self.word(index)?].into())
     }
 }
@@ -48,7 +48,9 @@ impl Machine<'_> {
             return Ok(Some(call.output));
         }
         let mut result = None;
-        for group in [Self::call_control, Self::call_memory, Self::call_string, Self::call_output] {
+        for group in
+            [Self::call_control, Self::call_memory, Self::call_string, Self::call_output, Self::call_cxx_runtime]
+        {
             if result.is_none() {
                 result = group(self, name, &mut call)?;
             }
@@ -87,7 +89,7 @@ impl Machine<'_> {
         }
     }
 
-    fn call_memory(&mut self, name: &str, call: &mut Call) -> Run<Option<u64>> {
+    pub fn call_memory(&mut self, name: &str, call: &mut Call) -> Run<Option<u64>> {
         Ok(Some(match name {
             "malloc" => self.memory.allocate(Region::Heap, call.number(0)?)?,
             "aligned_alloc" => self.memory.allocate(Region::Heap, call.number(1)?)?,

@@ -81,7 +81,12 @@ pub struct Machine<'a> {
     pub landings: FxHashMap<u64, Landing>,
     /// Constructors and then the entry, in reverse order.
     pub to_start: Vec<&'a Function>,
+    /// What is to be called once the entry has returned, last first, each with its argument: for the process, and for
+    /// its thread.
+    pub at_exit: [Vec<(&'a Function, Datum)>; 2],
     pub status: Ending,
+    /// The entry's status, once those calls have begun.
+    final_status: Option<Ending>,
     limits: Limits,
 }
 
@@ -105,7 +110,9 @@ impl<'a> Machine<'a> {
             functions,
             landings: FxHashMap::default(),
             to_start,
+            at_exit: Default::default(),
             status,
+            final_status: None,
             limits,
         }
     }
@@ -113,8 +120,10 @@ impl<'a> Machine<'a> {
     pub fn advance(&mut self) -> Run<Event<'a>> {
         loop {
             let Some(frame) = self.frames.last_mut() else {
-                let function = self.to_start.pop().ok_or_else(|| self.status.clone())?;
-                let arguments = self.first_arguments(function)?;
+                let (function, arguments) = match self.to_start.pop() {
+                    Some(function) => (function, self.first_arguments(function)?),
+                    None => self.next_exit_handler()?,
+                };
                 self.enter(function, &function.signature, arguments)?;
                 continue;
             };
@@ -139,6 +148,12 @@ impl<'a> Machine<'a> {
                 }
             }
         }
+    }
+
+    fn next_exit_handler(&mut self) -> Run<(&'a Function, Vec<Datum>)> {
+        let status = self.final_status.get_or_insert_with(|| self.status.clone());
+        let (handler, argument) = self.at_exit.iter_mut().rev().find_map(Vec::pop).ok_or_else(|| status.clone())?;
+        Ok((handler, vec![argument; handler.signature.params.len()]))
     }
 
     pub fn spend(&mut self, steps: u64) -> Run<()> {

@@ -96,7 +96,9 @@ impl<'a> Memory<'a> {
             // The standard streams need only be some address.
             let is_stream = matches!(&*data.name, "stdin" | "stdout" | "stderr");
             let stream = || datum::to_bytes(&datum::scalar(self.address_of(symbol, 0)), Type::I64).into_vec();
-            return if is_stream { Ok(stream()) } else { self.reserve(*size, Byte::UNKNOWN) };
+            // libstdc++ asks this before it counts a reference.
+            let fill = if data.name == "__libc_single_threaded" { Byte::known(1) } else { Byte::UNKNOWN };
+            return if is_stream { Ok(stream()) } else { self.reserve(*size, fill) };
         };
         let mut object = self.reserve(*size, Byte::known(0))?;
         object.iter_mut().zip(bytes).for_each(|(byte, &bits)| byte.bits = bits);

@@ -22,6 +22,9 @@ entities! {
     GlobalIndex "global";
 }
 
+/// The most parts of a qualified name.
+const DEEPEST_NAME: usize = 64;
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct Position {
     pub file: File,
@@ -150,6 +153,19 @@ impl Source {
     /// A scope and those around it, innermost first.
     pub fn enclosing(&self, scope: Scope) -> impl Iterator<Item = Scope> + '_ {
         std::iter::successors(Some(scope), |&scope| self.scopes[scope].declaration.scope)
+    }
+
+    /// A function's name after those of the namespaces and classes around it, as in `geometry::Box::area`.
+    pub fn qualified_name(&self, function: Scope) -> String {
+        let around = |inner: &&Declaration| match (inner.parent, inner.scope) {
+            (Some(parent), _) => Some(&self.entries[parent].declaration),
+            (_, scope) => Some(&self.scopes[self.enclosing(scope?).last()?].declaration),
+        };
+        // The walk is bounded since input may hold a cycle.
+        let chain = std::iter::successors(Some(&self.scopes[function].declaration), around).take(DEEPEST_NAME);
+        let mut names: Vec<&str> = chain.map(|it| it.name.as_str()).filter(|name| !name.is_empty()).collect();
+        names.reverse();
+        names.join("::")
     }
 
     /// The innermost scope around this one that a debugger sees.

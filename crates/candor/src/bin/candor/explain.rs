@@ -8,6 +8,7 @@ use candor::{Level, Options, Output};
 use driver::files;
 use explain::{Journal, Question, Report};
 use ir::{Error, Unit};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 use std::sync::Mutex;
@@ -17,14 +18,17 @@ Examples:
   candor explain main.c --function parse
   candor explain main.c -Og --function parse --variable depth
   candor explain main.c --target aarch64-linux-gnu --function parse --html parse.html
+  candor explain shapes.cpp --function Box::area --cflags=-std=c++20
   candor explain main.ll --json";
+
+const CXX_ENDINGS: [&str; 9] = ["C", "cc", "cpp", "cxx", "c++", "ii", "hh", "hpp", "hxx"];
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// C, or LLVM IR (.ll) or Candor IR (.cir) with debug information
+    /// C or C++, or LLVM IR (.ll) or Candor IR (.cir) with debug information
     file: PathBuf,
-    /// Only this function, and the places where it is inlined [default: all]
+    /// Only this function, and the places where it is inlined; in C++, `area` or `Box::area` [default: all]
     #[arg(long, value_name = "NAME")]
     function: Option<String>,
     /// Only the variables with this name [default: all]
@@ -39,7 +43,7 @@ pub struct Args {
     /// Write a web page with the source, the machine code and a lane for each variable
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// Compile C for this target [default: the host]
+    /// Compile the source for this target [default: the host]
     #[arg(long, value_name = "TRIPLE")]
     target: Option<String>,
     /// Search a directory for headers
@@ -48,7 +52,7 @@ pub struct Args {
     /// Define a macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     define: Vec<String>,
-    /// More flags for compiling C, such as -std=c99 or -fPIC
+    /// More flags for compiling the source, such as -std=c99 or -fPIC
     #[arg(long, value_name = "'FLAGS'", allow_hyphen_values = true)]
     cflags: Vec<String>,
     /// Implied
@@ -60,7 +64,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     let is_ir = is_llvm(&args.file) || args.file.extension().is_some_and(|extension| extension == "cir");
-    ensure!(!is_ir || args.target.is_none(), "`--target` is for C: IR names its own target");
+    ensure!(!is_ir || args.target.is_none(), "`--target` is for C and C++: IR names its own target");
     args.html.iter().try_for_each(|page| files::keep_apart(&args.file, page))?;
     let text = if is_ir { Some(files::read(&args.file)?) } else { front_end(args)? };
     let Some(text) = text else { return Ok(ExitCode::FAILURE) };
@@ -88,7 +92,10 @@ fn front_end(args: &Args) -> Result<Option<Vec<u8>>> {
     command.args(args.target.iter().map(|triple| format!("--target={triple}")));
     command.args(args.include.iter().flat_map(|folder| ["-I".as_ref(), folder.as_path()]));
     command.args(args.define.iter().flat_map(|define| ["-D", define]));
-    command.args([flag(args.level), "-g", "-S", "-emit-llvm", "-o", "-", "-x", "c"]).arg(&args.file);
+    command.args([flag(args.level), "-g", "-S", "-emit-llvm", "-o", "-"]);
+    // Any other file is taken for C.
+    let is_cxx = args.file.extension().and_then(OsStr::to_str).is_some_and(|ending| CXX_ENDINGS.contains(&ending));
+    command.args(["-x", if is_cxx { "c++" } else { "c" }]).arg(&args.file);
     let ended = command.stdin(Stdio::inherit()).stderr(Stdio::inherit()).output().context("cannot run candor-cc")?;
     Ok(ended.status.success().then_some(ended.stdout))
 }
