@@ -8,12 +8,14 @@ use std::process::Command;
 pub const BASE: &[&str] = &["build-essential", "clang-22", "gdb"];
 pub const CSMITH: &[&str] = &["csmith", "libcsmith-dev"];
 pub const AARCH64: &[&str] =
-    &["gcc-aarch64-linux-gnu", "libc6-dev-arm64-cross", "qemu-user", "gdb-multiarch", "lld-22"];
+    &["g++-aarch64-linux-gnu", "libc6-dev-arm64-cross", "qemu-user", "gdb-multiarch", "lld-22"];
 pub const HEXAGON: &[&str] = &["lld-22", "python3-pip"];
 pub const TESTS: &[&str] = &[
     "clang-14",
     "clang-19",
     "llvm-22",
+    "libc++-22-dev",
+    "libc++abi-22-dev",
     "lldb-22",
     "lld-22",
     "cmake",

@@ -1,4 +1,4 @@
-//! One C file at one level for one target, and how to build and run it.
+//! One C or C++ file at one level for one target, and how to build and run it.
 
 use crate::target::Target;
 use anyhow::{Context, Result, ensure};
@@ -7,6 +7,7 @@ use std::process::Command;
 
 pub const CANDOR: &str = env!("CARGO_BIN_EXE_candor");
 pub const CANDOR_CC: &str = env!("CARGO_BIN_EXE_candor-cc");
+pub const CANDOR_CXX: &str = env!("CANDOR_CXX");
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Level {
@@ -40,12 +41,14 @@ impl Case {
     pub fn all(folder: &str, target: Target, level: Level) -> impl Iterator<Item = Case> + use<> {
         let entries = repository().join("tests").join(folder).read_dir().expect("the folder of tests exists");
         let mut paths: Vec<PathBuf> = entries.map(|entry| entry.expect("the folder can be read").path()).collect();
-        paths.retain(|path| path.extension().is_some_and(|ending| ending == "c"));
+        paths.retain(|path| path.extension().is_some_and(|ending| ending == "c" || ending == "cpp"));
         paths.sort();
         let read =
             move |path| Case { text: std::fs::read_to_string(&path).expect("a test is text"), path, target, level };
         paths.into_iter().map(read).filter(move |case| {
-            case.allows("targets", target, &Target::ALL, |target| target.name().to_owned())
+            // Hexagon has no C++ library, so a test must ask for it.
+            !(case.is_cxx() && target == Target::Hexagon && case.words("targets").next().is_none())
+                && case.allows("targets", target, &Target::ALL, |target| target.name().to_owned())
                 && case.allows("levels", level, &Level::ALL, |level| format!("{level:?}"))
         })
     }
@@ -54,6 +57,10 @@ impl Case {
         let folder = self.path.parent().and_then(Path::file_name).unwrap_or_default().display();
         let stem = self.path.file_stem().unwrap_or_default().display();
         format!("{folder}::{stem}::{}::{:?}", self.target.name(), self.level)
+    }
+
+    pub fn is_cxx(&self) -> bool {
+        self.path.extension().is_some_and(|ending| ending == "cpp")
     }
 
     /// What follows `// NAME:` on each line that starts so.
@@ -77,12 +84,15 @@ impl Case {
 
     pub fn clang(&self) -> Result<Command> {
         let mut command = self.target.clang()?;
+        if self.is_cxx() {
+            command.arg("--driver-mode=g++").args((self.target == Target::Hexagon).then_some("-nostdlib++"));
+        }
         command.args(self.words("flags"));
         Ok(command)
     }
 
     pub fn candor(&self) -> Command {
-        let mut command = Command::new(CANDOR_CC);
+        let mut command = Command::new(if self.is_cxx() { CANDOR_CXX } else { CANDOR_CC });
         command.args(self.target.flags()).args(self.words("flags")).arg(format!("-{:?}", self.level));
         command
     }

@@ -87,7 +87,9 @@ impl Debugger {
         for hit in 0..watch.hits() {
             let (stop, place) = (reply(), format!("line {}, hit {}", watch.line, hit + 1));
             // gdb moves a breakpoint from a line without stops to the next.
-            let is_at_line = |text: &str| text.ends_with(&format!(".c:{}", watch.line));
+            let is_at_line = |text: &str| {
+                text.ends_with(&format!("{}:{}", case.path.file_name().unwrap_or_default().display(), watch.line))
+            };
             let has_stopped = self.either(
                 stop.contains("Breakpoint ") && stop.lines().any(is_at_line),
                 stop.contains("stop reason = breakpoint"),

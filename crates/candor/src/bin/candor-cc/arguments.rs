@@ -12,6 +12,15 @@ use std::path::{Path, PathBuf};
 /// More than this, and the files must name each other in a circle.
 const MOST_RESPONSE_FILES: usize = 2000;
 
+/// Makes clang's driver act as `clang++`.
+pub const AS_CXX: &str = "--driver-mode=g++";
+
+/// The names that `-x` has for C++ and for its headers, and the endings of their files.
+const CXX_LANGUAGES: Patterns = Patterns("c++ c++-cpp-output c++-module c++-module-cpp-output pcm");
+const CXX_ENDINGS: Patterns = Patterns("C CC cc cp cpp CPP cxx CXX c++ C++ ii cppm ccm cxxm c++m iim pcm");
+const HEADER_LANGUAGES: Patterns = Patterns("c-header c++-*header c++-header-*");
+const HEADER_ENDINGS: Patterns = Patterns("h H hh hpp hxx");
+
 /// Where to stop. Of several, the earliest wins.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
 pub enum Goal {
@@ -24,6 +33,7 @@ pub enum Goal {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Language {
+    /// C or C++, which clang's front end turns into IR.
     C,
     LlvmIr,
     Assembly,
@@ -36,6 +46,7 @@ pub enum Language {
 pub struct Input {
     pub path: PathBuf,
     pub language: Language,
+    is_cxx: bool,
     /// What `-x` calls it.
     pub stated_language: Option<String>,
 }
@@ -117,6 +128,10 @@ impl Invocation {
         if !toolchain.is_set_up() && !self.has("--sysroot* -nostdlib -ffreestanding") {
             self.warnings.push(toolchain.advice());
         }
+        if self.has(AS_CXX) && !self.has("--sysroot*") {
+            // `cargo xtask hexagon` sets up no C++ library.
+            self.pass_on(OsString::from("-nostdlib++").into());
+        }
         let is_dynamic = self.has("-shared -pie -static-pie");
         let defaults = toolchain.flags().into_iter().filter(|flag| !is_dynamic || flag != "-static");
         self.arguments.splice(..0, defaults.map(|flag| Argument::Flag(Flag::from(flag))));
@@ -178,6 +193,10 @@ impl Invocation {
         self.goal != Goal::NoCode && self.inputs().any(|input| matches!(input.language, Language::C | Language::LlvmIr))
     }
 
+    pub fn has_cxx(&self) -> bool {
+        self.has(AS_CXX) || self.inputs().any(|input| input.is_cxx)
+    }
+
     pub fn inputs(&self) -> impl Iterator<Item = &Input> {
         self.arguments.iter().filter_map(|argument| match argument {
             Argument::Input(input) => Some(input),
@@ -227,27 +246,31 @@ impl fmt::Display for Flag {
 
 impl Input {
     fn new(path: PathBuf, stated_language: Option<String>) -> Input {
+        let ending = path.extension().and_then(OsStr::to_str).unwrap_or_default();
+        let is_among = |languages: Patterns, endings: Patterns| match &stated_language {
+            Some(name) => languages.matches(name),
+            None => endings.matches(ending),
+        };
+        let is_cxx = is_among(CXX_LANGUAGES, CXX_ENDINGS);
         let language = match stated_language.as_deref() {
+            _ if is_cxx => Language::C,
+            _ if is_among(HEADER_LANGUAGES, HEADER_ENDINGS) => Language::Header,
             Some("c" | "cpp-output") => Language::C,
             Some("ir") => Language::LlvmIr,
             Some("assembler" | "assembler-with-cpp") => Language::Assembly,
-            Some("c-header") => Language::Header,
             Some(_) => Language::Other,
-            None => match path.extension().and_then(OsStr::to_str).unwrap_or_default() {
+            None => match ending {
                 "c" | "i" => Language::C,
                 "ll" => Language::LlvmIr,
                 "s" | "S" | "sx" | "asm" => Language::Assembly,
-                "h" => Language::Header,
-                "C" | "cc" | "cp" | "cpp" | "CPP" | "cxx" | "c++" | "ii" | "m" | "mm" | "cu" | "cl" | "bc" => {
-                    Language::Other
-                }
+                "m" | "mm" | "cu" | "cl" | "bc" => Language::Other,
                 _ => Language::Linkable,
             },
         };
         // clang would take it for a flag.
         let is_like_flag = path.as_os_str().as_bytes().starts_with(b"-") && path != Path::new("-");
         let path = if is_like_flag { Path::new(".").join(path) } else { path };
-        Input { path, language, stated_language }
+        Input { path, language, is_cxx, stated_language }
     }
 
     /// How to name it to clang.

@@ -42,13 +42,13 @@ pub fn refuse_what_is_not_done(clang: &Clang, invocation: &Invocation) -> Result
     bail!("`{flag}` is not supported: {reason}")
 }
 
-/// The commands that clang would run to compile C, and its errors.
+/// The commands that clang would run to compile a source, and its errors.
 fn plan<'a>(clang: &Clang, invocation: &Invocation, flags: impl Iterator<Item = &'a Flag>) -> Result<Vec<String>> {
     let mut command = clang.command();
     command.args(front_end::language_flags(invocation.options.level)).args(flags.flat_map(Flag::words));
     // A separate assembler's input would have a new name each time.
     command.args(["-###", "-Qunused-arguments", "-fno-color-diagnostics", "-fintegrated-as"]);
-    command.args(["-c", "-x", "c", "/dev/null"]);
+    command.args(["-c", "-x", if invocation.has_cxx() { "c++" } else { "c" }, "/dev/null"]);
     let output = command.output().with_context(|| format!("cannot run {}", clang.path.display()))?;
     ensure!(output.status.code().is_some(), "{} ended with {}", clang.path.display(), output.status);
     let text = String::from_utf8_lossy(&output.stderr);

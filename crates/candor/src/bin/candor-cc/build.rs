@@ -26,8 +26,11 @@ impl Build<'_> {
         }
         for input in invocation.inputs() {
             let name = input.path.display();
-            ensure!(input.language != Language::Other, "{name}: Candor compiles only C, textual LLVM IR and assembly");
-            ensure!(input.language == Language::C || !invocation.wants_ir, "{name}: `-emit-llvm` takes only C");
+            ensure!(
+                input.language != Language::Other,
+                "{name}: Candor compiles only C, C++, textual LLVM IR and assembly"
+            );
+            ensure!(input.language == Language::C || !invocation.wants_ir, "{name}: `-emit-llvm` takes only C and C++");
             ensure!(input.language != Language::Header, "{name}: precompile headers in a command of their own");
             invocation.output.iter().try_for_each(|output| files::keep_apart(&input.path, output))?;
         }

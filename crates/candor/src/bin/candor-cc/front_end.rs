@@ -3,6 +3,7 @@
 use crate::arguments::{Input, Invocation};
 use candor::Level;
 use driver::Clang;
+use std::ffi::OsStr;
 use std::process::Command;
 
 /// Huge pages spare clang most of the page faults in its heap, which are a twentieth of its time.
@@ -24,6 +25,8 @@ pub fn command(clang: &Clang, invocation: &Invocation, input: &Input) -> Command
     let options = &invocation.options;
     let mut command = clang.command();
     command.envs(std::env::var_os("GLIBC_TUNABLES").is_none().then_some(("GLIBC_TUNABLES", HEAP_TUNING)));
+    // Otherwise `std::string` is only declared, and a debugger can show none without the library's debug package.
+    command.args(invocation.has_cxx().then_some("-fstandalone-debug"));
     command.args(language_flags(options.level)).args(invocation.passed_on());
     // The code has a place for every line and variable, whether or not they are written.
     if options.level.shows_everything() {
@@ -32,6 +35,11 @@ pub fn command(clang: &Clang, invocation: &Invocation, input: &Input) -> Command
         command.args(clang.flags_for_ir_with_lifetimes());
     }
     name_dependencies(&mut command, invocation, input);
+    // clang would name a C++ module's interface after its own output too.
+    if invocation.has("-fmodule-output") && !invocation.has("-fmodule-output=*") {
+        let object = invocation.output.clone().unwrap_or_else(|| input.renamed("o"));
+        command.arg([OsStr::new("-fmodule-output="), object.with_extension("pcm").as_ref()].join(OsStr::new("")));
+    }
     command.args(["-Qunused-arguments", "-o", "-"]).args(input.words());
     command
 }

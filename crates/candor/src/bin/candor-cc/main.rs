@@ -1,4 +1,6 @@
-//! `candor-cc` takes the arguments of `cc`. clang parses C and links; Candor does all that lies between.
+//! `candor-cc` takes the arguments of `cc`. clang parses C or C++ and links; Candor does all that lies between.
+//!
+//! Called through the link `candor-c++`, it acts as `c++` does.
 
 mod arguments;
 mod audit;
@@ -8,7 +10,7 @@ mod front_end;
 mod warnings;
 
 use anyhow::Result;
-use arguments::{Goal, Invocation};
+use arguments::{AS_CXX, Goal, Invocation};
 use driver::memory::OrExit;
 use driver::{Clang, Jobs, say};
 use mimalloc::MiMalloc;
@@ -27,7 +29,9 @@ fn main() -> ExitCode {
 
 fn run() -> Result<ExitCode> {
     let jobs = Jobs::from_environment();
-    let invocation = Invocation::parse(std::env::args_os().skip(1))?;
+    let mut words = std::env::args_os();
+    let is_cxx = words.next().is_some_and(|name| name.as_encoded_bytes().ends_with(b"++"));
+    let invocation = Invocation::parse(is_cxx.then(|| AS_CXX.into()).into_iter().chain(words))?;
     if invocation.wants_help {
         driver::files::write("-".as_ref(), include_bytes!("help.txt"))?;
         return Ok(ExitCode::SUCCESS);

@@ -30,7 +30,7 @@ pub enum Kind {
 /// No code is generated under these, so clang can do it all.
 pub const WITHOUT_CODE: Patterns = Patterns(
     "-E -M -MM -### -fsyntax-only -fdriver-only --analyze --version -dumpmachine -dumpversion -print-* --print-*
-     -ccc-print-* --autocomplete=* -verify-pch -module-file-info",
+     -ccc-print-* --autocomplete=* --precompile -fmodule-header* -verify-pch -module-file-info",
 );
 
 /// A flag whose value is a word of its own is looked up as `FLAG=VALUE`.

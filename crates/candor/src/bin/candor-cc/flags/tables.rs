@@ -13,7 +13,7 @@ pub const FOR_FRONT_END: Patterns = Patterns(
      --all-warnings --extra-warnings --warning-suppression-mappings=* -serialize-diagnostics* --serialize-diagnostics*
      --signed-char --unsigned-char --no-standard-includes --trace-includes --comments* --no-line-commands --param*
      -g -g0 -g1 -g2 -g3 -ggdb* -glldb -gfull -gused -gmlt -gline-tables-only -gdwarf -gdwarf32 -gdwarf-4 -gdwarf-5
-     -gcolumn-info -gno-column-info
+     -gcolumn-info -gno-column-info -gomit-unreferenced-methods -gtemplate-alias -stdlib++-isystem*
      -m64 -mlittle-endian -mabi=aapcs -mabi=sysv -mcmodel=small -masm=att -mfpmath=sse -mmmx -msse -msse2
      -mx87 -m80387 -mhard-float -mfxsr -mcx16 -mred-zone -mno-red-zone -mlong-double-* -malign-double -mms-bitfields
      -mno-ms-bitfields -momit-leaf-frame-pointer -mno-omit-leaf-frame-pointer -mimplicit-float -mno-implicit-float
@@ -61,13 +61,17 @@ pub const FRONT_END_FEATURES: Patterns = Patterns(concat!(
      error-limit=* macro-backtrace-limit=* message-length=* tabstop=* crash-diagnostics* time-report* ",
     // For C++, and without effect on C.
     "rtti threadsafe-statics use-cxa-atexit sized-deallocation aligned-allocation access-control operator-names
-     elide-constructors check-new char8_t strict-vtable-pointers template-* delayed-template-parsing c++-*",
+     elide-constructors check-new char8_t strict-vtable-pointers template-* delayed-template-parsing c++-*
+     cxx-exceptions cxx-modules rtti-data coroutines coro-aligned-allocation aligned-new* new-alignment=* new-infallible
+     assume-sane-operator-new assume-unique-vtables assume-nothrow-exception-dtor assumptions force-emit-vtables
+     experimental-library operator-arrow-depth=* relaxed-template-template-args register-global-dtors-with-atexit",
 ));
 
 /// Only `-Xclang` can carry these, as it does for CMake's precompiled headers and for plug-ins.
 pub const FOR_CC1: Patterns = Patterns(
     "-emit-pch -load -add-plugin -plugin-arg-* -verify* -dependency-file -sys-header-deps -disable-O0-optnone
-     -disable-llvm-passes -disable-llvm-optzns -disable-lifetime-markers -fdump-record-layouts*",
+     -disable-llvm-passes -disable-llvm-optzns -disable-lifetime-markers -fdump-record-layouts* -fdump-vtable-layouts
+     -fuse-ctor-homing -fno-use-ctor-homing -fskip-odr-check-in-gmf",
 );
 
 /// These change nothing in an object of Candor's, whose stack is never executable.
@@ -77,7 +81,8 @@ pub const FOR_ASSEMBLER: Patterns = Patterns("--noexecstack --fatal-warnings --n
 pub const FOR_DRIVER: Patterns = Patterns(
     "-l* -L* -B* -T* -e=* -u=* -z=* -Xlinker=* --for-linker=* -rpath=* -r -s -shared* -static* -pie -no-pie -nopie
      -rdynamic -nostdlib -nostartfiles -nodefaultlibs -nolibc -fuse-ld=* --ld-path=* -rtlib=* --rtlib=* -unwindlib=*
-     --unwindlib=* -stdlib=* --target=* -target=* --sysroot=* --gcc-toolchain=* --gcc-install-dir=* --gcc-triple=*
+     --unwindlib=* -stdlib=* --stdlib=* -nostdlib++ --driver-mode=g++ --driver-mode=gcc
+     --target=* -target=* --sysroot=* --gcc-toolchain=* --gcc-install-dir=* --gcc-triple=*
      -v -pipe -Qunused-arguments -no-canonical-prefixes -mlinker-version=* -fintegrated-as -fno-integrated-as
      -integrated-as -no-integrated-as",
 );
