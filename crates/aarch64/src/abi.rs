@@ -1,9 +1,10 @@
 //! Where the AAPCS64 puts parameters and results. The front end has already turned each small structure into a group
 //! of words, and each homogeneous aggregate into a group of its members.
 
-use crate::registers::{v, x};
+use crate::registers::{CALLEE_SAVED, FP, LR, unit, v, x};
 use codegen::select::{Assignment, Location};
-use ir::{Param, Passing, Signature};
+use ir::{Attributes, Param, Passing, Signature};
+use mir::RegisterSet;
 
 /// Of each bank.
 pub const ARGUMENT_REGISTERS: u8 = 8;
@@ -57,6 +58,18 @@ impl Taken {
         }
     }
 
+    /// With `preserve_none`, each integer takes the next register. The usual rules get the rest.
+    fn place_in_all_registers(&mut self, params: &[Param]) -> Vec<Location> {
+        let mut free = (20..29).chain(0..8).chain(10..15).chain([9, 15]).map(x);
+        let is_word = |param: &Param| param.ty.is_int() && !matches!(param.passing, Passing::ByValue { .. });
+        let chosen: Vec<_> = params.iter().map(|param| is_word(param).then(|| free.next()).flatten()).collect();
+        let left = params.iter().zip(&chosen).filter(|(_, register)| register.is_none());
+        let left = left.map(|(&param, _)| Param { group: param.group.filter(|_| !is_word(&param)), ..param });
+        self.integers = ARGUMENT_REGISTERS;
+        let mut others = self.place(&left.collect::<Vec<_>>());
+        chosen.into_iter().filter_map(|register| register.map(Location::Register).or_else(|| others.next())).collect()
+    }
+
     pub fn by(params: &[Param]) -> Taken {
         let mut taken = Taken::default();
         taken.place(params).for_each(drop);
@@ -66,7 +79,19 @@ impl Taken {
 
 pub fn assign(signature: &Signature) -> Assignment {
     let mut taken = Taken::default();
-    let params = taken.place(&signature.params).collect();
+    let params = match signature.attributes.contains(Attributes::PRESERVE_NONE) {
+        true => taken.place_in_all_registers(&signature.params).into_iter().collect(),
+        false => taken.place(&signature.params).collect(),
+    };
     let results = Taken::default().place(&signature.results).collect();
     Assignment { params, results, stack: taken.stack.next_multiple_of(8) }
+}
+
+/// The registers that a function leaves as it found them.
+pub fn callee_saved(signature: &Signature) -> RegisterSet {
+    match signature.attributes {
+        attributes if attributes.contains(Attributes::PRESERVE_MOST) => CALLEE_SAVED | RegisterSet::range(9..16),
+        attributes if attributes.contains(Attributes::PRESERVE_NONE) => unit(FP) | unit(LR),
+        _ => CALLEE_SAVED,
+    }
 }

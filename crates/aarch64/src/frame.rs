@@ -34,7 +34,8 @@ pub fn plan(function: &mut Editor) {
 
 /// The saved registers, lowest in memory first. A pair is saved if either of the two must be, at no extra cost.
 fn pairs(function: &Editor) -> Vec<[Register; 2]> {
-    let candidates = [FP].into_iter().chain((19..29).step_by(2).map(x)).chain((8..16).step_by(2).map(v));
+    let candidates =
+        [FP].into_iter().chain((19..29).step_by(2).chain((9..16).step_by(2)).map(x)).chain((8..16).step_by(2).map(v));
     let is_saved = |first: &Register| function.frame.saved.intersects(unit(*first) | unit(Register(first.0 + 1)));
     candidates.filter(is_saved).map(|first| [first, Register(first.0 + 1)]).collect()
 }
@@ -73,6 +74,10 @@ fn mark(insts: Vec<Inst>) -> Vec<Inst> {
 }
 
 impl Framing for Aarch64 {
+    fn callee_saved(&self, signature: &ir::Signature, _: RegisterSet) -> RegisterSet {
+        crate::abi::callee_saved(signature)
+    }
+
     fn lay_out(&self, function: &mut Editor, locals: &Locals) {
         let (_, end) = locals.upwards(function, function.frame.outgoing);
         // While the stack is probed, only a frame pointer can tell where the frame is.

@@ -48,6 +48,9 @@ impl InstructionSet for Aarch64 {
     }
 
     fn intrinsic(&self, build: &mut dyn Build, call: &Intrinsic) -> Option<Results> {
+        if let Some(results) = crate::builtins::lower(build, call) {
+            return Some(results);
+        }
         let mut lowering = Lowering { build, features: call.features };
         let Some(name) = call.name.strip_prefix("aarch64.") else { return lowering.general(call).map(one) };
         let groups = ["neon.scalar.", "neon.", "sisd.", "crypto."];

@@ -24,6 +24,13 @@ impl Legality for Aarch64 {
         Some(self)
     }
 
+    /// Only a store that succeeds shows that the two words were read together, so a mismatch stores them back.
+    fn wide_compare_exchange(&self, _: ir::Features) -> Option<ir::Asm> {
+        let text = "ldaxp $0, $1, [$2]; cmp $0, $3; ccmp $1, $4, #0, eq; csel x16, $5, $0, eq; csel x17, $6, $1, eq; \
+                    stlxp w15, x16, x17, [$2]; cbnz w15, .-24";
+        Some(ir::Asm::on(Type::I64, text, "=&r =&r r r r r r", "memory x15"))
+    }
+
     fn long_double(&self) -> Type {
         Type::F128
     }

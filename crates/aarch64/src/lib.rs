@@ -2,6 +2,7 @@
 
 mod abi;
 mod banks;
+mod builtins;
 mod encode;
 mod frame;
 mod immediate;

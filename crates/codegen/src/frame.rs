@@ -13,6 +13,11 @@ use mir::{Editor, Inst, Op, Operand, Place, Slot, Traits};
 const LARGEST_FRAME: u64 = (1 << 31) - (1 << 24);
 
 pub trait Framing {
+    /// The registers that a function leaves as it found them, given those of the usual convention.
+    fn callee_saved(&self, _: &ir::Signature, usual: mir::RegisterSet) -> mir::RegisterSet {
+        usual
+    }
+
     /// Sets the frame's size and its slots' addresses. It may add to the registers that are saved.
     fn lay_out(&self, function: &mut Editor, locals: &Locals);
     fn prologue(&self, function: &Editor) -> Vec<Inst>;
@@ -79,7 +84,8 @@ pub fn write(register: mir::Register) -> Operand {
 pub fn realignment(function: &Editor, given: u32) -> Option<u32> {
     let is_local = |slot| !matches!(function.frame.addresses[slot], Some(mir::SlotAddress::Frame(_)));
     let locals = function.slots.iter().filter(|&(slot, data)| data.align > given && is_local(slot));
-    locals.map(|(_, data)| data.align).max()
+    let distrusted = function.signature.attributes.contains(Attributes::REALIGN_STACK).then_some(given);
+    locals.map(|(_, data)| data.align).max().or(distrusted)
 }
 
 pub fn lay_out_frame(function: &mut Editor, context: &Context) -> Result<(), Error> {
@@ -89,6 +95,7 @@ pub fn lay_out_frame(function: &mut Editor, context: &Context) -> Result<(), Err
         let name = &context.unit.symbols[function.symbol].name;
         return Err(Error::new(format!("the stack frame of function `{name}` is too large: the limit is 2 GB")));
     }
+    check_frame(function, context, &locals)?;
     context.target.lay_out(function, &locals);
     // These ways of signing the return address need one prologue, on every path.
     let is_pinned = function.signature.attributes.intersects(Attributes::SIGN_IN_LEAVES | Attributes::SIGN_WITH_PC);
@@ -100,6 +107,22 @@ pub fn lay_out_frame(function: &mut Editor, context: &Context) -> Result<(), Err
         mark_landings(function, context);
     }
     Ok(())
+}
+
+fn check_frame(function: &Editor, context: &Context, locals: &Locals) -> Result<(), Error> {
+    let (attributes, machine, code) = (function.signature.attributes, context.target.machine(), function.code());
+    let base_pointer = function.frame.reserved - machine.register(machine.frame_pointer).units;
+    let takes_base = |inst: &Inst| inst.traits.contains(Traits::CALL) && inst.clobbers.intersects(base_pointer);
+    let fault = if attributes.contains(Attributes::NAKED) && (locals.makes_calls || !locals.slots.is_empty()) {
+        "is `naked`, but needs a frame"
+    } else if !base_pointer.is_empty()
+        && (attributes.contains(Attributes::PRESERVE_NONE) || code.all_insts().any(|id| takes_base(&code[id])))
+    {
+        "has a frame that is both realigned and of variable size, which is not supported with `preserve_none`"
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(format!("function `{}` {fault}", context.unit.symbols[function.symbol].name)))
 }
 
 /// The slots that an instruction names.
@@ -126,7 +149,10 @@ fn find_locals(function: &mut Editor, context: &Context) -> Locals {
             }
         }
     }
-    function.frame.saved = written & machine.callee_saved;
+    function.frame.saved = match function.signature.attributes.contains(Attributes::NAKED) {
+        true => mir::RegisterSet::EMPTY,
+        false => written & context.target.callee_saved(function.signature, machine.callee_saved),
+    };
     let is_local =
         |&slot: &Slot| function.frame.addresses[slot].is_none() && (uses[slot] > 0 || function.slots[slot].is_pinned);
     let mut slots: Vec<_> = function.slots.keys().filter(is_local).collect();

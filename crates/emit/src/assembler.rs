@@ -2,7 +2,8 @@
 
 use crate::arch::Facts;
 use ir::{Error, Unit};
-use object::{Object, ObjectSection};
+use object::{Object, ObjectSection, ObjectSymbol};
+use rustc_hash::FxHashMap;
 use std::io::{self, Read, Seek, Write};
 use std::process::Command;
 
@@ -17,14 +18,40 @@ pub fn assemble(facts: &Facts, text: &[u8]) -> Result<Vec<u8>, Error> {
         .unwrap_or_else(|error| Err(Error::new(format!("cannot run `{program}`: {error}"))))
 }
 
-/// The most bytes that a statement of inline assembly takes, wherever it starts.
-pub fn assembled_size(unit: &Unit, statement: &str) -> Result<u32, Error> {
-    const SECTION: &str = ".text.statement";
-    let text = format!("{}\n.section {SECTION},\"ax\"\n{statement}\n", unit.asm);
-    let bytes = assemble(Facts::of(unit.arch), text.as_bytes())?;
-    let file = object::File::parse(&bytes[..]).map_err(|error| Error::new(error.to_string()))?;
-    let size = file.section_by_name(SECTION).map_or(0, |section| section.size() + section.align().max(1) - 1);
-    u32::try_from(size).ok().filter(|&size| size < 1 << 24).ok_or_else(|| Error::new("inline assembly is over 16 MB"))
+/// The most bytes that each of a function's statements of inline assembly takes, wherever it starts; or the index of
+/// one that the assembler refuses. They are assembled together, since they may share labels and macros.
+pub fn assembled_sizes(unit: &Unit, statements: &[String]) -> Result<Vec<u32>, (usize, Error)> {
+    // These have no size, and the frame that they describe is not there.
+    let without_unwinding = |text: &str| text.replace(".cfi_", "candor.skip ");
+    let mut text = format!(".macro candor.skip rest:vararg\n.endm\n{}\n", without_unwinding(&unit.asm));
+    let has_macros = statements.iter().chain([&unit.asm]).any(|it| it.contains(".macro") || it.contains(".include"));
+    let (mut lines, mut last_lines) = (text.lines().count(), Vec::new());
+    for (index, statement) in statements.iter().enumerate() {
+        // A section of its own tells what a statement aligns to. The gap makes a jump to another take its long form.
+        let section = if has_macros || statement.contains("align") { index + 1 } else { 0 };
+        let framed = format!(
+            ".section .text.statement{section},\"ax\"\n.skip 128\ncandor.start{index}:\n{}\ncandor.end{index}:\n",
+            without_unwinding(statement)
+        );
+        lines += framed.lines().count();
+        last_lines.push(lines);
+        text += &framed;
+    }
+    let bytes = assemble(Facts::of(unit.arch), text.as_bytes()).map_err(|error| {
+        let mut complaints = error.message.lines().filter(|line| line.contains("Error"));
+        let line = complaints.find_map(|line| line.split(':').nth(1)?.parse().ok()).unwrap_or(0);
+        (last_lines.iter().position(|&last| line <= last).unwrap_or(0), error)
+    })?;
+    let file = object::File::parse(&bytes[..]).map_err(|error| (0, Error::new(error.to_string())))?;
+    let labels: FxHashMap<_, _> = file.symbols().filter_map(|symbol| Some((symbol.name().ok()?, symbol))).collect();
+    let size = |index| {
+        let [start, end] = ["start", "end"].map(|side| labels.get(format!("candor.{side}{index}").as_str()));
+        let (start, end) = start.zip(end).filter(|(start, end)| start.section_index() == end.section_index())?;
+        let slack = file.section_by_index(start.section_index()?).ok()?.align().max(1) - 1;
+        u32::try_from(end.address().checked_sub(start.address())? + slack).ok().filter(|&size| size < 1 << 24)
+    };
+    let unmeasured = || Error::new("inline assembly must end in the section where it starts, and take under 16 MB");
+    (0..statements.len()).map(|index| size(index).ok_or_else(|| (index, unmeasured()))).collect()
 }
 
 /// Both files are nameless, so an interrupt leaves nothing behind.

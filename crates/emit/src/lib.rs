@@ -13,7 +13,7 @@ mod layout;
 mod reach;
 mod unwind;
 
-pub use assembler::assembled_size;
+pub use assembler::assembled_sizes;
 pub use dwarf::probe::{Probe, probe};
 
 use image::Image;

@@ -38,7 +38,7 @@ pub fn add(image: &mut Image, functions: &[Compiled]) -> Result<(), Error> {
     }
 
     let mut table = FrameTable::default();
-    for function in functions {
+    for function in functions.iter().filter(|function| !function.encoded.is_unwound_by_listing) {
         if let Some(place) = image.place_of(function.symbol) {
             let start = Address::Symbol { symbol: place.section.index(), addend: place.offset as i64 };
             common.signal_trampoline = function.encoded.signing.contains(Attributes::SIGN_WITH_KEY_B);

@@ -16,6 +16,8 @@ pub struct Encoded {
     pub labels: Vec<(Symbol, u32)>,
     /// Each step takes effect at its offset. They are in order.
     pub unwind: Vec<(u32, Unwind)>,
+    /// The listing has those steps as `.cfi` directives, and the assembler writes the function's unwind table.
+    pub is_unwound_by_listing: bool,
     /// How the return address is signed, if it is: a part of [`ir::Attributes::SIGNING`].
     pub signing: ir::Attributes,
     /// Jump tables and constants, for a read-only section.

@@ -1,13 +1,16 @@
 //! Where the System V ABI puts parameters and results. The front end has already split structures into eightbytes.
 
-use crate::registers::{R8, R9, RAX, RCX, RDI, RDX, RSI, xmm};
+use crate::registers::{
+    CALLEE_SAVED, R8, R9, R11, R12, R13, R14, R15, RAX, RBP, RBX, RCX, RDI, RDX, RSI, RSP, unit, xmm,
+};
 use codegen::select::{Assignment, Location};
 use ir::{Attributes, Param, Passing, Signature, Type};
-use mir::Register;
+use mir::{Register, RegisterSet};
 
 pub const INTEGER_ARGUMENTS: [Register; 6] = [RDI, RSI, RDX, RCX, R8, R9];
 pub const VECTOR_ARGUMENTS: u8 = 8;
 pub const MICROSOFT_ARGUMENTS: [Register; 4] = [RCX, RDX, R8, R9];
+const PRESERVE_NONE_ARGUMENTS: [Register; 12] = [R12, R13, R14, R15, RDI, RSI, RDX, RCX, R8, R9, R11, RAX];
 const INTEGER_RESULTS: [Register; 3] = [RAX, RDX, RCX];
 const VECTOR_RESULTS: u8 = 4;
 
@@ -69,8 +72,8 @@ fn place_as_microsoft(params: &[Param], assignment: &mut Assignment) {
     assignment.stack = 8 * params.len().max(MICROSOFT_ARGUMENTS.len()) as u64;
 }
 
-fn place(mut rest: &[Param], assignment: &mut Assignment) {
-    let mut supply = Supply { integers: INTEGER_ARGUMENTS.iter(), vectors: 0..VECTOR_ARGUMENTS };
+fn place(mut rest: &[Param], integers: &'static [Register], assignment: &mut Assignment) {
+    let mut supply = Supply { integers: integers.iter(), vectors: 0..VECTOR_ARGUMENTS };
     while let Some(first) = rest.first() {
         let group;
         (group, rest) = rest.split_at(first.group.map_or(1, |group| group.count.into()));
@@ -88,7 +91,11 @@ fn place(mut rest: &[Param], assignment: &mut Assignment) {
 
 pub fn assign(signature: &Signature) -> Assignment {
     let mut assignment = Assignment::default();
-    (if is_microsoft(signature) { place_as_microsoft } else { place })(&signature.params, &mut assignment);
+    match &signature.params {
+        params if is_microsoft(signature) => place_as_microsoft(params, &mut assignment),
+        params if preserves_none(signature) => place(params, &PRESERVE_NONE_ARGUMENTS, &mut assignment),
+        params => place(params, &INTEGER_ARGUMENTS, &mut assignment),
+    }
     let mut supply = Supply { integers: INTEGER_RESULTS.iter(), vectors: 0..VECTOR_RESULTS };
     let result = |param: &Param| match kind(param) {
         Kind::Memory => Location::Special,
@@ -105,4 +112,22 @@ pub fn registers_used(assignment: &Assignment) -> (u8, u8) {
         Location::Register(_) => (integers, vectors + 1),
         _ => (integers, vectors),
     })
+}
+
+fn preserves_none(signature: &Signature) -> bool {
+    signature.attributes.contains(Attributes::PRESERVE_NONE)
+}
+
+/// The general registers that a function leaves as it found them.
+pub fn callee_saved(signature: &Signature) -> RegisterSet {
+    if !signature.attributes.contains(Attributes::PRESERVE_MOST) {
+        return if preserves_none(signature) { unit(RBP) } else { CALLEE_SAVED };
+    }
+    let results = INTEGER_RESULTS.into_iter().take(signature.results.iter().filter(|it| it.ty.is_int()).count());
+    RegisterSet::range(0..16) - results.chain([R11, RSP]).map(unit).collect::<RegisterSet>()
+}
+
+/// A register that holds no argument, and that a function need not keep.
+pub fn scratch(signature: &Signature) -> Register {
+    if preserves_none(signature) { RBX } else { R11 }
 }

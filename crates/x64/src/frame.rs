@@ -1,10 +1,10 @@
 //! The stack frame. From the canonical frame address down: the return address, the frame pointer if there is one,
 //! the other saved registers, the slots, any dynamic allocations, and the outgoing arguments.
 
-use crate::X64;
 use crate::opcode::Width::Quad;
 use crate::opcode::{Form, Memory, Mnemonic};
-use crate::registers::{MACHINE, R11, RBP, RBX, RCX, RSP, unit};
+use crate::registers::{MACHINE, RBP, RBX, RCX, RSP, unit};
+use crate::{X64, abi};
 use codegen::encode::FrameState;
 use codegen::frame::{Framing, Locals, realignment};
 pub use codegen::frame::{read, write};
@@ -79,9 +79,11 @@ fn allocation(function: &Editor) -> Vec<Inst> {
     // Aligning can skip as much again, and a call touches the stack just below the frame.
     let is_probed = function.signature.attributes.contains(Attributes::PROBE_STACK) && bytes >= PAGE_SIZE / 2;
     if is_probed && function.frame.has_frame_pointer {
-        let mut insts = vec![Mnemonic::Lea.with_memory(Quad, &[write(R11)], Memory::Based(read(RSP), -(bytes as i32)))];
-        insts.extend(align.map(|mask| Mnemonic::And.inst(Quad, &[write(R11), read(R11), Operand::Imm(mask)])));
-        insts.push(Mnemonic::Probe.inst(Quad, &[write(RSP), read(R11)]));
+        let bottom = abi::scratch(function.signature);
+        let mut insts =
+            vec![Mnemonic::Lea.with_memory(Quad, &[write(bottom)], Memory::Based(read(RSP), -(bytes as i32)))];
+        insts.extend(align.map(|mask| Mnemonic::And.inst(Quad, &[write(bottom), read(bottom), Operand::Imm(mask)])));
+        insts.push(Mnemonic::Probe.inst(Quad, &[write(RSP), read(bottom)]));
         return insts;
     }
     let mut insts = Vec::from_iter(align.map(|mask| adjust(Mnemonic::And, mask)));
@@ -103,6 +105,10 @@ fn mark(insts: Vec<Inst>) -> Vec<Inst> {
 }
 
 impl Framing for X64 {
+    fn callee_saved(&self, signature: &ir::Signature, _: mir::RegisterSet) -> mir::RegisterSet {
+        abi::callee_saved(signature)
+    }
+
     fn lay_out(&self, function: &mut Editor, locals: &Locals) {
         let alignment = u64::from(STACK_ALIGNMENT);
         function.frame.saved |= function.frame.reserved;
@@ -155,7 +161,8 @@ impl Framing for X64 {
     fn epilogue(&self, function: &Editor, exit: &Inst) -> Vec<Inst> {
         let pop = |register| Mnemonic::Pop.inst(Quad, &[write(register), write(RSP)]);
         let is_free = |register| {
-            exit.traits.contains(Traits::RETURN) && exit.uses().all(|reg| reg.place != Place::Register(register))
+            !abi::callee_saved(function.signature).intersects(unit(register))
+                && exit.uses().all(|reg| reg.place != Place::Register(register))
         };
         let top = pushed_bytes(function);
         let mut insts = Vec::new();

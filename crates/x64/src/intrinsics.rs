@@ -10,12 +10,6 @@ use ir::{
     Native, Op, Overflow, Results, Rounding, Type, Value,
 };
 
-/// The front end has put the frame pointer and the stack pointer in the buffer's first and third words.
-const SET_JUMP: &str = "lea 1f(%rip), %rcx; mov %rcx, 8($1); xor $0, $0; jmp 2f; 1: mov $$1, $0; 2:";
-const LOST_BY_JUMP: &str = "returns_twice memory rbx rcx rdx rsi rdi r8 r9 r10 r11 r12 r13 r14 r15 xmm0 xmm1 xmm2 xmm3 \
-                            xmm4 xmm5 xmm6 xmm7 xmm8 xmm9 xmm10 xmm11 xmm12 xmm13 xmm14 xmm15";
-const LONG_JUMP: &str = "mov ($0), %rbp; mov 16($0), %rsp; jmp *8($0)";
-
 /// What may stand between `x86.` and the rest of a name.
 const EXTENSIONS: [&str; 13] =
     ["mmx", "sse", "sse2", "sse3", "ssse3", "sse41", "sse42", "avx", "avx2", "avx512", "aesni", "bmi", "fma"];
@@ -51,7 +45,9 @@ impl InstructionSet for X64 {
     }
 
     fn intrinsic(&self, build: &mut dyn Build, call: &Intrinsic) -> Option<Results> {
-        let Some(name) = call.name.strip_prefix("x86.") else { return Lowering { build, call }.general() };
+        let Some(name) = call.name.strip_prefix("x86.") else {
+            return crate::builtins::lower(build, call).or_else(|| Lowering { build, call }.general());
+        };
         let name = name.split_once('.').filter(|cut| EXTENSIONS.contains(&cut.0)).map_or(name, |cut| cut.1);
         let name = [".128", ".256", ".512"].iter().find_map(|length| name.strip_suffix(length)).unwrap_or(name);
         // The like instructions on the registers of MMX have the same names.
@@ -295,9 +291,6 @@ impl Lowering<'_> {
         match (name, args) {
             // x86 keeps its instruction cache coherent by itself.
             ("clear_cache", _) => Some(Results::new()),
-            ("eh.sjlj.setjmp", _) => self.call.as_assembly(self.build, SET_JUMP, &["{ax}", "{ax}"], LOST_BY_JUMP),
-            ("eh.sjlj.longjmp", _) => self.call.as_assembly(self.build, LONG_JUMP, &["{di}"], "memory"),
-            ("thread.pointer", _) => self.call.as_assembly(self.build, "mov %fs:0, $0", &["r"], "cc"),
             ("fma" | "fmuladd", [_, _, _]) if is_real && features.contains(Features::FMA) => {
                 Some(one(self.build.emit(Op::MulAdd, ty, args)))
             }

@@ -19,6 +19,11 @@ impl Legality for X64 {
         Some(self)
     }
 
+    fn wide_compare_exchange(&self, features: Features) -> Option<ir::Asm> {
+        let asm = ir::Asm::on(Type::I64, "lock cmpxchg16b ($2)", "={ax} ={dx} r 0 1 {bx} {cx}", "memory");
+        features.contains(Features::CX16).then_some(asm)
+    }
+
     fn long_double(&self) -> Type {
         Type::F80
     }

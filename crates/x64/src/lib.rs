@@ -3,6 +3,7 @@
 mod abi;
 mod allocation;
 mod banks;
+mod builtins;
 mod encode;
 mod frame;
 mod intrinsics;

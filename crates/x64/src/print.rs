@@ -52,6 +52,7 @@ pub fn asm_operand(unit: &ir::Unit, operand: Operand, about: &ir::AsmOperand, mo
         Operand::Symbol(symbol, 0) => unit.symbols[symbol].assembly_name(),
         Operand::Symbol(symbol, offset) => format!("{}{offset:+}", unit.symbols[symbol].assembly_name()),
         Operand::Reg(Reg { place: Place::Register(register), .. }) => return asm_register(register, about, modifier),
+        Operand::None => return crate::select::x87_depth(&about.constraint).map(|depth| format!("%st({depth})")),
         _ => return None,
     };
     Some(match modifier {
@@ -59,6 +60,16 @@ pub fn asm_operand(unit: &ir::Unit, operand: Operand, about: &ir::AsmOperand, mo
         "a" | "c" | "p" | "P" => constant,
         _ => format!("${constant}"),
     })
+}
+
+/// The same operand as [`asm_operand`] spelled. As with clang, the template gives the size of one in memory.
+pub fn in_intel_syntax(text: &str, operand: Operand) -> String {
+    match (text.strip_suffix(')').and_then(|text| text.rsplit_once("(%")), text.strip_prefix('$')) {
+        (Some(("", base)), _) => format!("[{base}]"),
+        (Some((offset, base)), _) => format!("[{base}+{offset}]"),
+        (_, Some(name)) if matches!(operand, Operand::Symbol(..)) => format!("offset {name}"),
+        _ => text.trim_start_matches(['$', '*', '%']).to_owned(),
+    }
 }
 
 fn asm_register(register: Register, about: &ir::AsmOperand, modifier: &str) -> Option<String> {

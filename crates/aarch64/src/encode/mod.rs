@@ -24,8 +24,15 @@ impl Encoding for Aarch64 {
         assemble(&mut Encoder { function, context, listing, signed_at: 0 }, function, listing)
     }
 
-    fn spell(&self, unit: &ir::Unit, operand: mir::Operand, about: &ir::AsmOperand, modifier: &str) -> Option<String> {
-        print::asm_operand(unit, operand, about, modifier)
+    fn spell(
+        &self,
+        unit: &ir::Unit,
+        operand: mir::Operand,
+        asm: &ir::Asm,
+        number: usize,
+        modifier: &str,
+    ) -> Option<String> {
+        print::asm_operand(unit, operand, &asm.operands[number], modifier)
     }
 }
 

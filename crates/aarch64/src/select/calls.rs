@@ -3,7 +3,7 @@
 use super::build::Builder;
 use crate::opcode::Mnemonic::*;
 use crate::opcode::{Memory, Size};
-use crate::registers::{CALL_CLOBBERS, SECOND_SCRATCH, SP};
+use crate::registers::{CALL_CLOBBERS, CALLEE_SAVED, SECOND_SCRATCH, SP};
 use crate::{Aarch64, abi, frame};
 use codegen::frame::read;
 use codegen::select::{self, Assignment, Base, Convention, Selector};
@@ -36,7 +36,7 @@ impl Convention for Aarch64 {
         inst.operands.extend_from_slice(call.uses);
         (inst.traits, inst.clobbers) = match call.is_tail {
             true => (Traits::CALL | Traits::TERMINATOR | Traits::RETURN, RegisterSet::EMPTY),
-            false => (Traits::CALL, CALL_CLOBBERS),
+            false => (Traits::CALL, CALL_CLOBBERS | (CALLEE_SAVED - abi::callee_saved(call.signature))),
         };
         selector.emit(inst);
         // `longjmp` comes back by an indirect branch.

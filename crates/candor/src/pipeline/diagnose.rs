@@ -10,9 +10,6 @@ pub fn diagnose(unit: &Unit, target: &dyn codegen::Target, function: &mut Functi
     let forbids_floats = function.signature.attributes.contains(Attributes::GENERAL_REGISTERS_ONLY);
     for inst in function.code().all_insts().map(|id| &function[id]) {
         let located = |message: String| function.locate(unit, inst, Error::new(message));
-        if let Some(feature) = unsupported(&function, inst) {
-            return Err(located(format!("{feature} is not supported")));
-        }
         match forbidden_call(unit, inst) {
             Some((name, CallDiagnostic { message, is_error: true })) => {
                 return Err(located(format!("call to `{name}`, declared with the attribute `error`: {message}")));
@@ -31,16 +28,6 @@ pub fn diagnose(unit: &Unit, target: &dyn codegen::Target, function: &mut Functi
         }
     }
     Ok(warnings)
-}
-
-fn unsupported(function: &Editor, inst: &Inst) -> Option<String> {
-    let attributes = match inst.detail.as_deref() {
-        Some(ir::Detail::Asm(asm)) if asm.is_intel() => return Some("assembly in Intel's syntax".to_owned()),
-        Some(ir::Detail::Call(callee)) => callee.attributes,
-        _ => function.signature.attributes,
-    };
-    let missing = Attributes::NAKED | Attributes::REALIGN_STACK | Attributes::PRESERVE_MOST | Attributes::PRESERVE_NONE;
-    (attributes & missing).iter_names().next().map(|(name, _)| format!("`{}`", name.to_lowercase()))
 }
 
 fn forbidden_call<'a>(unit: &'a Unit, inst: &Inst) -> Option<(&'a str, &'a CallDiagnostic)> {

@@ -4,9 +4,10 @@ use super::diagnose::diagnose;
 use super::runner::{context, guarded, largest_first};
 use super::{Function, Program, Timings, target};
 use crate::{Options, Output, Warning};
+use codegen::assembly::needs_assembler;
 use debug::{Census, HiddenStops, Placement, Subject};
 use emit::Compiled;
-use ir::{Detail, Error, Symbol, Unit};
+use ir::{Error, Symbol, Unit};
 use rayon::prelude::*;
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -40,14 +41,18 @@ pub fn write(program: Program, options: &Options, timings: &Timings) -> Result<V
 
 impl<'a> Writer<'a> {
     pub fn new(functions: &[Function], options: &'a Options, timings: &'a Timings) -> Self {
-        let is_text =
-            |detail: Option<&Detail>| matches!(detail, Some(Detail::Asm(asm)) if codegen::assembly::has_text(asm));
         let has_assembly = functions.iter().any(|function| match function {
-            Function::Ir(ir::Function { body, .. }) => {
-                body.code.all_insts().any(|inst| is_text(body.code[inst].detail.as_deref()))
-            }
-            Function::Machine(mir::Function { body, .. }) => {
-                body.code.all_insts().any(|inst| is_text(body.code[inst].detail.as_deref()))
+            Function::Ir(ir::Function { body, .. }) => body.code.all_insts().any(|id| {
+                let code = &body.code;
+                let types = code[id].args.iter().chain([&id]).map(|&value| code[value].ty);
+                needs_assembler(code[id].op, code[id].detail.as_deref(), types)
+            }),
+            Function::Machine(function) => {
+                function.body.code.all_insts().map(|id| &function.body.code[id]).any(|inst| {
+                    let types = inst.regs().filter_map(|reg| Some(function.values[reg.value?].ty));
+                    let op = if let mir::Op::Generic(op) = inst.op { op } else { ir::Op::Asm };
+                    needs_assembler(op, inst.detail.as_deref(), types)
+                })
             }
         });
         Writer { options, timings, has_assembly, warnings: Mutex::default(), witness: &|_, _, _| {} }
@@ -71,7 +76,7 @@ impl<'a> Writer<'a> {
             }
             let mut editor = mir::Editor::new(&mut function);
             if self.has_assembly {
-                codegen::assembly::finish(&mut editor, &context, |text| emit::assembled_size(unit, text))?;
+                codegen::assembly::finish(&mut editor, &context, |texts| emit::assembled_sizes(unit, texts))?;
             }
             let wants_listing = self.options.output == Output::Assembly || !unit.asm.is_empty() || self.has_assembly;
             let encoded = self.timings.of("encode", || codegen::encode(&editor, &context, wants_listing));

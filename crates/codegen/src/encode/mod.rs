@@ -20,7 +20,7 @@ pub trait Encoding {
     fn encode(&self, function: &Editor, context: &Context, listing: bool) -> Encoded;
 
     /// The text for an allocated operand of inline assembly, if it suits the modifier.
-    fn spell(&self, _: &ir::Unit, _: mir::Operand, _: &ir::AsmOperand, _modifier: &str) -> Option<String> {
+    fn spell(&self, _: &ir::Unit, _: mir::Operand, _: &ir::Asm, _number: usize, _modifier: &str) -> Option<String> {
         None
     }
 }
@@ -134,6 +134,7 @@ pub fn assemble<A: Assembler>(assembler: &mut A, function: &Editor, listing: boo
     let labels = code.blocks().filter_map(|block| Some((code.label(block)?, layout.offset(starts[block]))));
     encoded.labels = labels.collect();
     encoded.unwind = steps.into_iter().map(|(mark, step)| (layout.offset(mark), step)).collect();
+    unwind::merge_with_assembly(&mut encoded);
     encoded
 }
 

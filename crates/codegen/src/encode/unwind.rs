@@ -2,7 +2,8 @@
 
 use super::Assembler;
 use cranelift_entity::SecondaryMap;
-use mir::{Block, Editor, Traits, Unwind};
+use ir::Attributes;
+use mir::{Block, Editor, Encoded, Traits, Unwind};
 use smallvec::SmallVec;
 
 /// How far the frame has been set up. Registers are DWARF's numbers.
@@ -59,4 +60,29 @@ pub(super) fn states(assembler: &impl Assembler, function: &Editor) -> Secondary
         }
     }
     states
+}
+
+/// Inline assembly may add to its function's unwind table with `.cfi` directives. Only the assembler knows their
+/// addresses, so the listing then gets directives for the function's own steps too.
+pub(super) fn merge_with_assembly(encoded: &mut Encoded) {
+    let adds_steps = |text: &str| text.split_once(".cfi_").is_some_and(|(_, name)| !name.starts_with("startproc"));
+    encoded.is_unwound_by_listing = encoded.listing.iter().any(|line| adds_steps(&line.1));
+    if !encoded.is_unwound_by_listing {
+        return;
+    }
+    let has = |mode| encoded.signing.contains(mode);
+    let directive = |step| match step {
+        Unwind::Frame(register, offset) => format!(".cfi_def_cfa {register}, {offset}"),
+        Unwind::Saved(register, offset) => format!(".cfi_offset {register}, {offset}"),
+        Unwind::Restored(register) => format!(".cfi_restore {register}"),
+        Unwind::ToggleSigned if has(Attributes::SIGN_WITH_PC) => ".cfi_negate_ra_state_with_pc".to_owned(),
+        Unwind::ToggleSigned => ".cfi_negate_ra_state".to_owned(),
+    };
+    let mut lines = vec![(0, ".cfi_startproc".to_owned())];
+    lines.extend(has(Attributes::SIGN_WITH_KEY_B).then(|| (0, ".cfi_b_key_frame".to_owned())));
+    lines.extend(encoded.unwind.iter().map(|&(offset, step)| (offset, directive(step))));
+    lines.append(&mut encoded.listing);
+    lines.push((encoded.code.len() as u32, ".cfi_endproc".to_owned()));
+    lines.sort_by_key(|line| line.0);
+    encoded.listing = lines;
 }

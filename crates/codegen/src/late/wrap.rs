@@ -77,6 +77,7 @@ pub fn framed_blocks(function: &Editor, needs: impl Fn(Block) -> bool) -> Option
     };
     let is_needy = |&block: &Block| code.insts(block).any(|inst| uses_frame(&code[inst])) || needs(block);
     if !function.may_shrink_wrap()
+        || function.signature.attributes.intersects(ir::Attributes::PRESERVE_MOST | ir::Attributes::PRESERVE_NONE)
         || function.frame.is_dynamic
         || !function.frame.reserved.is_empty()
         || is_needy(&code.entry())

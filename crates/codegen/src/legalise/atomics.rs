@@ -75,6 +75,14 @@ impl Legaliser<'_> {
         if self.is_atomic_instruction(op, ty) {
             return self.define(op, ty, &[address, expected, new]);
         }
+        if let Some(asm) = self.wide_compare_exchange(ty) {
+            let halves = [expected, new].into_iter().flat_map(|value| self.registers(value));
+            let args: Args = [address].into_iter().chain(halves.map(|(half, _)| half)).collect();
+            let found = [(); 2].map(|()| self.fresh(Type::I64));
+            let inst = self.write(Op::Asm, &found, &args);
+            self.function[inst].detail = Some(ir::Detail::Asm(asm).into());
+            return self.reinterpret(&found, ty);
+        }
         if !has_routines(ty) {
             return self.refuse(op, ty);
         }
@@ -99,11 +107,24 @@ impl Legaliser<'_> {
             return self.refuse(Op::Load(access), ty);
         }
         let integer = Type::int(ty.bits());
+        match given {
+            _ if self.wide_compare_exchange(ty).is_none() => {}
+            &[value] => return self.update(Update::Exchange, access, address, value),
+            _ => {
+                let zero = self.constant(integer, 0);
+                let found = self.compare_exchange(access, address, zero, zero);
+                return self.reinterpret(&[found], ty);
+            }
+        }
         let mut args = Args::from_slice(&[address]);
         args.extend(given.iter().map(|&value| self.reinterpret(&[value], integer)));
         args.push(self.memory_order(access.ordering));
         let old = self.call_routine(&format!("__atomic_{name}_{}", ty.bytes()), Some(integer), &args)[0];
         self.convert(Conversion::Bitcast, old, ty)
+    }
+
+    fn wide_compare_exchange(&self, ty: Type) -> Option<ir::Asm> {
+        (ty.bits() == 128).then(|| self.rules.target.wide_compare_exchange(self.rules.features))?
     }
 
     fn is_atomic_instruction(&self, op: Op, ty: Type) -> bool {

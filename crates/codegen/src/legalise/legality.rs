@@ -56,6 +56,12 @@ pub trait Legality {
         None
     }
 
+    /// Assembly that compares and exchanges 16 bytes. It gives the two words that it finds, and takes the address, the
+    /// expected words and the new ones.
+    fn wide_compare_exchange(&self, _: Features) -> Option<ir::Asm> {
+        None
+    }
+
     fn long_double(&self) -> Type;
 
     fn action(&self, query: Query) -> Action;

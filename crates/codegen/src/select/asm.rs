@@ -21,6 +21,10 @@ pub trait Dialect {
     fn store(&self, selector: &mut Selector, address: Value, value: Value);
     /// Reads an output that is in no allocated register, such as a flag or the stack pointer. Tells whether it could.
     fn read_special(&self, selector: &mut Selector, result: Value, name: &str) -> bool;
+    /// Whether the target itself moves an operand with this name, before and after the statement.
+    fn moves_itself(&self, _name: &str) -> bool {
+        false
+    }
     /// Text that gives an operand a small value and changes no flags, and then jumps.
     fn set_and_jump(&self, operand: usize, value: usize, label: &str) -> String;
     /// An instruction with no operands yet. Without a template it has no code.
@@ -56,26 +60,36 @@ fn braced(operand: &AsmOperand) -> Option<&str> {
 
 impl Selector<'_> {
     pub fn asm(&mut self, inst: &Inst, dialect: &impl Dialect) -> Result<(), Error> {
+        let (asm, values) = Self::asm_operands(inst)?;
+        self.asm_on(asm, &values, dialect)
+    }
+
+    /// The statement, and the value of each of its operands.
+    pub fn asm_operands(inst: &Inst) -> Result<(&Asm, Vec<Value>), Error> {
         let asm = assembly::statement(inst).expect("inline assembly has its text");
         let (mut results, mut arguments) = (inst.defs(), inst.uses());
         let value = |operand: &AsmOperand| {
             let reg = if operand.is_output && !operand.is_indirect { results.next() } else { arguments.next() };
             reg.and_then(|reg| reg.value).ok_or_else(|| Error::new("inline assembly lacks an operand"))
         };
-        let values = asm.operands.iter().map(value).collect::<Result<Vec<_>, _>>()?;
+        Ok((asm, asm.operands.iter().map(value).collect::<Result<_, _>>()?))
+    }
+
+    pub fn asm_on(&mut self, asm: &Asm, values: &[Value], dialect: &impl Dialect) -> Result<(), Error> {
         self.function.frame.calls_setjmp |= asm.returns_twice();
         let clobbered = self.clobbered(asm, dialect)?;
         if !assembly::has_text(asm) {
-            self.blank_asm(asm, &values, &clobbered, dialect);
+            self.blank_asm(asm, values, &clobbered, dialect);
             return Ok(());
         }
         let choices = (0..values.len()).map(|number| self.choose(asm, number, values[number], dialect));
-        self.real_asm(asm, &values, &choices.collect::<Result<Vec<_>, _>>()?, clobbered, dialect)
+        self.real_asm(asm, values, &choices.collect::<Result<Vec<_>, _>>()?, clobbered, dialect)
     }
 
     fn clobbered(&mut self, asm: &Asm, dialect: &impl Dialect) -> Result<Vec<Register>, Error> {
         let mut registers = Vec::new();
-        for name in asm.clobbers.iter().filter(|name| !matches!(name.as_str(), "memory" | "cc" | Asm::RETURNS_TWICE)) {
+        let is_mark = |name: &str| matches!(name, "memory" | "cc" | Asm::RETURNS_TWICE | Asm::INTEL_SYNTAX);
+        for name in asm.clobbers.iter().filter(|name| !is_mark(name)) {
             match dialect.clobber(name) {
                 Some(Clobber::Register(register)) => registers.push(register),
                 Some(Clobber::RedZone) => self.function.signature.attributes |= ir::Attributes::NO_RED_ZONE,
@@ -199,6 +213,7 @@ impl Selector<'_> {
             match (choices[number], result) {
                 (_, Some(result)) if operand.is_indirect => dialect.store(self, values[number], result),
                 (_, Some(result)) => self.assign(values[number], result),
+                (Choice::Special(name), _) if dialect.moves_itself(name) => {}
                 (Choice::Special(name), _) if !dialect.read_special(self, values[number], name) => {
                     return Err(unknown(name));
                 }
@@ -230,7 +245,7 @@ impl Selector<'_> {
         let (choice, role) = match choice {
             Choice::Constant(constant) => return Ok(constant),
             Choice::Memory => return Ok(self.using(value)),
-            Choice::Special(name) if !operand.is_output => return Err(unknown(name)),
+            Choice::Special(name) if !operand.is_output && !dialect.moves_itself(name) => return Err(unknown(name)),
             Choice::Special(_) => return Ok(Operand::None),
             Choice::Tied(output) => {
                 let Some(index) = outputs.iter().position(|known| known.0 == output) else { return Ok(Operand::None) };
@@ -265,7 +280,7 @@ pub(super) fn check_clobbers(function: &Editor, context: &Context) -> Result<(),
         for reg in inst.regs() {
             if let mir::Place::Register(register) = reg.place
                 && machine.register(register).units.intersects(function.frame.reserved)
-                && reg.is_def()
+                && (reg.is_def() || register != machine.frame_pointer)
             {
                 let name = machine.register(register).name;
                 let error = Error::new(format!("inline assembly overwrites `{name}`, which addresses the frame"));
@@ -288,7 +303,7 @@ fn renumbered(asm: &Asm, order: &[usize], choices: &[Choice], dialect: &impl Dia
     };
     let label = |way: usize| format!(".Lway${{:uid}}_{way}");
     let first_label = asm.operands.len().saturating_sub(1);
-    let mut template = assembly::expand(&asm.template, |escape| match escape {
+    let mut template = assembly::expand(asm, |escape| match escape {
         Escape::Dollar => Ok("$$".to_owned()),
         Escape::Unique => Ok("${:uid}".to_owned()),
         Escape::Operand { number, .. } if (first_label..first_label + asm.labels()).contains(&number) => {

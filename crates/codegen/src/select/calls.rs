@@ -180,7 +180,14 @@ impl Selector<'_> {
         let (ours, theirs) = (&self.function.signature, signature(call));
         let assignment = self.context.target.assign(theirs);
         let copies_memory = theirs.params.iter().any(|param| matches!(param.passing, Passing::ByValue { .. }));
+        // The callee would have to keep more registers for this function's caller than it does.
+        let keeps_fewer = ours.attributes.contains(Attributes::PRESERVE_MOST)
+            || (theirs.attributes - ours.attributes).contains(Attributes::PRESERVE_NONE);
         if call.flags.contains(Flags::MUST_TAIL) {
+            if keeps_fewer {
+                let message = "a `musttail` call is not supported with `preserve_most`";
+                return Err(self.function.locate(self.context.unit, call, Error::new(message)));
+            }
             if copies_memory || (assignment.stack > 0 && assignment.params != self.assignment.params) {
                 let message = "a `musttail` call that passes a structure on the stack is not supported";
                 return Err(self.function.locate(self.context.unit, call, Error::new(message)));
@@ -192,6 +199,7 @@ impl Selector<'_> {
             let is_allowed = self.context.optimise
                 && self.function.may_make_tail_call(id)
                 && self.guard.is_none()
+                && !keeps_fewer
                 && !ours.attributes.contains(Attributes::NO_TAIL_CALLS)
                 && !theirs.attributes.contains(Attributes::RETURNS_TWICE)
                 && ours.params.iter().all(|param| param.passing != Passing::StructReturn);

@@ -39,8 +39,16 @@ impl Encoding for X64 {
         assemble(&mut Encoder { function, context, listing, has_wide_vectors, iced }, function, listing)
     }
 
-    fn spell(&self, unit: &ir::Unit, operand: mir::Operand, about: &ir::AsmOperand, modifier: &str) -> Option<String> {
-        crate::print::asm_operand(unit, operand, about, modifier)
+    fn spell(
+        &self,
+        unit: &ir::Unit,
+        operand: mir::Operand,
+        asm: &ir::Asm,
+        number: usize,
+        modifier: &str,
+    ) -> Option<String> {
+        let text = crate::print::asm_operand(unit, operand, &asm.operands[number], modifier)?;
+        Some(if asm.is_intel() { crate::print::in_intel_syntax(&text, operand) } else { text })
     }
 }
 

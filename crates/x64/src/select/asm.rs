@@ -99,8 +99,12 @@ impl Dialect for X64 {
         true
     }
 
+    fn moves_itself(&self, name: &str) -> bool {
+        name.starts_with("st(")
+    }
+
     fn set_and_jump(&self, operand: usize, value: usize, label: &str) -> String {
-        format!("movl $${value}, ${operand}; jmp {label}")
+        format!("$(movl $${value}, ${operand}$|mov ${operand}, {value}$); jmp {label}")
     }
 
     fn instruction(&self) -> Inst {

@@ -5,7 +5,7 @@ use crate::frame::{self, STACK_ALIGNMENT};
 use crate::opcode::Memory;
 use crate::opcode::Mnemonic::*;
 use crate::opcode::Width::{self, *};
-use crate::registers::{R11, RAX, RCX, RDI, RSI, RSP, caller_saved, unit, xmm};
+use crate::registers::{CALLEE_SAVED, RAX, RCX, RDI, RSI, RSP, caller_saved, unit, xmm};
 use crate::{X64, abi};
 use codegen::select::{self, Assignment, Convention, Location, Selector};
 use ir::{Attributes, Error, Op, Param, Passing, Signature, SlotData, Type};
@@ -46,7 +46,7 @@ impl Convention for X64 {
             None => call.callee,
             Some((_, Op::Address(symbol, 0))) => Operand::Symbol(symbol, 0),
             // The epilogue leaves this register alone.
-            Some((callee, _)) if call.is_tail => builder.put_in(callee, R11),
+            Some((callee, _)) if call.is_tail => builder.put_in(callee, abi::scratch(call.signature)),
             Some((callee, _)) => builder.using(callee),
         });
         inst.operands.extend_from_slice(call.uses);
@@ -66,6 +66,9 @@ impl Convention for X64 {
             true => (Traits::CALL | Traits::TERMINATOR | Traits::RETURN, RegisterSet::EMPTY),
             false => (Traits::CALL, caller_saved(builder.features())),
         };
+        if !call.is_tail {
+            inst.clobbers |= CALLEE_SAVED - abi::callee_saved(call.signature);
+        }
         if call.signature.attributes.contains(Attributes::NO_BRANCH_CHECK) {
             inst.detail = Some(ir::Detail::Call(call.signature.clone()).into());
         }
@@ -93,7 +96,9 @@ impl Convention for X64 {
         }
         let mut inst = Ret.inst(Quad, uses).with_traits(Traits::TERMINATOR | Traits::RETURN);
         let params = &builder.function.signature.params;
-        if let Some(index) = params.iter().position(|param| param.passing == Passing::StructReturn) {
+        if let Some(index) = params.iter().position(|param| param.passing == Passing::StructReturn)
+            && !builder.function.signature.attributes.contains(Attributes::PRESERVE_MOST)
+        {
             let address = builder.param(index);
             inst.operands.push(builder.put_in(address, RAX));
         }

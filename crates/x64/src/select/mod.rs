@@ -13,6 +13,9 @@ mod memory;
 mod native;
 mod stack;
 mod x87;
+mod x87_operands;
+
+pub use x87_operands::x87_depth;
 
 use crate::X64;
 use crate::native::Name;
@@ -109,7 +112,7 @@ impl Builder<'_, '_> {
             Op::VaStart => self.va_start(v(0)),
             Op::FrameAddress(depth) => self.frame_address(v(0), depth),
             Op::ReturnAddress(depth) => self.return_address(v(0), depth),
-            Op::Asm => self.asm(inst, &X64)?,
+            Op::Asm => self.inline_assembly(inst)?,
             Op::DebugTrap => self.effect(Breakpoint),
             Op::Keep(..) => self.keep(op, v(0)),
             Op::Branch => {

@@ -1,0 +1,3 @@
+#define THIS(name) peer_##name
+#define OTHER(name) own_##name
+#include "conventions.h"
