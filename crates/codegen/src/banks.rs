@@ -72,10 +72,14 @@ pub trait Banks {
 }
 
 pub fn select_banks(function: &mut Editor, context: &Context) {
-    // Only a bitcast, or a value that comes with a bank, can make a copy that an alternative would save.
-    let is_bitcast = |id| matches!(function[id].op, Op::Generic(ir::Op::Convert(ir::Conversion::Bitcast)));
+    // An alternative can gain only at a conversion between banks, or at a value that comes with a bank.
+    use ir::Conversion::{FloatResize, SignExtend, Truncate, ZeroExtend};
+    let may_cross = |id| match function[id].op {
+        Op::Generic(ir::Op::Convert(kind)) => !matches!(kind, Truncate | ZeroExtend | SignExtend | FloatResize),
+        _ => false,
+    };
     if function.values.values().all(|data| data.constraint == Constraint::Type)
-        && !function.code().all_insts().any(is_bitcast)
+        && !function.code().all_insts().any(may_cross)
     {
         let typed = function.values.values_mut().filter(|data| data.ty != Type::Void);
         return typed.for_each(|data| data.constraint = Constraint::Bank(context.target.default_bank(data.ty)));
