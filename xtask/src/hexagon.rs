@@ -1,7 +1,7 @@
 //! Sets up a C library and an emulator for Hexagon, once for each user.
 
-use crate::packages;
 use crate::shell::output;
+use crate::{debian, packages};
 use anyhow::{Context, Result};
 use driver::hexagon::Toolchain;
 use std::fs;
@@ -66,19 +66,9 @@ fn build_library(work: &Path, usr: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Unpacks the package of a later release, with lists of its own, so that the system's stay as they are.
+/// Unpacks the package of a later release.
 fn fetch_emulator(work: &Path) -> Result<()> {
-    let query = ["indextargets", "--format", "$(REPO_URI)", "Label: Debian"];
-    let mirrors = output(Command::new("apt-get").args(query))?;
-    let mirror = mirrors.lines().next().context("apt knows no Debian mirror: run `apt-get update`")?;
-    fs::write(work.join("sources.list"), format!("deb [target=Packages] {mirror} {QEMU_RELEASE} main\n"))?;
-    fs::create_dir_all(work.join("lists/partial"))?;
-    let places =
-        [("Etc::SourceList", "sources.list"), ("Etc::SourceParts", "none"), ("State::Lists", "lists"), ("Cache", "")];
-    let options = places.map(|(option, name)| format!("-oDir::{option}={}", work.join(name).display()));
-    for action in [&["update"][..], &["download", "qemu-user"]] {
-        output(Command::new("apt-get").args(&options).args(action).current_dir(work))?;
-    }
+    debian::apt_get(work, "deb [target=Packages]", QEMU_RELEASE, &["download", "qemu-user"])?;
     let unpack = "dpkg-deb --fsys-tarfile qemu-user*.deb | tar -x ./usr/bin/qemu-hexagon";
     output(Command::new("sh").args(["-c", unpack]).current_dir(work)).map(drop)
 }

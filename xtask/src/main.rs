@@ -3,10 +3,12 @@
 mod bench;
 mod crates;
 mod cross;
+mod debian;
 mod demo;
 mod explain;
 mod fuzz;
 mod hexagon;
+mod install;
 mod packages;
 mod projects;
 mod scale;
@@ -33,6 +35,8 @@ struct Cli {
 enum Task {
     /// Show what gdb prints at one breakpoint, for clang and for Candor
     Demo,
+    /// Install Candor's commands
+    Install(install::Args),
     /// Run the lints and every test
     Test,
     /// Compile random programs, and check their results and their debug information
@@ -72,6 +76,7 @@ fn main() -> Result<()> {
             println!("The emulator is {}", hexagon::set_up()?.emulator().display());
             Ok(())
         }
+        Task::Install(args) => packages::install(packages::BASE).and_then(|()| install::install(args)),
         Task::Test => test::run_all(),
         Task::Fuzz(args) => fuzz::run(&args, &prepare(args.packages())?),
         Task::FuzzReaders { minutes, seed } => {

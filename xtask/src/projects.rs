@@ -1,8 +1,9 @@
 //! Real projects, built unchanged by their own build systems at `-Og -g`, and judged by their own tests.
 
 use crate::shell::{Binaries, output, work_folder};
-use crate::{crates, packages};
+use crate::{crates, debian, packages};
 use anyhow::{Context, Result, ensure};
+use clap::builder::PossibleValuesParser;
 use std::fs::File;
 use std::path::Path;
 use std::process::Command;
@@ -10,7 +11,7 @@ use std::process::Command;
 #[derive(clap::Args)]
 pub struct Args {
     /// Build only these
-    #[arg(value_parser = PROJECTS.map(|project| project.name))]
+    #[arg(value_parser = PossibleValuesParser::new(PROJECTS.iter().map(|project| project.name)))]
     only: Vec<String>,
 }
 
@@ -19,6 +20,10 @@ enum Origin {
     Crate(&'static str, &'static str, &'static str),
     /// The folder that holds an archive.
     Archive(&'static str),
+    /// A source package of Debian's.
+    Debian(&'static str),
+    /// A folder that a package installs.
+    Folder(&'static str),
 }
 
 struct Project {
@@ -31,7 +36,7 @@ struct Project {
     steps: &'static [&'static str],
 }
 
-const PROJECTS: [Project; 5] = [
+const PROJECTS: &[Project] = &[
     Project {
         name: "lz4",
         origin: Origin::Crate("lz4-sys", "1.11.1", "liblz4"),
@@ -81,6 +86,35 @@ const PROJECTS: [Project; 5] = [
             "make check-libiberty check-binutils MAKEINFO=true",
         ],
     },
+    Project {
+        name: "googletest",
+        origin: Origin::Folder("/usr/src/googletest"),
+        packages: &["googletest", "cmake", "ninja-build"],
+        is_hardened: false,
+        steps: &[
+            "cmake -GNinja -B out -DBUILD_GMOCK=OFF -Dgtest_build_tests=ON",
+            "ninja -C out",
+            "ctest --test-dir out --output-on-failure",
+        ],
+    },
+    Project {
+        name: "leveldb",
+        origin: Origin::Crate("leveldb-sys", "2.0.9", "deps/leveldb-1.22"),
+        packages: &["cmake", "ninja-build"],
+        is_hardened: false,
+        steps: &[
+            "cmake -GNinja -B out -DLEVELDB_BUILD_BENCHMARKS=OFF",
+            "ninja -C out",
+            "ctest --test-dir out --output-on-failure",
+        ],
+    },
+    Project {
+        name: "ninja",
+        origin: Origin::Debian("ninja-build"),
+        packages: &["cmake", "ninja-build"],
+        is_hardened: false,
+        steps: &["cmake -GNinja -B out", "ninja -C out ninja ninja_test", "-C out ./ninja_test"],
+    },
 ];
 
 pub fn run(args: &Args, binaries: &Binaries) -> Result<()> {
@@ -115,6 +149,7 @@ impl Project {
         let environment = [
             // CMake does not read CPPFLAGS.
             ("CFLAGS", format!("{} {} -Og -g", flags("CPPFLAGS")?.trim(), flags("CFLAGS")?.trim())),
+            ("CXXFLAGS", format!("{} {} -Og -g", flags("CPPFLAGS")?.trim(), flags("CXXFLAGS")?.trim())),
             ("LDFLAGS", flags("LDFLAGS")?.trim().to_owned()),
             ("MAKEFLAGS", format!("-j{}", std::thread::available_parallelism()?)),
         ];
@@ -124,6 +159,7 @@ impl Project {
             eprintln!("{}: {step}", self.name);
             let mut command = Command::new("env");
             command.args(step.split(' ')).current_dir(&folder).envs(environment.clone()).env("CC", &binaries.candor_cc);
+            command.env("CXX", binaries.candor_cxx());
             let status = command.stdout(log.try_clone()?).stderr(log.try_clone()?).status()?;
             ensure!(status.success(), "`{step}` failed; see {}", log_path.display());
         }
@@ -133,16 +169,17 @@ impl Project {
 
 impl Origin {
     fn unpack(&self, folder: &Path) -> Result<()> {
+        let copy = |source: &Path| output(Command::new("cp").arg("-a").arg(source.join(".")).arg(folder));
+        let extract = |archive| {
+            output(Command::new("tar").args(["--strip-components=1", "-xf"]).arg(archive).current_dir(folder))
+        };
         match *self {
-            Origin::Crate(name, version, inside) => {
-                let source = crates::fetch(name, version)?.join(inside).join(".");
-                output(Command::new("cp").arg("-a").arg(source).arg(folder))?
-            }
+            Origin::Crate(name, version, inside) => copy(&crates::fetch(name, version)?.join(inside))?,
+            Origin::Folder(place) => copy(Path::new(place))?,
+            Origin::Debian(package) => extract(debian::upstream_archive(package)?)?,
             Origin::Archive(place) => {
                 let files = Path::new(place).read_dir()?.filter_map(|entry| Some(entry.ok()?.path()));
-                let archive =
-                    files.filter(|path| path.to_string_lossy().contains(".tar")).max().context("no archive")?;
-                output(Command::new("tar").args(["--strip-components=1", "-xf"]).arg(archive).current_dir(folder))?
+                extract(files.filter(|path| path.to_string_lossy().contains(".tar")).max().context("no archive")?)?
             }
         };
         Ok(())

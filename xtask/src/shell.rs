@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub const CLANG: &str = "clang-22";
+pub const CLANG_CXX: &str = "clang++-22";
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the repository")
@@ -62,6 +63,10 @@ impl Binaries {
         let find =
             |name| folder.join(name).canonicalize().with_context(|| format!("no {name} in {}", folder.display()));
         Ok(Binaries { candor: find("candor")?, candor_cc: find("candor-cc")? })
+    }
+
+    pub fn candor_cxx(&self) -> PathBuf {
+        self.candor_cc.with_file_name("candor-c++")
     }
 
     /// `candor-cc` and its flags as one argument of `candor check --cc`.
