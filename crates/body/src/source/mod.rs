@@ -150,6 +150,11 @@ pub enum Macro {
 }
 
 impl Source {
+    /// Whether a debugger can call the functions of a library: gdb cannot name Rust's generic ones.
+    pub fn lets_debugger_call(&self) -> bool {
+        self.unit.as_ref().is_some_and(|unit| unit.language != dwarf::DW_LANG_Rust.0)
+    }
+
     /// A scope and those around it, innermost first.
     pub fn enclosing(&self, scope: Scope) -> impl Iterator<Item = Scope> + '_ {
         std::iter::successors(Some(scope), |&scope| self.scopes[scope].declaration.scope)

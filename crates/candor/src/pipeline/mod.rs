@@ -2,6 +2,7 @@
 
 pub mod code;
 mod diagnose;
+mod library;
 mod passes;
 mod runner;
 mod rust;

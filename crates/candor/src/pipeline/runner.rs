@@ -2,7 +2,7 @@
 //! and watching from here.
 
 use super::passes::Run;
-use super::{Step, Timings, target};
+use super::{Step, Timings, library, target};
 use crate::{Level, Options};
 use ir::{Attributes, Editor, Error, Notes, Symbol, Unit};
 use rayon::prelude::*;
@@ -72,6 +72,7 @@ impl Runner<'_> {
         steps: &[Step],
         finish: impl Fn(&Unit, Function) -> Result<T, Error> + Sync,
     ) -> Result<(Unit, Vec<T>), Error> {
+        library::settle(&mut functions, self.options.level);
         let ordered = steps.iter().take_while(|step| matches!(step, Step::Anchor | Step::Optimise(_))).count();
         let prunes = matches!(steps.get(ordered), Some(Step::Prune));
         let mut program = opt::Program::new(&unit, Vec::new());
@@ -149,7 +150,8 @@ impl Runner<'_> {
         match (step, &mut *function) {
             (Step::Anchor, Function::Ir(function)) => {
                 let is_optimised = optimises(self.options, &function.signature);
-                if self.options.level.shows_everything() || !self.follows_level {
+                let is_library = function.signature.attributes.contains(Attributes::LIBRARY);
+                if !is_library && (self.options.level.shows_everything() || !self.follows_level) {
                     function.mark_editable(&unit.source, unit.arch.pointer(), is_optimised);
                     function.anchor_stops();
                 }

@@ -80,6 +80,8 @@ fn used_locs(callee: &Function) -> EntitySet<Loc> {
 impl Editor<'_> {
     /// Gives the caller the callee's slots, positions and pieces.
     pub(super) fn instantiate<'a>(&mut self, call: Value, callee: &'a Function, arguments: Vec<Value>) -> Instance<'a> {
+        // gdb would step into it.
+        let is_library_in_user = self.function.is_anchored && !callee.is_anchored;
         let mut instance = Instance {
             callee,
             arguments,
@@ -87,7 +89,7 @@ impl Editor<'_> {
             blocks: SecondaryMap::new(),
             slots: SecondaryMap::new(),
             call: self[call].loc,
-            has_frame: self[call].loc.is_some() && !has_too_many_records(callee),
+            has_frame: self[call].loc.is_some() && !is_library_in_user && !has_too_many_records(callee),
             locs: SecondaryMap::new(),
             pieces: SecondaryMap::new(),
         };

@@ -15,6 +15,8 @@ pub struct References {
     /// Something other than a direct call, load or store in this module may reach it.
     pub is_exposed: bool,
     pub is_stored: bool,
+    /// A function that is not library code calls it.
+    pub is_called_by_user: bool,
     /// Direct calls lead from the function back to it.
     pub is_recursive: bool,
 }
@@ -70,6 +72,8 @@ impl CallGraph {
                 let callee = code.callee(inst);
                 if let Some(callee) = callee {
                     references[callee].calls += 1;
+                    references[callee].is_called_by_user |=
+                        !function.signature.attributes.contains(Attributes::LIBRARY);
                     callees.extend(positions[callee]);
                 }
                 let op = code[inst].op;

@@ -43,6 +43,7 @@ pub enum Language {
     Other,
 }
 
+#[derive(Clone)]
 pub struct Input {
     pub path: PathBuf,
     pub language: Language,
@@ -74,6 +75,8 @@ pub struct Invocation {
     pub wants_help: bool,
     /// Stop at the IR that Candor would compile.
     pub wants_ir: bool,
+    /// The functions of system headers count as the user's.
+    pub debugs_library: bool,
     pub is_for_hexagon: bool,
 }
 
@@ -147,6 +150,7 @@ impl Invocation {
             "-S" => self.goal = self.goal.min(Goal::Assembly),
             "--help" => self.wants_help = true,
             "-emit-llvm" => self.wants_ir = true,
+            "-fdebug-library" | "-fno-debug-library" => self.debugs_library = !flag.starts_with("-fno-"),
             "-fverify-each" => options.verify_each = true,
             "-ffunction-sections" | "-fno-function-sections" => options.function_sections = !flag.starts_with("-fno-"),
             "-fdata-sections" | "-fno-data-sections" => options.data_sections = !flag.starts_with("-fno-"),
@@ -217,8 +221,20 @@ impl Invocation {
 
     /// The flags for clang's front end, with their values.
     pub fn passed_on(&self) -> impl Iterator<Item = &OsStr> {
+        self.passed_on_except("")
+    }
+
+    pub fn passed_on_except(&self, patterns: &'static str) -> impl Iterator<Item = &OsStr> {
+        let flags = self.flags().filter(move |flag| !Patterns(patterns).matches(&flag.name.to_string_lossy()));
         let hidden = if self.has("-march=* -mcpu=*") { flags::MACROS_OF_MISSING_EXTENSIONS } else { "" };
-        hidden.split_whitespace().map(OsStr::new).chain(self.flags().flat_map(Flag::words))
+        hidden.split_whitespace().map(OsStr::new).chain(flags.flat_map(Flag::words))
+    }
+
+    /// Each `OLD=NEW` by which paths are renamed in debug information.
+    pub fn prefix_maps(&self) -> Vec<(&str, &str)> {
+        let flags = self.flags().filter_map(|flag| flag.name.to_str()?.split_once('='));
+        let maps = flags.filter(|(name, _)| ["-fdebug-prefix-map", "-ffile-prefix-map"].contains(name));
+        maps.filter_map(|(_, map)| map.split_once('=')).collect()
     }
 }
 
@@ -271,6 +287,26 @@ impl Input {
         let is_like_flag = path.as_os_str().as_bytes().starts_with(b"-") && path != Path::new("-");
         let path = if is_like_flag { Path::new(".").join(path) } else { path };
         Input { path, language, is_cxx, stated_language }
+    }
+
+    pub fn is_preprocessed(&self) -> bool {
+        match &self.stated_language {
+            Some(name) => Patterns("*cpp-output pcm").matches(name),
+            None => {
+                self.path.extension().and_then(OsStr::to_str).is_some_and(|it| Patterns("i ii iim pcm").matches(it))
+            }
+        }
+    }
+
+    /// The same source, for clang to read from its standard input.
+    pub fn on_standard_input(&self) -> Input {
+        let implied = match (self.is_cxx, self.is_preprocessed()) {
+            (false, false) => "c",
+            (false, true) => "cpp-output",
+            (true, false) => "c++",
+            (true, true) => "c++-cpp-output",
+        };
+        Input { path: "-".into(), stated_language: self.stated_language.clone().or(Some(implied.into())), ..*self }
     }
 
     /// How to name it to clang.

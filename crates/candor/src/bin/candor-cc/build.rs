@@ -2,12 +2,15 @@
 
 use crate::arguments::{Argument, Goal, Input, Invocation, Language};
 use crate::front_end;
+use crate::library::{self, SystemHeaders};
 use crate::warnings::{Severity, severity};
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use candor::{Compilation, Options, Output, Warning};
+use candor::{Compilation, Level, Options, Output, Warning};
 use driver::files::{self, Scratch};
 use driver::{Clang, Jobs, say};
+use std::fs::File;
 use std::io::{BufRead, BufReader};
+use std::os::unix::fs::FileTypeExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
@@ -138,7 +141,9 @@ impl Build<'_> {
 
     fn compile_c(&self, input: &Input) -> Result<Option<Vec<u8>>> {
         let front_end = || front_end::command(self.clang, self.invocation, input);
-        let Some(ir) = self.output_of(front_end())? else { return Ok(None) };
+        let marks_library = self.invocation.options.level == Level::Debug && !self.invocation.debugs_library;
+        let ir = if marks_library { self.ir_with_library_marked(input)? } else { self.output_of(front_end())? };
+        let Some(ir) = ir else { return Ok(None) };
         if self.invocation.wants_ir {
             return Ok(Some(ir));
         }
@@ -163,6 +168,28 @@ impl Build<'_> {
             Ok(compilation) => Ok(self.warn(input, compilation)),
             Err(error) => bail!("{}: {error}", place(input, error.source_line())),
         }
+    }
+
+    fn ir_with_library_marked(&self, input: &Input) -> Result<Option<Vec<u8>>> {
+        // The source is read twice, which a pipe does not allow.
+        let is_pipe = input.path == Path::new("-") || input.path.metadata().is_ok_and(|it| it.file_type().is_fifo());
+        let piped = is_pipe.then(|| Scratch::new(&files::read(&input.path)?)).transpose()?;
+        let source = piped.as_ref().map_or_else(|| input.path.clone(), Scratch::path);
+        let input = &if is_pipe { input.on_standard_input() } else { input.clone() };
+        let run = |command| {
+            let stdin = if is_pipe { File::open(&source)?.into() } else { Stdio::inherit() };
+            self.output_given(command, stdin)
+        };
+        let Some(ir) = run(front_end::command(self.clang, self.invocation, input))? else { return Ok(None) };
+        let system_headers = || {
+            let text = match input.is_preprocessed() {
+                true => files::read(&source)?,
+                false => run(front_end::preprocessor(self.clang, self.invocation, input))?
+                    .with_context(|| format!("cannot preprocess {}", input.path.display()))?,
+            };
+            Ok(SystemHeaders::new(&text, &self.invocation.prefix_maps()))
+        };
+        library::mark(ir, system_headers).map(Some)
     }
 
     /// Prints the warnings, and gives the output unless one of them counts as an error.
@@ -205,10 +232,13 @@ impl Build<'_> {
     }
 
     /// `None` if clang fails, and so has said why.
-    fn output_of(&self, mut command: Command) -> Result<Option<Vec<u8>>> {
+    fn output_of(&self, command: Command) -> Result<Option<Vec<u8>>> {
+        self.output_given(command, Stdio::inherit())
+    }
+
+    fn output_given(&self, mut command: Command, stdin: Stdio) -> Result<Option<Vec<u8>>> {
         self.announce(&command);
-        let output =
-            command.stdin(Stdio::inherit()).stderr(Stdio::inherit()).output().with_context(|| self.failure())?;
+        let output = command.stdin(stdin).stderr(Stdio::inherit()).output().with_context(|| self.failure())?;
         ensure!(output.status.code().is_some(), "{} ended with {}", self.clang.path.display(), output.status);
         Ok(output.status.success().then_some(output.stdout))
     }

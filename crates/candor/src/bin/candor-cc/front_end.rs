@@ -44,6 +44,16 @@ pub fn command(clang: &Clang, invocation: &Invocation, input: &Input) -> Command
     command
 }
 
+/// A command that prints one source after preprocessing, with its line markers, and does nothing else.
+pub fn preprocessor(clang: &Clang, invocation: &Invocation, input: &Input) -> Command {
+    let other_outputs =
+        "-M* -Wp,-M* -P -dD -dI -dM -H -v -fmodule-output* -ftime-* --serialize-diagnostics* -fuse-line-directives";
+    let mut command = clang.command();
+    command.args(language_flags(invocation.options.level)).args(invocation.passed_on_except(other_outputs));
+    command.args(["-E", "-w", "-Qunused-arguments"]).args(input.words());
+    command
+}
+
 /// clang names the dependency file and its target after its own output, which is a pipe.
 pub fn name_dependencies(command: &mut Command, invocation: &Invocation, input: &Input) {
     if !invocation.has("-MD -MMD -Wp,-MD,* -Wp,-MMD,*") {

@@ -7,6 +7,7 @@ mod audit;
 mod build;
 mod flags;
 mod front_end;
+mod library;
 mod warnings;
 
 use anyhow::Result;
