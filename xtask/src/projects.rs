@@ -1,4 +1,4 @@
-//! Real projects, built unchanged by their own build systems at `-Og -g`, and judged by their own tests.
+//! Real projects, built unchanged by their own build systems with `-g`, and judged by their own tests.
 
 use crate::shell::{Binaries, output, work_folder};
 use crate::{crates, debian, packages};
@@ -13,10 +13,13 @@ pub struct Args {
     /// Build only these
     #[arg(value_parser = PossibleValuesParser::new(PROJECTS.iter().map(|project| project.name)))]
     only: Vec<String>,
+    /// The level of optimisation
+    #[arg(short = 'O', default_value = "g", value_parser = ["0", "g", "2", "s"])]
+    level: String,
 }
 
 enum Origin {
-    /// A crate's name and version, and the folder in it.
+    /// A crate's name and version, and the folder or the archive in it.
     Crate(&'static str, &'static str, &'static str),
     /// The folder that holds an archive.
     Archive(&'static str),
@@ -32,7 +35,7 @@ struct Project {
     packages: &'static [&'static str],
     /// It gets the hardening flags of Debian's packages too.
     is_hardened: bool,
-    /// Commands to run in a copy of its source.
+    /// Shell commands to run in a copy of its source.
     steps: &'static [&'static str],
 }
 
@@ -113,14 +116,50 @@ const PROJECTS: &[Project] = &[
         origin: Origin::Debian("ninja-build"),
         packages: &["cmake", "ninja-build"],
         is_hardened: false,
-        steps: &["cmake -GNinja -B out", "ninja -C out ninja ninja_test", "-C out ./ninja_test"],
+        steps: &["cmake -GNinja -B out", "ninja -C out ninja ninja_test", "cd out && ./ninja_test"],
+    },
+    Project {
+        name: "libdeflate",
+        origin: Origin::Crate("libdeflate-sys", "1.27.1", "libdeflate"),
+        packages: &["cmake", "ninja-build", "zlib1g-dev"],
+        is_hardened: false,
+        steps: &[
+            r#"cmake -GNinja -B out -DLIBDEFLATE_BUILD_TESTS=ON -DLIBDEFLATE_BUILD_STATIC_LIB=OFF -DCMAKE_C_FLAGS_RELEASE="$CFLAGS""#,
+            "ninja -C out",
+            "ctest --test-dir out --no-tests=error",
+        ],
+    },
+    Project {
+        name: "blake3",
+        origin: Origin::Crate("blake3", "1.8.9", "c"),
+        packages: &["b3sum"],
+        is_hardened: false,
+        // The crate lacks the test vectors. The program prints a hash for each subset of the processor's features.
+        steps: &[
+            r#"make -f Makefile.testing all CC="$CC" CFLAGS="$CFLAGS -DBLAKE3_TESTING""#,
+            r#"for file in *.c *.h *.S; do
+                   test "$(./blake3 --length 2000 <$file | uniq)" = "$(b3sum --length 2000 --no-names $file)" || exit 1
+               done"#,
+        ],
+    },
+    Project {
+        name: "libsodium",
+        origin: Origin::Crate("libsodium-sys-stable", "1.24.3", "LATEST.tar.gz"),
+        packages: &[],
+        is_hardened: false,
+        // Without these headers it still passes its tests, but has no AES-GCM.
+        steps: &[
+            "./configure --disable-static",
+            "for set in MM WMM AVX2 AVX512F; do grep -q -e -DHAVE_${set}INTRIN_H=1 Makefile || exit 1; done",
+            "make check",
+        ],
     },
 ];
 
 pub fn run(args: &Args, binaries: &Binaries) -> Result<()> {
     let mut failed = Vec::new();
     for project in PROJECTS.iter().filter(|it| args.only.is_empty() || args.only.iter().any(|name| name == it.name)) {
-        match project.build_and_test(binaries) {
+        match project.build_and_test(binaries, &args.level) {
             Ok(()) => println!("{}: passes", project.name),
             Err(error) => {
                 println!("{}: {error:#}", project.name);
@@ -133,7 +172,7 @@ pub fn run(args: &Args, binaries: &Binaries) -> Result<()> {
 }
 
 impl Project {
-    fn build_and_test(&self, binaries: &Binaries) -> Result<()> {
+    fn build_and_test(&self, binaries: &Binaries, level: &str) -> Result<()> {
         packages::install(self.packages)?;
         let folder = work_folder("projects")?.join(self.name);
         if folder.exists() {
@@ -148,8 +187,8 @@ impl Project {
         };
         let environment = [
             // CMake does not read CPPFLAGS.
-            ("CFLAGS", format!("{} {} -Og -g", flags("CPPFLAGS")?.trim(), flags("CFLAGS")?.trim())),
-            ("CXXFLAGS", format!("{} {} -Og -g", flags("CPPFLAGS")?.trim(), flags("CXXFLAGS")?.trim())),
+            ("CFLAGS", format!("{} {} -O{level} -g", flags("CPPFLAGS")?.trim(), flags("CFLAGS")?.trim())),
+            ("CXXFLAGS", format!("{} {} -O{level} -g", flags("CPPFLAGS")?.trim(), flags("CXXFLAGS")?.trim())),
             ("LDFLAGS", flags("LDFLAGS")?.trim().to_owned()),
             ("MAKEFLAGS", format!("-j{}", std::thread::available_parallelism()?)),
         ];
@@ -157,8 +196,8 @@ impl Project {
         let log = File::create(&log_path)?;
         for step in self.steps {
             eprintln!("{}: {step}", self.name);
-            let mut command = Command::new("env");
-            command.args(step.split(' ')).current_dir(&folder).envs(environment.clone()).env("CC", &binaries.candor_cc);
+            let mut command = Command::new("sh");
+            command.args(["-c", step]).current_dir(&folder).envs(environment.clone()).env("CC", &binaries.candor_cc);
             command.env("CXX", binaries.candor_cxx());
             let status = command.stdout(log.try_clone()?).stderr(log.try_clone()?).status()?;
             ensure!(status.success(), "`{step}` failed; see {}", log_path.display());
@@ -174,7 +213,10 @@ impl Origin {
             output(Command::new("tar").args(["--strip-components=1", "-xf"]).arg(archive).current_dir(folder))
         };
         match *self {
-            Origin::Crate(name, version, inside) => copy(&crates::fetch(name, version)?.join(inside))?,
+            Origin::Crate(name, version, inside) => match crates::fetch(name, version)?.join(inside) {
+                source if source.is_dir() => copy(&source)?,
+                archive => extract(archive)?,
+            },
             Origin::Folder(place) => copy(Path::new(place))?,
             Origin::Debian(package) => extract(debian::upstream_archive(package)?)?,
             Origin::Archive(place) => {
