@@ -15,6 +15,10 @@ NOINLINE static void integers(__m128i a, __m128i b, int count) {
     NOTE(_mm_testz_si128(a, b)) NOTE(_mm_testnzc_si128(a, b)) NOTE(_mm_cmpistri(a, b, 4)) NOTE(_mm_cmpistrc(a, b, 8))
     NOTE(_mm_cmpestrm(a, count, b, 7, 0x40)) NOTE(_mm_aesenc_si128(a, b)) NOTE(_mm_aeskeygenassist_si128(a, 1))
     NOTE(_mm_clmulepi64_si128(a, b, 0x10)) NOTE(_mm_add_pi16(_mm_movepi64_pi64(a), _mm_movepi64_pi64(b)))
+    __m64 low = _mm_movepi64_pi64(a), high;
+    __asm__("pxor %%mm0, %%mm0; paddusb %2, %0; movq %3, %1; psubw %0, %1"
+            : "+y"(low), "=&y"(high) : "y"(_mm_movepi64_pi64(b)), "y"(b[1]) : "mm0");
+    NOTE(low) NOTE(high)
     _mm_empty();
 }
 
@@ -39,6 +43,8 @@ NOINLINE static void processor(void) {
     _mm_lfence();
     note(__rdtscp(&core) > before);
     note(_xgetbv(0) & 3);
+    __writeeflags(__readeflags());
+    note(__readeflags() & 2);
     while (!_rdrand32_step(&random)) {}
 }
 

@@ -34,7 +34,7 @@ pub fn needs_assembler(op: Op, detail: Option<&Detail>, mut types: impl Iterator
 }
 
 /// What follows a `$` in a template.
-pub(crate) enum Escape<'a> {
+pub enum Escape<'a> {
     Operand {
         number: usize,
         modifier: &'a str,
@@ -44,8 +44,18 @@ pub(crate) enum Escape<'a> {
     Dollar,
 }
 
+impl std::fmt::Display for Escape<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Escape::Operand { number, modifier } => write!(f, "${{{number}:{modifier}}}"),
+            Escape::Unique => f.write_str("${:uid}"),
+            Escape::Dollar => f.write_str("$$"),
+        }
+    }
+}
+
 /// Replaces each escape. Of the alternatives `$(att$|intel$)`, the one for the statement's syntax is kept.
-pub(crate) fn expand(asm: &Asm, mut replace: impl FnMut(Escape) -> Result<String, Error>) -> Result<String, Error> {
+pub fn expand(asm: &Asm, mut replace: impl FnMut(Escape) -> Result<String, Error>) -> Result<String, Error> {
     let template = asm.template.as_str();
     let malformed = || Error::new(format!("the template of inline assembly is malformed: `{template}`"));
     let (mut text, mut rest) = (String::new(), template);

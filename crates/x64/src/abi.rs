@@ -72,13 +72,16 @@ fn place_as_microsoft(params: &[Param], assignment: &mut Assignment) {
     assignment.stack = 8 * params.len().max(MICROSOFT_ARGUMENTS.len()) as u64;
 }
 
-fn place(mut rest: &[Param], integers: &'static [Register], assignment: &mut Assignment) {
+fn place(signature: &Signature, integers: &'static [Register], assignment: &mut Assignment) {
+    let mut rest = &signature.params[..];
     let mut supply = Supply { integers: integers.iter(), vectors: 0..VECTOR_ARGUMENTS };
     while let Some(first) = rest.first() {
         let group;
         (group, rest) = rest.split_at(first.group.map_or(1, |group| group.count.into()));
         let mut trial = supply.clone();
-        let fits = group.iter().all(|param| trial.take(param).is_some());
+        // `va_start` saves only 128 bits of each register.
+        let is_named = signature.fixed.is_none_or(|fixed| assignment.params.len() < fixed as usize);
+        let fits = group.iter().all(|param| (is_named || param.ty.bits() <= 128) && trial.take(param).is_some());
         for param in group {
             let location = fits.then(|| supply.take(param)).flatten().unwrap_or_else(|| {
                 let (size, align) = stack_shape(param);
@@ -91,10 +94,11 @@ fn place(mut rest: &[Param], integers: &'static [Register], assignment: &mut Ass
 
 pub fn assign(signature: &Signature) -> Assignment {
     let mut assignment = Assignment::default();
-    match &signature.params {
-        params if is_microsoft(signature) => place_as_microsoft(params, &mut assignment),
-        params if preserves_none(signature) => place(params, &PRESERVE_NONE_ARGUMENTS, &mut assignment),
-        params => place(params, &INTEGER_ARGUMENTS, &mut assignment),
+    if is_microsoft(signature) {
+        place_as_microsoft(&signature.params, &mut assignment);
+    } else {
+        let integers: &[_] = if preserves_none(signature) { &PRESERVE_NONE_ARGUMENTS } else { &INTEGER_ARGUMENTS };
+        place(signature, integers, &mut assignment);
     }
     let mut supply = Supply { integers: INTEGER_RESULTS.iter(), vectors: 0..VECTOR_RESULTS };
     let result = |param: &Param| match kind(param) {

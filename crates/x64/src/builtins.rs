@@ -1,4 +1,4 @@
-//! The intrinsics of every target that are a few lines of assembly here.
+//! The intrinsics that are a few lines of assembly here.
 
 use ir::{Binary, Build, Intrinsic, Op, Results, Type};
 
@@ -23,6 +23,11 @@ const ASSEMBLY: &[(&str, &str, &[&str], &str)] = &[
     ("get.rounding", GET_ROUNDING, &["r"], "rcx redzone"),
     ("flt.rounds", GET_ROUNDING, &["r"], "rcx redzone"),
     ("set.rounding", SET_ROUNDING, &["r"], "rax rcx redzone"),
+    ("x86.flags.read.u64", "pushfq; popq $0", &["r"], "redzone"),
+    ("x86.flags.write.u64", "pushq $0; popfq", &["r"], "redzone"),
+    ("x86.xbegin", "mov $$-1, $0; xbegin 1f; 1:", &["{ax}"], "memory"),
+    ("x86.rdpkru", "xor %ecx, %ecx; rdpkru", &["{ax}"], "rcx rdx"),
+    ("x86.wrpkru", "xor %ecx, %ecx; xor %edx, %edx; wrpkru", &["{ax}"], "rcx rdx memory"),
     ("address_space.256", "rdgsbase $0", &["r"], "cc"),
     ("address_space.256.load", "mov %gs:($1), $0", &["r", "r"], "memory"),
     ("address_space.256.store", "mov $0, %gs:($1)", &["r", "r"], "memory"),

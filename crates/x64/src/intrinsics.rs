@@ -45,9 +45,10 @@ impl InstructionSet for X64 {
     }
 
     fn intrinsic(&self, build: &mut dyn Build, call: &Intrinsic) -> Option<Results> {
-        let Some(name) = call.name.strip_prefix("x86.") else {
-            return crate::builtins::lower(build, call).or_else(|| Lowering { build, call }.general());
-        };
+        if let Some(results) = crate::builtins::lower(build, call) {
+            return Some(results);
+        }
+        let Some(name) = call.name.strip_prefix("x86.") else { return Lowering { build, call }.general() };
         let name = name.split_once('.').filter(|cut| EXTENSIONS.contains(&cut.0)).map_or(name, |cut| cut.1);
         let name = [".128", ".256", ".512"].iter().find_map(|length| name.strip_suffix(length)).unwrap_or(name);
         // The like instructions on the registers of MMX have the same names.
@@ -299,6 +300,12 @@ impl Lowering<'_> {
                 let native = names[usize::from(ty.is_vector())].with(if name == "roundeven" { 8 } else { 12 });
                 let is_whole = !ty.is_vector() || ty.bits() >= 128;
                 is_whole.then(|| self.emit(native, &[ty], &[value; 2][usize::from(ty.is_vector())..]))?
+            }
+            ("store.nontemporal", &[address, value]) if self.build.ty(value).bits() >= 128 => {
+                self.emit(Movntdq.plain(), &[], &[address, value])
+            }
+            ("store.nontemporal", &[_, value]) if matches!(self.build.ty(value), Type::I32 | Type::I64) => {
+                self.emit(Movnti.plain(), &[], args)
             }
             ("masked.load", &[address, .., mask, kept]) => self.masked_access(LOADS, address, kept, mask),
             ("masked.store", &[value, address, .., mask]) => self.masked_access(STORES, address, value, mask),

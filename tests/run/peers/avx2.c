@@ -1,5 +1,6 @@
 // The other side of calls that pass vectors of 256 bits.
 #include <immintrin.h>
+#include <stdarg.h>
 
 #define AVX2 __attribute__((target("avx2")))
 
@@ -9,3 +10,12 @@ AVX2 __m256d weigh(__m256d a, __m256d b, __m256d c, __m256d d, __m256d e, __m256
 }
 
 AVX2 __m256 summed(__m256 (*make)(float), float seed) { return make(seed) + make(2 * seed); }
+
+AVX2 __m256d listed(int count, ...) {
+    va_list list;
+    va_start(list, count);
+    __m256d sum = {0};
+    while (count--) sum += va_arg(list, __m256d), sum *= va_arg(list, double);
+    va_end(list);
+    return sum;
+}

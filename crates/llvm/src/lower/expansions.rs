@@ -2,7 +2,7 @@
 
 use super::builder::Builder;
 use crate::syntax::shaped;
-use ir::{Binary, Build, Condition, Conversion, Flags, FloatCondition, Op, Overflow, Type, Value};
+use ir::{Binary, Build, Condition, Conversion, Detail, Flags, FloatCondition, Inst, Op, Overflow, Type, Value};
 
 pub fn absolute(build: &mut Builder, value: Value) -> Value {
     let zero = build.constant(build.ty(value), 0);
@@ -149,27 +149,42 @@ fn as_x87_reads(build: &mut Builder, bits: Value, signalling_nan: u128) -> Value
     build.select(has_exponent, large, small)
 }
 
+/// Sums and products of floating-point numbers go lane by lane.
 pub fn reduction(build: &mut Builder, stem: &str, args: &[Value]) -> Option<Value> {
-    let (name, (&vector, start)) = (stem.strip_prefix("vector.reduce.")?, args.split_last()?);
-    let ty = build.ty(vector);
+    let (name, (&whole, start)) = (stem.strip_prefix("vector.reduce.")?, args.split_last()?);
+    let ty = build.ty(whole);
     if ty.lane().is_float() != name.starts_with('f') || !build.all_are(start, ty.lane()) {
         return None;
     }
-    let mut result = start.first().copied();
-    for index in 0..ty.lanes() {
-        let lane = build.lane(vector, index);
-        result = Some(match (result, name) {
-            (None, _) => lane,
-            (Some(earlier), "add") => build.binary(Binary::Add, earlier, lane),
-            (Some(earlier), "mul") => build.binary(Binary::Mul, earlier, lane),
-            (Some(earlier), "and") => build.binary(Binary::And, earlier, lane),
-            (Some(earlier), "or") => build.binary(Binary::Or, earlier, lane),
-            (Some(earlier), "xor") => build.binary(Binary::Xor, earlier, lane),
-            (Some(earlier), "fadd") => build.binary(Binary::FAdd, earlier, lane),
-            (Some(earlier), "fmul") => build.binary(Binary::FMul, earlier, lane),
-            (Some(earlier), _) if ty.lane().is_int() => extreme(build, name, earlier, lane)?,
-            (Some(earlier), _) => float_extreme(build, name, earlier, lane)?,
+    let combine = |build: &mut Builder, left, right| {
+        let op = match name {
+            "add" => Binary::Add,
+            "mul" => Binary::Mul,
+            "and" => Binary::And,
+            "or" => Binary::Or,
+            "xor" => Binary::Xor,
+            "fadd" => Binary::FAdd,
+            "fmul" => Binary::FMul,
+            _ if ty.lane().is_int() => return extreme(build, name, left, right),
+            _ => return float_extreme(build, name, left, right),
+        };
+        Some(build.binary(op, left, right))
+    };
+    let (mut vector, mut count) = (whole, ty.lanes());
+    while start.is_empty() && ty.lane() != Type::I1 && count > 2 && count.is_power_of_two() {
+        count /= 2;
+        // A vector that is too short for a register repeats its lanes.
+        let length = count.max(64 / ty.lane().bits());
+        let [low, high] = [0, count].map(|first| {
+            let lanes = Detail::Lanes((0..length).map(|lane| Some((first + lane % count) as u16)).collect());
+            build.add(Inst::new(Op::Shuffle, ty.repeated(length), &[vector; 2]).with_detail(lanes))
         });
+        vector = combine(build, low, high)?;
+    }
+    let mut result = start.first().copied();
+    for index in 0..count {
+        let lane = build.lane(vector, index);
+        result = Some(result.map_or(Some(lane), |earlier| combine(build, earlier, lane))?);
     }
     result
 }

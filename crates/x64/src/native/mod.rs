@@ -189,3 +189,16 @@ pub fn rounding_mode(op: ir::Unary) -> Option<u8> {
         _ => return None,
     })
 }
+
+/// For two factors and an addend, and what each is the negation of: the rows for vectors and for scalars, each of
+/// single and of double precision, and their sources.
+pub fn fused<T: Copy>(args: [T; 3], negated: [Option<T>; 3]) -> ([Name; 4], [T; 3]) {
+    use Name::*;
+    let names = match (negated[0].is_some() != negated[1].is_some(), negated[2].is_some()) {
+        (false, false) => [Vfmadd231ps, Vfmadd231pd, Vfmadd231ss, Vfmadd231sd],
+        (false, true) => [Vfmsub231ps, Vfmsub231pd, Vfmsub231ss, Vfmsub231sd],
+        (true, false) => [Vfnmadd231ps, Vfnmadd231pd, Vfnmadd231ss, Vfnmadd231sd],
+        (true, true) => [Vfnmsub231ps, Vfnmsub231pd, Vfnmsub231ss, Vfnmsub231sd],
+    };
+    (names, [2, 0, 1].map(|at| negated[at].unwrap_or(args[at])))
+}

@@ -461,4 +461,23 @@ rows! {
     AVX512BITALG, UNARY => Vpopcntb(Vpopcntb), Vpopcntw(Vpopcntw);
     AVX512BITALG, COMPARE => Vpshufbitqmb(Vpshufbitqmb) "vpshufbitqmb";
     AVX512VPOPCNTDQ, UNARY => Vpopcntd(Vpopcntd), Vpopcntq(Vpopcntq);
+
+    FMA, TERNARY =>
+        Vfmsub231ps(Vfmsub231ps), Vfnmadd231ps(Vfnmadd231ps), Vfnmsub231ps(Vfnmsub231ps),
+        Vfmsub231pd(Vfmsub231pd), Vfnmadd231pd(Vfnmadd231pd), Vfnmsub231pd(Vfnmsub231pd);
+    FMA, TERNARY.scalar() =>
+        Vfmsub231ss(Vfmsub231ss), Vfnmadd231ss(Vfnmadd231ss), Vfnmsub231ss(Vfnmsub231ss),
+        Vfmsub231sd(Vfmsub231sd), Vfnmadd231sd(Vfnmadd231sd), Vfnmsub231sd(Vfnmsub231sd);
+
+    // Stores that pass the caches by.
+    BASELINE, STORE => Movntdq(Movntdq Vmovntdq);
+    BASELINE, shape(&[], &[Address, General]).memory() => Movnti(Movnti);
+
+    // Only an intrinsic asks for these, and no pass moves them, so the front end's check of the feature is enough.
+    BASELINE, CONTROL => Serialize(Serialize) "serialize", Xend(Xend) "xend";
+    BASELINE, CONTROL.imm() => Xabort(Xabort) "xabort";
+    BASELINE, shape(&[Flag(Cond::NOT_EQUAL)], &[]).flags().processor() => Xtest(Xtest) "xtest";
+    BASELINE, shape(&[], &[General]).memory() => Umonitor(Umonitor) "umonitor";
+    BASELINE, shape(CARRY, &[General, Fixed(RDX), Fixed(RAX)]).flags().narrow().processor() =>
+        Umwait(Umwait) "umwait", Tpause(Tpause) "tpause";
 }

@@ -1,8 +1,8 @@
 //! Ordinary arithmetic with the instructions that extensions bring.
 
 use super::build::Builder;
-use crate::native::{Name, rounding_mode};
-use ir::{Binary, Op, Type, Unary};
+use crate::native::{Name, fused, rounding_mode};
+use ir::{Binary, Error, Op, Type, Unary};
 use mir::{Inst, Value};
 
 impl Builder<'_, '_> {
@@ -36,6 +36,12 @@ impl Builder<'_, '_> {
             _ => return None,
         };
         self.try_native(native, &[result], &args)
+    }
+
+    pub fn multiply_add(&mut self, result: Value, args: [Value; 3]) -> Result<(), Error> {
+        let negated = |arg| (self.absorbable(arg) == Op::Unary(Unary::FNeg)).then(|| self.args(arg)[0]);
+        let (names, args) = fused(args, args.map(negated));
+        self.native(names[if self.ty(result) == Type::F32 { 2 } else { 3 }].plain(), &[result], &args)
     }
 
     fn shift_by_register(&mut self, op: Binary, result: Value, value: Value, count: Value) -> Option<()> {

@@ -10,6 +10,7 @@ mod floats;
 mod integers;
 mod leaves;
 mod memory;
+mod mmx_operands;
 mod native;
 mod stack;
 mod x87;
@@ -18,7 +19,6 @@ mod x87_operands;
 pub use x87_operands::x87_depth;
 
 use crate::X64;
-use crate::native::Name;
 use crate::opcode::Memory;
 use crate::opcode::Mnemonic::{self, *};
 use crate::opcode::Width::{self, *};
@@ -92,10 +92,7 @@ impl Builder<'_, '_> {
                 let blocks = Vec::from_iter((1..inst.operands.len()).map(v));
                 self.wide_constant(v(0), &blocks).ok_or_else(|| unsupported(op))?;
             }
-            Op::MulAdd => {
-                let name = if self.ty(v(0)) == Type::F32 { Name::Vfmadd231ss } else { Name::Vfmadd231sd };
-                self.native(name.plain(), &[v(0)], &[v(3), v(1), v(2)])?;
-            }
+            Op::MulAdd => self.multiply_add(v(0), [v(1), v(2), v(3)])?,
             Op::ThreadLocal(symbol) => self.thread_local(v(0), symbol),
             Op::Load(access) => self.load(v(0), v(1), access),
             Op::Store(access) => self.store(v(0), v(1), access),

@@ -1,12 +1,12 @@
 //! The instructions that legalisation and the program ask for by name.
 
 use super::build::{Builder, reading};
-use crate::native::{Choice, Encoding, Form, Kind, Row};
+use crate::native::{Choice, Encoding, Form, Kind, Name, Row};
 use crate::opcode::Memory;
 use crate::opcode::Mnemonic::{Or, Packed, PackedCommuting, PackedSettingFlags, Set, Shl, VConstant};
 use crate::opcode::Width::{Byte, Quad};
 use crate::registers::{RAX, RDX, k, unit, xmm};
-use ir::{Effects, Error, Features, Masking, Native, Op, Rounding, Type};
+use ir::{Effects, Error, Features, Instruction, Masking, Native, Op, Rounding, Type};
 use mir::Operand::{self, Imm};
 use mir::{Register, Role, Traits, Value};
 
@@ -83,7 +83,7 @@ impl Builder<'_, '_> {
             (_, Some((_, Op::Const(bits)))) => {
                 self.emit(mnemonic.with_memory(form.width, &operands, Memory::Constant(bits.get())))
             }
-            (_, Some((load, _))) => self.op_loading(mnemonic, form.width, &operands, load),
+            (_, Some((value, _))) => self.op_loading(mnemonic, form.width, &operands, self.before_moves(value)),
             _ => self.op(mnemonic, form.width, &operands),
         };
         inst.clobbers = clobbered.into_iter().map(unit).fold(inst.clobbers, |all, one| all | one);
@@ -131,17 +131,24 @@ impl Builder<'_, '_> {
         }
     }
 
-    /// Whether the form can read the value from memory. A legacy one wants a whole vector there, aligned.
+    /// Whether the form can read the value from memory. A legacy one wants a whole vector aligned.
     fn is_in_memory(&self, form: &Form, value: Value) -> bool {
-        let (ty, Some(bytes)) = (self.ty(value), form.memory_bytes) else { return false };
-        match self.definition(value) {
-            Op::Const(bits) => bits.get() != 0 && !ty.is_int(),
-            Op::Load(access) => {
-                let is_free = form.encoding != Encoding::Legacy || ty.is_int();
-                let fits = if is_free { ty.bytes() >= bytes } else { ty.bytes() == 16 && access.align_log2 >= 4 };
-                fits && self.is_foldable_load(value)
-            }
-            _ => false,
+        let Some(bytes) = form.memory_bytes else { return false };
+        if let Op::Const(bits) = self.definition(value) {
+            return bits.get() != 0 && !self.ty(value).is_int();
+        }
+        let load = self.before_moves(value);
+        let Op::Load(access) = self.definition(load) else { return false };
+        let is_aligned = form.encoding != Encoding::Legacy || bytes < 16 || access.align_log2 >= 4;
+        is_aligned && self.ty(load).bytes() >= bytes && self.is_foldable_load(load)
+    }
+
+    /// The value that only moves bring into the low bits of this one.
+    fn before_moves(&self, value: Value) -> Value {
+        let moves = [Native::new(Instruction::LOW), Name::Ind.plain(), Name::In64.plain()];
+        match self.absorbable(value) {
+            Op::Native(native) if moves.contains(&native) => self.before_moves(self.args(value)[0]),
+            _ => value,
         }
     }
 

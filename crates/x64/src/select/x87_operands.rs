@@ -4,6 +4,7 @@
 //! or shares an output's place, and leaves its outputs on top of the others.
 
 use super::build::Builder;
+use super::mmx_operands::without_mmx_operands;
 use crate::X64;
 use codegen::select::Selector;
 use ir::{Asm, AsmOperand, Error};
@@ -44,6 +45,8 @@ impl Builder<'_, '_> {
         if !codegen::assembly::has_text(asm) {
             return self.asm_on(asm, &values, &X64);
         }
+        let moving = without_mmx_operands(asm)?;
+        let asm = moving.as_ref().unwrap_or(asm);
         let outputs = in_order(asm, true, |output| x87_depth(&output.constraint))?;
         let shared = |input: &AsmOperand| outputs.iter().position(|&output| input.constraint.parse() == Ok(output));
         let inputs = in_order(asm, false, |input| x87_depth(&input.constraint).or(shared(input)))?;

@@ -178,7 +178,13 @@ impl Sse<'_, '_, '_> {
             Op::Binary(FSub) => ([Subps, Subpd], 0),
             Op::Binary(FMul) => ([Mulps, Mulpd], 0),
             Op::Binary(FDiv) => ([Divps, Divpd], 0),
-            Op::MulAdd => return self.op([Vfmadd231ps, Vfmadd231pd][size(ty) - 2], &[args[2], args[0], args[1]]),
+            Op::MulAdd => {
+                let signs = self.packer.splat_constant(ty, sign);
+                let negated = |arg| self.made_by(Pxor, 0, arg).filter(|it| it[1] == signs).map(|it| it[0]);
+                let args = [args[0], args[1], args[2]];
+                let (names, args) = crate::native::fused(args, args.map(negated));
+                return self.op(names[size(ty) - 2], &args);
+            }
             Op::FloatCompare(it) => ([Cmpps, Cmppd], predicate(it).filter(|&it| it < 8 || self.has(Features::AVX))?),
             _ => return None,
         };

@@ -8,13 +8,13 @@ const SUPPORTED: Patterns = Patterns(
     "sse3 ssse3 sse4 sse4.1 sse4.2 crc32 popcnt lzcnt bmi bmi2 adx movbe sahf prfchw aes pclmul sha gfni avx avx2 fma
      f16c vaes vpclmulqdq avxvnni avxifma avx512f avx512bw avx512dq avx512vl avx512cd avx512ifma avx512vbmi avx512vbmi2
      avx512vnni avx512bitalg avx512vpopcntdq evex512 xsave xsaveopt xsavec xsaves rdrnd rdseed rdpid fsgsbase
-     clflushopt clwb crc",
+     clflushopt clwb rtm waitpkg serialize pku crc",
 );
 
 const MISSING: Patterns = Patterns(
     "sse4a avx* amx-* apx* fma4 xop tbm movdir* movrs sha512 sm3 sm4 kl widekl rdpru prefetchi cldemote clzero
-     cmpccxadd enqcmd hreset invpcid lwp mwaitx pconfig pku ptwrite raoint rtm serialize sgx shstk tsxldtrk uintr
-     usermsr waitpkg wbnoinvd hvx* cabac",
+     cmpccxadd enqcmd hreset invpcid lwp mwaitx pconfig ptwrite raoint sgx shstk tsxldtrk uintr
+     usermsr wbnoinvd hvx* cabac",
 );
 
 /// What may follow a `+` in AArch64's `-march` and `-mcpu`, and would bring intrinsics that Candor lacks.
@@ -29,9 +29,9 @@ pub const MACROS_OF_MISSING_EXTENSIONS: &str =
      -U__AVX10_2_512__ -U__AVX512BF16__ -U__AVX512ER__ -U__AVX512FP16__ -U__AVX512PF__ -U__AVX512VP2INTERSECT__
      -U__AVXNECONVERT__ -U__AVXVNNIINT16__ -U__AVXVNNIINT8__ -U__CCMP__ -U__CLDEMOTE__ -U__CLZERO__ -U__CMPCCXADD__
      -U__EGPR__ -U__ENQCMD__ -U__FMA4__ -U__HRESET__ -U__INVPCID__ -U__KL__ -U__LWP__ -U__MOVDIR64B__ -U__MOVDIRI__
-     -U__MOVRS__ -U__MWAITX__ -U__NDD__ -U__NF__ -U__PCONFIG__ -U__PKU__ -U__PPX__ -U__PREFETCHI__ -U__PTWRITE__
-     -U__PUSH2POP2__ -U__RAOINT__ -U__RDPRU__ -U__RTM__ -U__SERIALIZE__ -U__SGX__ -U__SHA512__ -U__SHSTK__ -U__SM3__
-     -U__SM4__ -U__SSE4A__ -U__TBM__ -U__TSXLDTRK__ -U__UINTR__ -U__USERMSR__ -U__WAITPKG__ -U__WBNOINVD__
+     -U__MOVRS__ -U__MWAITX__ -U__NDD__ -U__NF__ -U__PCONFIG__ -U__PPX__ -U__PREFETCHI__ -U__PTWRITE__
+     -U__PUSH2POP2__ -U__RAOINT__ -U__RDPRU__ -U__SGX__ -U__SHA512__ -U__SHSTK__ -U__SM3__
+     -U__SM4__ -U__SSE4A__ -U__TBM__ -U__TSXLDTRK__ -U__UINTR__ -U__USERMSR__ -U__WBNOINVD__
      -U__WIDEKL__ -U__XOP__ -U__ZU__ -U__ARM_BF16_FORMAT_ALTERNATIVE -U__ARM_FEATURE_BF16
      -U__ARM_FEATURE_BF16_SCALAR_ARITHMETIC -U__ARM_FEATURE_BF16_VECTOR_ARITHMETIC -U__ARM_FEATURE_COMPLEX
      -U__ARM_FEATURE_FAMINMAX -U__ARM_FEATURE_FP16_FML -U__ARM_FEATURE_FP8 -U__ARM_FEATURE_FP8DOT2
