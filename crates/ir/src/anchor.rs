@@ -3,6 +3,7 @@
 use crate::{Flags, Function, Inst, Op, Passing, SlotData, Type, Value};
 use body::{Record, Site};
 use cranelift_entity::EntitySet;
+use rustc_hash::FxHashSet;
 
 impl Function {
     /// Gives each stop an anchor. From here on, promoting a slot leaves `keep`s.
@@ -47,8 +48,9 @@ impl Function {
         }
     }
 
-    /// Keeps the addresses of variables that are in no slot: arrays of variable length, and the result that a function
-    /// builds in its caller's memory. This reads no record, so it does the same without debug information.
+    /// Keeps the addresses of variables that are in no slot: arrays of variable length, the result that a function
+    /// builds in its caller's memory, and objects that C++ passes or binds by reference. Only in an anchored function
+    /// does this read records, so in any other it does the same without debug information.
     pub fn keep_addresses(&mut self) {
         let code = &self.body.code;
         let is_alloca = |&inst: &Value| matches!(code[inst].op, Op::Alloca(_));
@@ -56,6 +58,10 @@ impl Function {
             code.all_insts().filter(is_alloca).map(|inst| (inst, Some(inst))).collect();
         if let Some(index) = self.signature.params.iter().position(|param| param.passing == Passing::StructReturn) {
             addresses.push((self.param(index), None));
+        }
+        if self.is_anchored {
+            let mut known: FxHashSet<Value> = addresses.iter().map(|it| it.0).collect();
+            addresses.extend(self.bound_addresses().into_iter().filter(|it| known.insert(it.0)));
         }
         for (address, previous) in addresses {
             let size = self.body.code[address].ty.bytes();
@@ -66,6 +72,28 @@ impl Function {
                 None => self.body.insert_first(self.body.code.entry(), keep),
             };
         }
+    }
+
+    /// The parameters and results of instructions from which bindings take an address, each with an instruction
+    /// after which it can be kept.
+    fn bound_addresses(&self) -> Vec<(Value, Option<Value>)> {
+        let (code, records) = (&self.body.code, &self.body.records);
+        let bindings = code.all_insts().flat_map(|inst| records.at(Site::Before(inst)).map(move |it| (inst, it)));
+        let kept = bindings.filter_map(|(inst, record)| {
+            let Record::Bind(piece, Some(mut address)) = record else { return None };
+            while self.is_ghost(address) && self.definition(address).op == Op::Offset {
+                address = self.definition(address).args[0];
+            }
+            match self.definition(address).op {
+                _ if !records.pieces[piece].indirect || self.ghosts.early.contains(&address) => None,
+                Op::Param(index) if self.signature.params[index as usize].passing == Passing::Plain => {
+                    Some((address, None))
+                }
+                op if op.is_leaf() || self.is_ghost(address) => None,
+                _ => Some((address, Some(code.previous(inst)?))),
+            }
+        });
+        kept.filter(|kept| kept.0.ghost_index().is_none()).collect()
     }
 
     /// Puts every slot in the frame, so that a variable which is never used still has a place.

@@ -61,17 +61,20 @@ pub fn lower(build: &mut Builder, positions: &mut Positions, dominators: &Domina
     build.mode = Mode::Ghost;
     let (description, uses) = (positions.description, SlotUses::default());
     let (mut instances, mut statements) = (Instances::default(), Vec::new());
-    for PendingRecord { record, location, gap } in records {
+    for PendingRecord { record, location, mut gap } in records {
         let Some(loc) = positions.get(location, &mut build.function) else { continue };
         let inlined_at = build.function.body.records.positions[loc].inlined_at;
         let statement = match record {
             syntax::Record::Label(node) => description
                 .entity(Some(node), Kind::Label)
                 .map(|label| Statement::Label(Record::Label(label, inlined_at))),
-            syntax::Record::Variable(binding) => {
+            syntax::Record::Variable(mut binding) => {
                 description.entity(Some(binding.variable), Kind::Variable).and_then(|variable| {
                     let bytes = described_bytes(&description.source, variable, &binding)?;
-                    let operands = ghost_operands(build, &binding, gap, dominators);
+                    let mut operands = ghost_operands(build, &binding, gap, dominators);
+                    if let Some([address]) = operands.as_deref_mut() {
+                        follow_reference(build, &uses, dominators, &mut binding, address, &mut gap);
+                    }
                     let claim =
                         operands.and_then(|it| claim(build, &uses, &binding, &it)).unwrap_or(Claim::Unavailable);
                     let instance = instances.add(variable, inlined_at, bytes.clone(), claim);
@@ -118,15 +121,42 @@ fn described_bytes(source: &Source, variable: Variable, binding: &Binding) -> Op
 fn ghost_operands(build: &mut Builder, binding: &Binding, gap: Gap, dominators: &Dominators) -> Option<Parts> {
     let operands: Parts = binding.operands.as_ref()?.iter().map(|it| value(build, it).ok()).collect::<Option<_>>()?;
     for &value in &operands {
-        let is_early = build.function.body.code.block_of(value).is_some_and(|home| match home == gap.block {
-            true => gap.after.is_none_or(|after| value > after) && build.inst(value).op != Op::Phi,
-            false => !dominators.dominates(home, gap.block),
-        });
-        if is_early {
+        if is_yet_to_run(build, value, gap, dominators) {
             build.function.ghosts.early.insert(value);
         }
     }
     Some(operands)
+}
+
+fn is_yet_to_run(build: &Builder, value: Value, gap: Gap, dominators: &Dominators) -> bool {
+    build.function.body.code.block_of(value).is_some_and(|home| match home == gap.block {
+        true => gap.after.is_none_or(|after| value > after) && build.inst(value).op != Op::Phi,
+        false => !dominators.dominates(home, gap.block),
+    })
+}
+
+/// In `auto &[x, y] = point`, clang declares `x` through a slot that holds the reference. This makes the declaration
+/// name the address that is stored there, and moves it to where that has been done.
+fn follow_reference(
+    build: &Builder,
+    uses: &SlotUses,
+    dominators: &Dominators,
+    binding: &mut Binding,
+    address: &mut Value,
+    gap: &mut Gap,
+) {
+    let code = &build.function.body.code;
+    if let (BindingKind::Declare, Some(expression)) = (&binding.kind, &mut binding.expression)
+        && matches!(expression.words[..], [b"DW_OP_deref", ..])
+        && let Some(store) = uses.only_store(&build.function, *address)
+        && let Some(block) = code.block_of(store)
+    {
+        expression.words.remove(0);
+        *address = code[store].args[1];
+        if is_yet_to_run(build, store, *gap, dominators) {
+            *gap = Gap { block, after: Some(store) };
+        }
+    }
 }
 
 fn claim(build: &mut Builder, uses: &SlotUses, binding: &Binding, operands: &[Value]) -> Option<Claim> {

@@ -13,7 +13,8 @@ struct SlotUse {
     /// Something other than a load or a store takes an address in it.
     escapes: bool,
     stores: u32,
-    stored: Option<Value>,
+    /// The last of them, if it is to the slot's start.
+    store: Option<Value>,
 }
 
 impl SlotUses {
@@ -29,10 +30,15 @@ impl SlotUses {
     /// What is loaded from a slot that only ever holds a parameter. clang keeps the address of a returned struct in
     /// one, and describes the variable through it. No other load can be repeated later with the same result.
     pub fn parameter_kept_at(&self, function: &Function, address: Value) -> Option<Value> {
+        let only = self.only_store(function, address).map(|store| function.body.code[store].args[1]);
+        only.filter(|&value| matches!(function.definition(value).op, Op::Param(_)))
+    }
+
+    /// The one instruction that writes the slot at this address.
+    pub fn only_store(&self, function: &Function, address: Value) -> Option<Value> {
         let Op::Slot(slot) = function.definition(address).op else { return None };
         let used = self.of(slot, function);
-        let only = used.stored.filter(|_| used.stores == 1 && !used.escapes);
-        only.filter(|&value| matches!(function.definition(value).op, Op::Param(_)))
+        used.store.filter(|_| used.stores == 1 && !used.escapes)
     }
 }
 
@@ -58,9 +64,7 @@ fn find(code: &Code) -> SecondaryMap<Slot, SlotUse> {
             let used = &mut uses[slot];
             match (inst.op, index) {
                 (Op::Load(_), _) => {}
-                (Op::Store(_), 0) => {
-                    (used.stores, used.stored) = (used.stores + 1, (offset == 0).then_some(inst.args[1]))
-                }
+                (Op::Store(_), 0) => (used.stores, used.store) = (used.stores + 1, (offset == 0).then_some(value)),
                 _ => used.escapes = true,
             }
         }
