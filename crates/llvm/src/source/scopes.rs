@@ -74,10 +74,12 @@ impl<'a> Description<'a> {
         // The rest of what a definition says is in the fields below, or in its declaration.
         let mut details = entries::details(self, node);
         details.attributes.retain(|it| [DW_AT_prototyped, DW_AT_specification, DW_AT_main_subprogram].contains(&it.0));
+        // A thunk's is 0, so that a step goes through it.
+        let has_own_body_line = node.field("scopeLine").is_some() || node.has_flag("flags", "DIFlagThunk");
         Subprogram {
             linkage_name: Some(node.string("linkageName")).filter(|name| !name.is_empty()),
             ty: self.entry(node, "type"),
-            body_line: node.small(if node.field("scopeLine").is_some() { "scopeLine" } else { "line" }),
+            body_line: node.small(if has_own_body_line { "scopeLine" } else { "line" }),
             is_external: !node.has_flag("spFlags", "DISPFlagLocalToUnit"),
             is_artificial: node.has_flag("flags", "DIFlagArtificial"),
             never_returns: node.has_flag("flags", "DIFlagNoReturn"),
