@@ -111,7 +111,8 @@ impl Survey<'_> {
             if let RegionKind::Function(function) | RegionKind::Inlined(function, _) = region.kind
                 && self.question.wants_function(self.source(), function)
             {
-                let symbol = self.causes.speller.unit.symbols[self.causes.finished.function.symbol].name.clone();
+                let symbol =
+                    self.causes.speller.unit.symbols[self.causes.finished.function.symbol].demangled().into_owned();
                 let calls = self.outwards(call).map(|position| position.line).collect();
                 let code = self.code(region, call, &lines);
                 instances.insert(call, (index, Instance { function, symbol, calls, code, lanes: Vec::new() }));
@@ -225,7 +226,7 @@ impl Survey<'_> {
     fn static_status(&self, global: &Global) -> Status {
         match (global.storage, self.probe.is_in_memory(global)) {
             (Storage::At(symbol, _), Some(true)) => {
-                Status::at(Kind::Memory, format!("[&{}]", self.causes.speller.unit.symbols[symbol].name))
+                Status::at(Kind::Memory, format!("[&{}]", self.causes.speller.unit.symbols[symbol].demangled()))
             }
             (_, Some(_)) => Status::at(Kind::Constant, "its initial value".into()),
             (Storage::At(..), None) => {

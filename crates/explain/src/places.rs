@@ -89,7 +89,7 @@ impl Speller<'_> {
             &Term::Register(number) => self.register(number),
             &Term::Entry(number) => format!("{}@entry", self.register(number)),
             &Term::Frame(offset) => format!("frame{}", plus(offset)),
-            &Term::Address(symbol, offset) => format!("&{}{}", self.unit.symbols[symbol].name, plus(offset)),
+            &Term::Address(symbol, offset) => format!("&{}{}", self.unit.symbols[symbol].demangled(), plus(offset)),
             Term::Load(address) => format!("[{}]", self.expr(address)),
             Term::Apply(op, args) => {
                 let args: Vec<String> = args.iter().map(|arg| self.operand(arg)).collect();

@@ -148,7 +148,7 @@ impl<'a> Comparison<'a> {
                 let file = String::from_utf8_lossy(&module.source.files[position.file].name);
                 format!("{file}:{} in `{}`: {problem}", position.line, module.source.qualified_name(position.function))
             }
-            (None, Some(frame)) => format!("in `{}`: {problem}", module.symbols[frame.function.symbol].name),
+            (None, Some(frame)) => format!("in `{}`: {problem}", module.symbols[frame.function.symbol].demangled()),
             (None, None) => problem,
         }
     }
@@ -226,7 +226,7 @@ impl<'a> Comparison<'a> {
                 let place = before
                     .symbol_near(start + index as u64)
                     .map_or("a byte of the heap".to_owned(), |(symbol, offset)| {
-                        format!("byte {offset} of `{}`", before.unit.symbols[symbol].name)
+                        format!("byte {offset} of `{}`", before.unit.symbols[symbol].demangled())
                     });
                 return Err(format!("{place} is {new}, but before the pass it was {old}"));
             }

@@ -5,6 +5,7 @@ use crate::{Function, Symbol, Type};
 use body::entities;
 use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
+use std::borrow::Cow;
 use std::ops::Deref;
 
 entities! {
@@ -243,6 +244,13 @@ impl SymbolData {
     }
 
     /// No other module can name it.
+    /// Its name as the source spells it, for messages.
+    pub fn demangled(&self) -> Cow<'_, str> {
+        // Without the prefix, a C function called `f` would be taken for the type `float`.
+        let mangled = self.name.starts_with("_Z").then(|| cpp_demangle::Symbol::new(self.name.as_bytes()).ok());
+        mangled.flatten().and_then(|symbol| symbol.demangle().ok()).map_or(Cow::Borrowed(&self.name), Cow::Owned)
+    }
+
     pub fn is_internal(&self) -> bool {
         matches!(self.linkage, Linkage::Private | Linkage::Internal)
     }

@@ -42,7 +42,7 @@ impl<'a, F: Form> Checker<'a, F> {
         let code = &parts.body.code;
         if !code.incoming(code.entry()).is_empty() {
             // Such a graph has no dominator tree.
-            let message = format!("in @{}: an edge leads to the entry block", unit.symbols[parts.symbol].name);
+            let message = format!("in @{}: an edge leads to the entry block", unit.symbols[parts.symbol].demangled());
             let finding = Finding { place: Some((parts.symbol, None)), source: None, message };
             return Report { errors: vec![finding], warnings: Vec::new() };
         }
@@ -84,7 +84,7 @@ impl<'a, F: Form> Checker<'a, F> {
             let file = self.unit.source.files.get(position.file)?;
             Some((String::from_utf8_lossy(&file.name).into_owned(), position.line))
         });
-        let message = format!("in @{}: {problem}", self.unit.symbols[symbol].name);
+        let message = format!("in @{}: {problem}", self.unit.symbols[symbol].demangled());
         Finding { place: Some((symbol, inst.map(EntityRef::index))), source, message }
     }
 

@@ -73,7 +73,7 @@ impl History {
         let counts: Vec<usize> = (1..=self.versions.len()).collect();
         let first = counts.partition_point(|&count| problem(count).is_none());
         let (step, function) = self.versions.get(first)?;
-        let name = &self.input.symbols[function.symbol].name;
+        let name = self.input.symbols[function.symbol].demangled();
         Some(format!("pass `{}` is wrong on `{name}`: {}", steps[*step].name(), problem(first + 1)?))
     }
 }
