@@ -108,12 +108,18 @@ pub enum Location {
 }
 
 impl Location {
-    /// The same `size` bytes as a value, which has no address and cannot be assigned to, if they fit in a word.
+    /// The same `size` bytes as a value, which has no address and cannot be assigned to, if they are few enough.
     pub fn into_value(self, size: u32, word: Type) -> Location {
         let term = match self {
             Location::Parts(parts) => {
                 let value = |(size, part): (u32, Option<Location>)| (size, part.map(|it| it.into_value(size, word)));
                 return Location::Parts(parts.into_iter().map(value).collect());
+            }
+            Location::Memory(address) if size == 2 * word.bytes() => {
+                let step = Expr { ty: word, term: Term::Constant(word.bytes().into()) };
+                let high = Expr { ty: word, term: Term::Apply(Op::Offset, vec![address.clone(), step]) };
+                let halves = [address, high].map(|half| (word.bytes(), Some(Location::Memory(half))));
+                return Location::Parts(halves.into()).into_value(size, word);
             }
             _ if !size.is_power_of_two() || size > word.bytes() => return self,
             Location::Computed(_) => return self,

@@ -1,6 +1,7 @@
 //! Decides which variables of an anchored function a debugger may assign to, and where the code then looks for them.
 
 use crate::source::Source;
+use crate::source::dwarf::DW_LANG_Rust;
 use crate::{Attributes, Code, Detail, Function, Op, Slot, Type, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 
@@ -24,6 +25,10 @@ impl Function {
         let needs_constants = self.signature.attributes.contains(Attributes::ALWAYS_INLINE)
             || code.all_insts().any(|inst| has_variable_immediate(code, inst));
         let (escaping, mut tenants) = (escaping_slots(code), SecondaryMap::<Slot, u32>::new());
+        // rustc keeps a variable that is assigned once in SSA values, and copies it to a slot only for the debugger.
+        let is_rust = source.unit.as_ref().is_some_and(|unit| unit.language == DW_LANG_Rust.0);
+        let read = is_rust.then(|| read_slots(code));
+        let is_copy = |slot| read.as_ref().is_some_and(|read| !read.contains(slot) && !escaping.contains(slot));
         pieces.values().filter_map(|piece| piece.home).for_each(|home| tenants[home.slot] += 1);
         for (piece, home) in pieces.values().filter_map(|piece| Some((piece, piece.home?))) {
             let (slot, ty) = (&mut self.slots[home.slot], source.variables[piece.variable].ty);
@@ -32,6 +37,7 @@ impl Function {
             let may_fold =
                 !escaping.contains(home.slot) && (needs_constants || ty.is_some_and(|ty| source.is_const(ty)));
             slot.editable = match ty {
+                _ if slot.size > 0 && is_copy(home.slot) => Editable::No,
                 _ if fits && may_fold => Editable::No,
                 Some(ty) if fits && !source.is_aggregate(ty) => Editable::InRegister,
                 _ => Editable::InMemory,
@@ -48,14 +54,26 @@ fn has_variable_immediate(code: &Code, inst: Value) -> bool {
         .any(|(operand, &arg)| matches!(&*operand.constraint, "i" | "n") && !code[arg].op.is_leaf())
 }
 
+fn slot_of(code: &Code, mut address: Value) -> Option<Slot> {
+    while code[address].op == Op::Offset {
+        address = code[address].args[0];
+    }
+    if let Op::Slot(slot) = code[address].op { Some(slot) } else { None }
+}
+
+fn read_slots(code: &Code) -> EntitySet<Slot> {
+    let source = |inst: Value| match code[inst].op {
+        Op::Load(_) => slot_of(code, code[inst].args[0]),
+        Op::MemCopy(_) => slot_of(code, code[inst].args[1]),
+        _ => None,
+    };
+    let mut read = EntitySet::new();
+    read.extend(code.all_insts().filter_map(source));
+    read
+}
+
 /// The slots whose address is used for more than an access.
 fn escaping_slots(code: &Code) -> EntitySet<Slot> {
-    let slot_of = |mut address: Value| {
-        while code[address].op == Op::Offset {
-            address = code[address].args[0];
-        }
-        if let Op::Slot(slot) = code[address].op { Some(slot) } else { None }
-    };
     let mut escaping = EntitySet::new();
     for inst in code.all_insts().map(|inst| &code[inst]) {
         let addresses = match inst.op {
@@ -64,7 +82,7 @@ fn escaping_slots(code: &Code) -> EntitySet<Slot> {
             Op::MemCopy(access) if access.is_plain() => 2,
             _ => 0,
         };
-        escaping.extend(inst.args[addresses..].iter().filter_map(|&arg| slot_of(arg)));
+        escaping.extend(inst.args[addresses..].iter().filter_map(|&arg| slot_of(code, arg)));
     }
     escaping
 }

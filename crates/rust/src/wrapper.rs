@@ -35,10 +35,23 @@ pub fn run(command: &[OsString], backend: &Backend) -> Result<ExitCode> {
         }
         return Err(rustc.exec()).context("cannot run rustc");
     }
-    let name = invocation.crate_name();
+    let (name, wants_json) = (invocation.crate_name(), invocation.get("--error-format") == Some("json"));
     let built = if is_planned { for_cargo(program, invocation, backend) } else { alone(program, invocation, backend) };
-    let status = built.with_context(|| format!("Candor cannot compile the crate `{name}`"))?;
+    let status = match built.with_context(|| format!("Candor cannot compile the crate `{name}`")) {
+        Err(error) if wants_json => return Ok(report_as_rustc(&format!("{error:#}"))),
+        built => built?,
+    };
     Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8))
+}
+
+/// Writes an error as one of rustc's diagnostics, which cargo and editors understand.
+fn report_as_rustc(message: &str) -> ExitCode {
+    let diagnostic = serde_json::json!({
+        "$message_type": "diagnostic", "level": "error", "message": message, "rendered": format!("error: {message}\n\n"),
+        "code": null, "spans": [], "children": [],
+    });
+    driver::say!("{diagnostic}");
+    ExitCode::FAILURE
 }
 
 /// The IR that Candor would compile for a crate, as one module, given rustc's arguments.

@@ -28,9 +28,19 @@ fn run() -> Result<ExitCode> {
     match words.first() {
         _ if rust::linker::is_called(&program) => rust::linker::run(&program, words, &backend),
         Some(first) if first == "candor" => rust::cargo::run(words[1..].to_vec()),
-        Some(first) if !first.as_encoded_bytes().starts_with(b"-") => rust::wrapper::run(&words, &backend),
+        Some(first) if !first.as_encoded_bytes().starts_with(b"-") => {
+            name_skipped_passes(&words);
+            rust::wrapper::run(&words, &backend)
+        }
         _ => rust::cargo::run(words),
     }
+}
+
+fn name_skipped_passes(words: &[OsString]) {
+    let limit = words.iter().find_map(|word| word.to_str()?.split_once("llvm-args=-fpass-limit=")?.1.parse().ok());
+    let optional = candor::pipeline::pipeline().into_iter().filter(|step| step.is_optional());
+    let skipped = optional.zip(1..).skip(limit.unwrap_or(usize::MAX));
+    skipped.for_each(|(step, number)| say!("skipping pass {number}: {}", step.name()));
 }
 
 fn compile(ir: &[u8], settings: &Settings, threads: NonZeroUsize) -> Result<Vec<u8>> {

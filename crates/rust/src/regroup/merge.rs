@@ -14,8 +14,9 @@ use std::fmt::Write;
 const LIBRARY: &str = "\"candor-library\"";
 /// A longer chain of nodes is not searched for duplicates, so that nothing recurses without bound.
 const MAX_DEPTH: u32 = 64;
-/// A name after one of these is a type's, and any other a value's.
-const BEFORE_TYPE: [&str; 8] = ["inbounds ", "nuw ", "nusw ", "getelementptr ", "alloca ", " x ", "sret(", "byval("];
+/// A name between braces or after one of these is a type's, and any other a value's.
+const BEFORE_TYPE: [&str; 9] =
+    ["inbounds ", "nuw ", "nusw ", "getelementptr ", "alloca ", "global ", "constant ", " x ", "("];
 
 struct Merger<'a, 'b> {
     program: &'b Program<'a>,
@@ -185,10 +186,12 @@ impl<'a> Merger<'a, '_> {
         } else {
             line.split_once(":   ").filter(|it| name(it.0) == it.0).map_or(line, |it| &line[..=it.0.len()])
         };
-        let (mut copied, mut is_quoted) = (0, false);
+        let (mut copied, mut is_quoted, mut braces) = (0, false, 0);
         for (at, mark) in line.bytes().enumerate() {
             match mark {
                 b'"' => is_quoted = !is_quoted,
+                b'{' if !is_quoted => braces += 1,
+                b'}' if !is_quoted => braces -= 1,
                 b'!' | b'#' if !is_quoted => {
                     if let Some((old, length)) = number(&line[at + 1..]) {
                         let new = if mark == b'!' { self.node((unit, old), 0) } else { self.group((unit, old)) };
@@ -205,7 +208,7 @@ impl<'a> Merger<'a, '_> {
                         copied = at + 1 + old.len();
                     }
                 }
-                b'%' if !is_quoted && BEFORE_TYPE.iter().any(|word| line[..at].ends_with(word)) => {
+                b'%' if !is_quoted && !source.types.is_empty() && (braces > 0 || starts_type(&line[..at])) => {
                     let old = name(&line[at + 1..]);
                     if let Some(new) = self.ty(unit, old) {
                         _ = write!(out, "{}type.{new}", &line[copied..=at]);
@@ -298,6 +301,10 @@ impl<'a> Merger<'a, '_> {
             line.clear();
         }
     }
+}
+
+fn starts_type(before: &str) -> bool {
+    BEFORE_TYPE.iter().any(|word| before.ends_with(word))
 }
 
 fn push_number(out: &mut String, number: usize) {
