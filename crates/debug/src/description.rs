@@ -108,18 +108,12 @@ pub enum Location {
 }
 
 impl Location {
-    /// The same `size` bytes as a value, which has no address and cannot be assigned to, if they are few enough.
+    /// The same `size` bytes as a value, which has no address and cannot be assigned to, if they fit in a word.
     pub fn into_value(self, size: u32, word: Type) -> Location {
         let term = match self {
             Location::Parts(parts) => {
                 let value = |(size, part): (u32, Option<Location>)| (size, part.map(|it| it.into_value(size, word)));
                 return Location::Parts(parts.into_iter().map(value).collect());
-            }
-            Location::Memory(address) if size == 2 * word.bytes() => {
-                let step = Expr { ty: word, term: Term::Constant(word.bytes().into()) };
-                let high = Expr { ty: word, term: Term::Apply(Op::Offset, vec![address.clone(), step]) };
-                let halves = [address, high].map(|half| (word.bytes(), Some(Location::Memory(half))));
-                return Location::Parts(halves.into()).into_value(size, word);
             }
             _ if !size.is_power_of_two() || size > word.bytes() => return self,
             Location::Computed(_) => return self,
@@ -127,6 +121,18 @@ impl Location {
             Location::Memory(address) => Term::Load(Box::new(address)),
         };
         Location::Computed(Expr { ty: Type::int(8 * size), term })
+    }
+
+    /// As [`Location::into_value`], and a few words of memory, such as a slice of Rust's, become a value each.
+    pub(crate) fn into_values(self, size: u32, word: Type) -> Location {
+        let (Location::Memory(start), 16 | 32, Type::I64) = (&self, size, word) else {
+            return self.into_value(size, word);
+        };
+        let at = |offset: u32| {
+            let offset = Expr { ty: word, term: Term::Constant(offset.into()) };
+            Location::Memory(Expr { ty: word, term: Term::Apply(Op::Offset, vec![start.clone(), offset]) })
+        };
+        Location::Parts((0..size).step_by(8).map(|offset| (8, Some(at(offset)))).collect()).into_value(size, word)
     }
 
     /// Whether `picks` holds of any term that its computation starts from.

@@ -88,10 +88,8 @@ impl<'a> Recovery<'a> {
         let is_read = home.is_some_and(|home| subject.function.slots[home.slot].editable == Editable::InMemory);
         let is_place = data.indirect || is_read;
         let word = subject.unit.arch.pointer();
-        (
-            location.map(|location| if is_place { location } else { location.into_value(data.size, word) }),
-            search.footprint,
-        )
+        let as_value = if subject.function.is_anchored { Location::into_values } else { Location::into_value };
+        (location.map(|it| if is_place { it } else { as_value(it, data.size, word) }), search.footprint)
     }
 
     /// Where a piece is, apart from its home, and what the answer depends on.

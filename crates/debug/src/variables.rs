@@ -144,15 +144,12 @@ fn whereabouts(subject: Subject, mut parts: Vec<(&PieceData, Option<&History>)>,
     // The slot that the variable started in, whether or not its parts have been promoted since.
     let original = parts.iter().find(|(data, history)| is_whole(data) && history.is_none()).map(|part| part.0);
     let memory = original.and_then(at_home);
+    // The code does not read the slot of a variable that may fold, so an assignment to it would be lost.
+    let slot = original.and_then(|data| data.home).map(|home| &subject.function.slots[home.slot]);
+    let is_value = subject.function.is_anchored && slot.is_some_and(|slot| slot.editable == Editable::No);
+    let shown = |place: Location| if is_value { place.into_values(size, subject.unit.arch.pointer()) } else { place };
     if let Some(memory) = memory.clone().filter(|_| parts.iter().all(|part| part.1.is_none())) {
-        // The code does not read the slot of a variable that may fold, so an assignment to it would be lost.
-        let slot = original.and_then(|data| data.home).map(|home| &subject.function.slots[home.slot]);
-        let is_value = subject.function.is_anchored && slot.is_some_and(|slot| slot.editable == Editable::No);
-        return Whereabouts::Always(if is_value {
-            memory.into_value(size, subject.unit.arch.pointer())
-        } else {
-            memory
-        });
+        return Whereabouts::Always(shown(memory));
     }
     parts.retain(|&(data, _)| original.is_none_or(|original| !std::ptr::eq(original, data)));
     if let [(data, Some(history))] = parts[..]
@@ -189,7 +186,7 @@ fn whereabouts(subject: Subject, mut parts: Vec<(&PieceData, Option<&History>)>,
         let location = match &memory {
             _ if !is_available => None,
             Some(memory) if is_at_home && !subject.function.is_anchored => Some(memory.clone()),
-            _ => assemble(subject, known, original.and_then(|data| data.home), size),
+            _ => assemble(subject, known, original.and_then(|data| data.home), size).map(shown),
         };
         match (ranges.last_mut(), location) {
             (Some((range, last)), Some(location)) if range.end == bound[0] && *last == location => range.end = bound[1],
