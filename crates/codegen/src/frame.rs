@@ -162,7 +162,10 @@ fn find_locals(function: &mut Editor, context: &Context) -> Locals {
 
 fn mark_landings(function: &mut Editor, context: &Context) {
     let Some(landing) = context.target.landing(false) else { return };
-    for block in function.code().blocks().filter(|&block| function.code().label(block).is_some()).collect::<Vec<_>>() {
+    let code = function.code();
+    let is_unwound_to = |block| code.incoming(block).iter().any(|&edge| mir::exceptions::is_unwind_edge(code, edge));
+    for block in code.blocks().filter(|&block| code.label(block).is_some() || is_unwound_to(block)).collect::<Vec<_>>()
+    {
         function.insert_first(block, landing.clone());
     }
     let is_checked = !function.signature.attributes.contains(Attributes::NO_BRANCH_CHECK);

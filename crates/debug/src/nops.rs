@@ -51,7 +51,7 @@ fn address(function: &Function, scopes: &Scopes, loc: Loc, rest: &[Step]) -> Opt
         match step {
             Step::Record(Record::Stop(_)) | Step::Resume(_) => return None,
             Step::Record(Record::Bind(..)) => has_changed = true,
-            Step::Inst(id) if has_code(function, id) => {
+            Step::Inst(id) if mir::flow::has_code(&function.body.code, id) => {
                 let inst = &function.body.code[id];
                 // A fault must show the state at the fault. A call's callee sees it one byte before the return address.
                 let can_fault = inst.traits & (Traits::CAN_FAULT | Traits::CALL) == Traits::CAN_FAULT;
@@ -63,9 +63,4 @@ fn address(function: &Function, scopes: &Scopes, loc: Loc, rest: &[Step]) -> Opt
         }
     }
     None
-}
-
-fn has_code(function: &Function, inst: InstId) -> bool {
-    let code = &function.body.code;
-    !(code[inst].is_empty() || code[inst].op == Op::Generic(ir::Op::Jump) && code.falls_through(inst))
 }

@@ -123,6 +123,7 @@ pub struct Image {
     pub routines: Vec<SymbolData>,
     /// Where each function's jump tables and constants are.
     pub pools: SecondaryMap<Symbol, Option<Place>>,
+    pub exception_areas: SecondaryMap<Symbol, Option<crate::exceptions::Area>>,
 }
 
 impl Image {
@@ -136,6 +137,7 @@ impl Image {
             definitions: SecondaryMap::new(),
             routines: Vec::new(),
             pools: SecondaryMap::new(),
+            exception_areas: SecondaryMap::new(),
         }
     }
 

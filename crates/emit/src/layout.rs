@@ -3,7 +3,7 @@
 use crate::arch::{Facts, Formula};
 use crate::chunk::{Chunk, Fixup, Target};
 use crate::image::{Class, Definition, Image, Place, SectionId};
-use crate::{Compiled, Options, reach};
+use crate::{Compiled, Options, exceptions, reach};
 use body::source::Storage;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use ir::{Contents, Error, Linkage, Reference, Relocatable, Symbol, SymbolData, SymbolKind, Unit};
@@ -47,6 +47,13 @@ pub fn lay_out(unit: &Unit, functions: &[Compiled], options: Options) -> Result<
     for function in &functions {
         layout.function(function, &mut referenced);
     }
+    let mut tables = exceptions::Tables::default();
+    for function in functions.iter().filter(|function| !function.encoded.call_sites.is_empty()) {
+        let (data, is_apart) = (&unit.symbols[function.symbol], options.function_sections);
+        let section = layout.default_section(".gcc_except_table", Class::CONSTANT, data, is_apart);
+        layout.image.exception_areas[function.symbol] = Some(tables.add(&mut layout.image, section, &function.encoded));
+    }
+    referenced.extend(tables.symbols());
     let variables = unit.source.globals.iter().filter(|it| options.keeps_variables && !it.declaration.name.is_empty());
     referenced
         .extend(variables.filter_map(|it| if let Storage::At(symbol, _) = it.storage { Some(symbol) } else { None }));

@@ -8,6 +8,7 @@ mod assembly;
 mod chunk;
 mod dwarf;
 mod elf;
+mod exceptions;
 mod image;
 mod layout;
 mod reach;

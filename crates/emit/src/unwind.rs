@@ -3,7 +3,8 @@
 use crate::Compiled;
 use crate::arch::Formula;
 use crate::chunk::{Chunk, Fixup, Target};
-use crate::image::{Class, Image, SectionId};
+use crate::exceptions;
+use crate::image::{Class, Image, Place, SectionId};
 use cranelift_entity::EntityRef;
 use gimli::write::{
     Address, CallFrameInstruction, CommonInformationEntry, EhFrame, EndianVec, FrameDescriptionEntry, FrameTable,
@@ -24,6 +25,7 @@ const NEGATE_WITH_PC: [u8; 5] = [0x2c, 0, 0, 0, 0];
 /// Nor can it write the augmentation `B`, for the second key. `S` stands for it: the start of such a CIE, from its
 /// identifier on, and what that should be.
 const KEY_B: [&[u8; 9]; 2] = [b"\0\0\0\0\x01zRS\0", b"\0\0\0\0\x01zRB\0"];
+const KEY_B_WITH_PERSONALITY: [&[u8; 11]; 2] = [b"\0\0\0\0\x01zLPRS\0", b"\0\0\0\0\x01zLPRB\0"];
 /// The size of the instruction that signs.
 const SIGNING_BYTES: u32 = 4;
 
@@ -40,10 +42,14 @@ pub fn add(image: &mut Image, functions: &[Compiled]) -> Result<(), Error> {
     let mut table = FrameTable::default();
     for function in functions.iter().filter(|function| !function.encoded.is_unwound_by_listing) {
         if let Some(place) = image.place_of(function.symbol) {
-            let start = Address::Symbol { symbol: place.section.index(), addend: place.offset as i64 };
+            let area = image.exception_areas[function.symbol];
+            common.personality = area.map(|area| (exceptions::INDIRECT, address(area.personality)));
+            common.lsda_encoding = area.map(|_| common.fde_address_encoding);
             common.signal_trampoline = function.encoded.signing.contains(Attributes::SIGN_WITH_KEY_B);
             let common = table.add_cie(common.clone());
-            table.add_fde(common, entry(start, &function.encoded, facts.stack_pointer));
+            let mut entry = entry(address(place), &function.encoded, facts.stack_pointer);
+            entry.lsda = area.map(|area| address(area.table));
+            table.add_fde(common, entry);
         }
     }
     if table.fde_count() == 0 {
@@ -58,12 +64,17 @@ pub fn add(image: &mut Image, functions: &[Compiled]) -> Result<(), Error> {
     let is_used = |mode| functions.iter().any(|function| function.encoded.signing.contains(mode));
     if is_used(Attributes::SIGN_WITH_KEY_B) {
         replace(&mut chunk.bytes, KEY_B[0], KEY_B[1]);
+        replace(&mut chunk.bytes, KEY_B_WITH_PERSONALITY[0], KEY_B_WITH_PERSONALITY[1]);
     }
     if is_used(Attributes::SIGN_WITH_PC) {
         replace(&mut chunk.bytes, &PLACEHOLDER.1, &NEGATE_WITH_PC);
     }
     image.append(section, facts.address_size.into(), &chunk);
     Ok(())
+}
+
+fn address(place: Place) -> Address {
+    Address::Symbol { symbol: place.section.index(), addend: place.offset as i64 }
 }
 
 fn replace<const N: usize>(bytes: &mut [u8], old: &[u8; N], new: &[u8; N]) {
@@ -123,7 +134,7 @@ impl RelocateWriter for Writer {
     }
 
     fn relocate(&mut self, Relocation { offset, target, addend, .. }: Relocation) {
-        let RelocationTarget::Symbol(section) = target else { unreachable!("unwind tables refer only to code") };
+        let RelocationTarget::Symbol(section) = target else { unreachable!("unwind tables refer only to sections") };
         let target = Target::Section(SectionId::new(section));
         self.fixups.push(Fixup { offset: offset as u64, kind: self.kind, target, addend });
     }

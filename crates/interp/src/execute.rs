@@ -30,6 +30,12 @@ impl<'a> Machine<'a> {
             Op::Call => return self.call(value, inst, args),
             // The call has set it.
             Op::Result(_) => std::mem::take(&mut frame.values[value]),
+            Op::ExceptionPointer | Op::ExceptionSelector => match self.exceptions.arrived {
+                Some((pointer, _)) if op == Op::ExceptionPointer => datum::scalar(pointer),
+                Some((_, selector)) => datum::scalar(selector.cast_unsigned()),
+                None => datum::undefined(ty),
+            },
+            Op::TypeId(described) => datum::scalar(crate::exceptions::type_id(described)),
             Op::ThreadLocal(symbol) => datum::scalar(memory.address_of(symbol, 0)),
             Op::Native(_) => return Err(Ending::Unsupported("an instruction of the target")),
             _ if op.is_pure() => {
@@ -141,6 +147,8 @@ impl<'a> Machine<'a> {
                 let position = edges.iter().position(|&edge| code.label(code.target(edge)) == label);
                 position.ok_or(Ending::Undefined("jumps to an address that is no label"))?
             }
+            Op::CheckUnwind => usize::from(self.exceptions.arrived.take().is_some()),
+            Op::Resume => return self.resume(address(&args[0])?).map(|()| None),
             Op::Return => return self.return_from_call(inst, args),
             Op::Trap => return Err(Ending::Abort),
             _ => return Err(Ending::Undefined("reaches `unreachable`")),
@@ -192,6 +200,9 @@ impl<'a> Machine<'a> {
             return self.enter(function, signature, args[1..].to_vec()).map(|()| None);
         }
         let name = &self.module.symbols[callee].name;
+        if let Some(outcome) = self.call_unwinder(name, call, &args[1..]) {
+            return outcome.map(|()| None);
+        }
         if let Some(reply) = self.call_library(name, call, signature, &args[1..]).transpose() {
             return reply.map(|output| (!output.is_empty()).then_some(Event::Output(output)));
         }

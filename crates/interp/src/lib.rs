@@ -5,6 +5,7 @@
 
 mod compare;
 mod datum;
+mod exceptions;
 mod execute;
 mod frame;
 mod libc;

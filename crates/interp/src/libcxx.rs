@@ -68,6 +68,14 @@ impl Machine<'_> {
         Ok(only(&derived).or(only(&targets).filter(|_| may_cross)).unwrap_or(0))
     }
 
+    /// The address of an object's base of this class, if that is public and the only one.
+    pub fn public_base(&mut self, class: u64, object: u64, base: u64) -> Run<Option<u64>> {
+        let mut found = self.subobjects(class, object)?;
+        found.retain(|it| it.class == base);
+        let public = found.iter().find(|it| it.is_public).map(|it| it.address);
+        Ok(public.filter(|&at| found.iter().all(|it| it.address == at)))
+    }
+
     /// The object and its bases. A virtual base appears once for each path to it.
     fn subobjects(&mut self, class: u64, address: u64) -> Run<Vec<Subobject>> {
         const VIRTUAL: i64 = 1;

@@ -79,6 +79,7 @@ pub struct Machine<'a> {
     pub frames: Vec<Frame<'a>>,
     pub functions: FxHashMap<Symbol, &'a Function>,
     pub landings: FxHashMap<u64, Landing>,
+    pub exceptions: crate::exceptions::Exceptions,
     /// Constructors and then the entry, in reverse order.
     pub to_start: Vec<&'a Function>,
     /// What is to be called once the entry has returned, last first, each with its argument: for the process, and for
@@ -109,6 +110,7 @@ impl<'a> Machine<'a> {
             frames: Vec::new(),
             functions,
             landings: FxHashMap::default(),
+            exceptions: Default::default(),
             to_start,
             at_exit: Default::default(),
             status,

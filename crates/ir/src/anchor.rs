@@ -10,6 +10,7 @@ impl Function {
     pub fn anchor_stops(&mut self) {
         self.is_anchored = true;
         self.anchor_returns();
+        self.anchor_invokes();
         for inst in self.body.code.all_insts().collect::<Vec<_>>() {
             let site = Site::Before(inst);
             if !self.body.records.at(site).any(|record| matches!(record, Record::Stop(_))) {
@@ -32,6 +33,7 @@ impl Function {
         let mut used = EntitySet::new();
         used.extend(code.all_insts().flat_map(|inst| code[inst].args.iter().copied()));
         let calls = code.all_insts().filter(|&inst| code[inst].op == Op::Call && code[inst].loc.is_some());
+        let calls = calls.filter(|&call| !code[call].is_invoke());
         let resumed = calls.filter(|&call| !code[call].flags.contains(Flags::MUST_TAIL)).filter_map(|call| {
             let mut rest = std::iter::successors(code.next(call), |&inst| code.next(inst));
             let next = rest.find(|&inst| !matches!(code[inst].op, Op::Result(_)))?;
@@ -45,6 +47,23 @@ impl Function {
         for (call, next) in resumed.collect::<Vec<_>>() {
             let anchor = Inst { loc: self.body.code[call].loc, ..Inst::new(Op::Anchor, Type::Void, &[]) };
             self.body.insert_after(self.body.code.previous(next).expect("the call comes before"), anchor);
+        }
+    }
+
+    /// After an invoke the statement always goes on, since an unoptimised build has a jump there.
+    fn anchor_invokes(&mut self) {
+        for block in self.body.code.blocks().collect::<Vec<_>>() {
+            let code = &self.body.code;
+            let Some(loc) = crate::invoke_in(code, block).and_then(|invoke| code[invoke].loc) else { continue };
+            let edge = code.outgoing(block)[0];
+            let mut next = code.target(edge);
+            if code[code.first_after_phis(next)].op == Op::Unreachable {
+                continue;
+            }
+            if code.incoming(next).len() > 1 || code.phis(next).next().is_some() {
+                next = self.body.split_edge(edge);
+            }
+            self.body.insert_first(next, Inst { loc: Some(loc), ..Inst::new(Op::Anchor, Type::Void, &[]) });
         }
     }
 

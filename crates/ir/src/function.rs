@@ -26,6 +26,7 @@ pub struct Inst {
 pub enum Detail {
     Call(Signature),
     Asm(Asm),
+    Handlers(crate::Handlers),
     /// Distinct values, each with the position of its edge among those out of the block.
     Cases(Vec<(u128, u32)>),
     /// For each lane of the result, its index among the lanes of both arguments, or `None` for `Undef`.
@@ -74,7 +75,8 @@ impl Inst {
     /// It must run even if nothing uses its result.
     pub fn has_effect(&self) -> bool {
         let harmless = Attributes::NO_WRITES | Attributes::WILL_RETURN;
-        self.op.has_effect() && !self.signature().is_some_and(|signature| signature.attributes.contains(harmless))
+        let is_harmless = |signature: &Signature| signature.attributes.contains(harmless) && !self.is_invoke();
+        self.op.has_effect() && !self.signature().is_some_and(is_harmless)
     }
 }
 
@@ -217,6 +219,7 @@ impl Function {
             Op::Binary(binary) if binary.is_division() => code[args[1]].as_constant().is_none_or(|divisor| {
                 divisor == 0 || (matches!(binary, Binary::SDiv | Binary::SRem) && ty.signed(divisor) == -1)
             }),
+            Op::ExceptionPointer | Op::ExceptionSelector => false,
             op => !op.is_pure() && !matches!(op, Op::Phi | Op::Anchor | Op::Keep(..) | Op::Read(_) | Op::Write(_)),
         }
     }

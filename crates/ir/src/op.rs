@@ -91,6 +91,11 @@ pub enum Op {
     Asm,
     /// A call or an `Asm`: one of its several results. Only other `Result`s lie between the two.
     Result(u32),
+    /// After an [invoke](crate::exceptions): the exception that left it, and which clause matched that.
+    ExceptionPointer,
+    ExceptionSelector,
+    /// The selector for a clause of this function that catches this type.
+    TypeId(Symbol),
     /// A breakpoint instruction, after which the program may go on.
     DebugTrap,
 
@@ -111,6 +116,11 @@ pub enum Op {
     Switch,
     /// The address of a labelled block. Each edge leads to a labelled block that has no other predecessor.
     IndirectJump,
+    /// With [`Detail::Handlers`](crate::Detail::Handlers): the first edge if the block's invoke returned, and the
+    /// second if an exception left it.
+    CheckUnwind,
+    /// An exception's pointer and selector: it goes on unwinding.
+    Resume,
     /// The results.
     Return,
     /// Ends the program with an illegal instruction.
@@ -241,6 +251,8 @@ bitflags::bitflags! {
         const TAIL = 32;
         /// As `TAIL`, and the source demands it.
         const MUST_TAIL = 64;
+        /// An exception that leaves the call comes back to its block, which ends in `CheckUnwind`.
+        const INVOKE = 128;
     }
 }
 
@@ -308,14 +320,18 @@ impl Op {
 
     pub fn is_terminator(self) -> bool {
         use Op::*;
-        matches!(self, Jump | Branch | Switch | IndirectJump | Return | Trap | Unreachable)
+        matches!(self, Jump | Branch | Switch | IndirectJump | CheckUnwind | Resume | Return | Trap | Unreachable)
+    }
+
+    pub fn takes_exception(self) -> bool {
+        matches!(self, Op::ExceptionPointer | Op::ExceptionSelector)
     }
 
     /// Its result depends on its arguments alone, and it changes nothing. A division may still fault.
     pub fn is_pure(self) -> bool {
         use Op::*;
         matches!(self, Unary(_) | Binary(_) | Offset | Compare(_) | FloatCompare(_) | Overflows(_) | Convert(_))
-            || matches!(self, Select | FunnelLeft | FunnelRight | ThreadLocal(_) | Expect | Copy)
+            || matches!(self, Select | FunnelLeft | FunnelRight | ThreadLocal(_) | TypeId(_) | Expect | Copy)
             || matches!(self, MulAdd | Concat | ExtractLane | InsertLane | Shuffle)
             || matches!(self, Native(native) if native.is_pure())
     }
@@ -325,7 +341,7 @@ impl Op {
         use Op::*;
         match self {
             Load(access) => !access.is_plain(),
-            Read(_) => false,
+            Read(_) | ExceptionPointer | ExceptionSelector => false,
             Phi | Result(_) | IsConstant | ObjectSize { .. } | StackSave | FrameAddress(_) | ReturnAddress(_) => false,
             _ => !self.is_pure() && !self.is_leaf(),
         }

@@ -79,7 +79,10 @@ pub enum Opcode<'a> {
     #[default]
     Unreachable,
     /// The operands are its clauses: a pointer to catch, or an array to filter by.
-    LandingPad(Ty),
+    LandingPad {
+        ty: Ty,
+        cleans_up: bool,
+    },
     Resume,
     Record(Record<'a>),
 }

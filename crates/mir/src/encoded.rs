@@ -18,6 +18,10 @@ pub struct Encoded {
     pub unwind: Vec<(u32, Unwind)>,
     /// The listing has those steps as `.cfi` directives, and the assembler writes the function's unwind table.
     pub is_unwound_by_listing: bool,
+    /// In order. There are none unless the function has an invoke, and then they cover all its calls.
+    pub call_sites: Vec<CallSite>,
+    /// See [`Frame::caught_types`](crate::Frame::caught_types).
+    pub caught_types: Vec<Symbol>,
     /// How the return address is signed, if it is: a part of [`ir::Attributes::SIGNING`].
     pub signing: ir::Attributes,
     /// Jump tables and constants, for a read-only section.
@@ -26,6 +30,14 @@ pub struct Encoded {
     pub pool_relocations: Vec<Relocation>,
     /// If assembly was asked for: the text of each instruction, by its offset. It assembles to the same length.
     pub listing: Vec<(u32, String)>,
+}
+
+/// Consecutive calls that treat an exception alike.
+#[derive(Clone, PartialEq, Debug)]
+pub struct CallSite {
+    pub calls: Range<u32>,
+    /// Where the unwinder enters the function, and for which exceptions.
+    pub landing: Option<(u32, ir::Handlers)>,
 }
 
 #[derive(Clone, PartialEq, Debug)]

@@ -51,6 +51,8 @@ pub struct Frame {
     pub saved: RegisterSet,
     /// From the stack pointer after the prologue to the canonical frame address.
     pub size: u64,
+    /// The types that its handlers name, sorted. Their selectors count from 1.
+    pub caught_types: Vec<Symbol>,
 }
 
 /// A pass gets an [`Editor`](crate::Editor) of it, and never the function itself.

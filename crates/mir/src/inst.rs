@@ -255,6 +255,7 @@ impl Inst {
     #[inline]
     pub fn is_empty(&self) -> bool {
         matches!(self.op, Op::Entry | Op::Generic(ir::Op::Undef | ir::Op::Anchor | ir::Op::Unreachable))
+            || matches!(self.op, Op::Generic(op) if op.takes_exception())
             || self.as_copy().is_some_and(|(to, from)| to.place == from.place)
     }
 }

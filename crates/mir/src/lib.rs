@@ -7,6 +7,7 @@ pub mod bundle;
 mod conditions;
 mod editor;
 mod encoded;
+pub mod exceptions;
 pub mod flow;
 mod form;
 mod function;

@@ -13,6 +13,7 @@ pub fn translate(mut function: ir::Function) -> mir::Function {
     // Later passes rely on definitions dominating uses, which holds only in code that can run.
     function.body.remove_unreachable(ir::Inst::new(Op::Unreachable, Type::Void, &[]));
     function.mark_faults();
+    let caught_types = mir::exceptions::prepare(&mut function);
     let params: Vec<Value> = (0..function.signature.params.len()).map(|index| function.param(index)).collect();
     let ghosts = function.described_ghosts();
     let Body { code: old, records } = function.body;
@@ -25,6 +26,7 @@ pub fn translate(mut function: ir::Function) -> mir::Function {
         is_anchored: function.is_anchored,
         ..mir::Function::new(function.symbol, function.signature)
     };
+    new.frame.caught_types = caught_types;
     let mut code = mir::Code::over(Cfg::clone(&old));
     // Selection and allocation add about as many again.
     code.reserve(2 * old.all_insts().count());
@@ -42,6 +44,10 @@ pub fn translate(mut function: ir::Function) -> mir::Function {
             moved.push((inst, None));
             if !matches!(old[inst].op, Op::Result(_)) {
                 let translated = code.append(block, instruction(&old, inst, &mut new));
+                if old[inst].op == Op::Resume {
+                    code[translated] = mir::exceptions::resume(&old, inst, &mut new.routines);
+                    code.append(block, mir::Inst::new(mir::Op::Generic(Op::Unreachable), &[]));
+                }
                 moved[placed..].iter_mut().for_each(|pair| pair.1 = Some(translated));
                 placed = moved.len();
             }

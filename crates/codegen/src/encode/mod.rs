@@ -2,6 +2,7 @@
 //!
 //! Everything but jumps and padding is encoded once, into a draft with gaps. The gaps are then sized and filled.
 
+mod call_sites;
 mod draft;
 mod relax;
 mod unwind;
@@ -133,8 +134,10 @@ pub fn assemble<A: Assembler>(assembler: &mut A, function: &Editor, listing: boo
     }
     let labels = code.blocks().filter_map(|block| Some((code.label(block)?, layout.offset(starts[block]))));
     encoded.labels = labels.collect();
+    encoded.call_sites = call_sites::find(function, &encoded, |block| layout.offset(starts[block]));
+    encoded.caught_types.clone_from(&function.frame.caught_types);
     encoded.unwind = steps.into_iter().map(|(mark, step)| (layout.offset(mark), step)).collect();
-    unwind::merge_with_assembly(&mut encoded);
+    unwind::merge_with_assembly(&mut encoded, function.symbol);
     encoded
 }
 
@@ -166,7 +169,7 @@ fn jumps<A: Assembler>(
     let code = function.code();
     let next = code.next_block(block);
     let successor = |index: usize| code.target(code.outgoing(block)[index]);
-    let (mut jumps, otherwise) = if inst.op == Op::Generic(ir::Op::Jump) {
+    let (mut jumps, otherwise) = if mir::flow::is_jump(inst) {
         (SmallVec::new(), successor(0))
     } else {
         let choice = |first_edge| Some((assembler.tests(inst, first_edge)?, first_edge));

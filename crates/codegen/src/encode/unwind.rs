@@ -64,7 +64,7 @@ pub(super) fn states(assembler: &impl Assembler, function: &Editor) -> Secondary
 
 /// Inline assembly may add to its function's unwind table with `.cfi` directives. Only the assembler knows their
 /// addresses, so the listing then gets directives for the function's own steps too.
-pub(super) fn merge_with_assembly(encoded: &mut Encoded) {
+pub(super) fn merge_with_assembly(encoded: &mut Encoded, symbol: mir::Symbol) {
     let adds_steps = |text: &str| text.split_once(".cfi_").is_some_and(|(_, name)| !name.starts_with("startproc"));
     encoded.is_unwound_by_listing = encoded.listing.iter().any(|line| adds_steps(&line.1));
     if !encoded.is_unwound_by_listing {
@@ -80,6 +80,11 @@ pub(super) fn merge_with_assembly(encoded: &mut Encoded) {
     };
     let mut lines = vec![(0, ".cfi_startproc".to_owned())];
     lines.extend(has(Attributes::SIGN_WITH_KEY_B).then(|| (0, ".cfi_b_key_frame".to_owned())));
+    if !encoded.call_sites.is_empty() {
+        // Both are relative to their place in 32 bits, and the first is indirect.
+        let number = symbol.as_u32();
+        lines.push((0, format!(".cfi_personality 0x9b, .Lpersonality{number}\n\t.cfi_lsda 0x1b, .Lexcept{number}")));
+    }
     lines.extend(encoded.unwind.iter().map(|&(offset, step)| (offset, directive(step))));
     lines.append(&mut encoded.listing);
     lines.push((encoded.code.len() as u32, ".cfi_endproc".to_owned()));

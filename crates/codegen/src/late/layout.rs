@@ -8,7 +8,8 @@
 use body::Likelihood;
 use body::{Dominators, Frequencies, Loops};
 use cranelift_entity::SecondaryMap;
-use mir::flow::{ends_in_indirect_jump, ends_in_jump};
+use mir::exceptions::is_unwind_edge;
+use mir::flow::{ends_in_indirect_jump, ends_in_jump, is_jump};
 use mir::{Block, Code, Edge, Editor, Loc};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -64,8 +65,8 @@ fn chained_order(code: &Code, analyses: &Analyses) -> Vec<Block> {
     let is_cold = cold_blocks(code);
     let mut edges = Vec::new();
     for block in code.blocks().filter(|&block| !ends_in_indirect_jump(code, block)) {
-        for &edge in code.outgoing(block) {
-            let (target, is_jump) = (code.target(edge), ends_in_jump(code, block));
+        for &edge in code.outgoing(block).iter().filter(|&&edge| !is_unwind_edge(code, edge)) {
+            let (target, is_jump) = (code.target(edge), is_jump(&code[code.terminator(block)]));
             // A branch back to the top of a loop is as it should be.
             if is_cold[block] == is_cold[target] && (is_jump || !analyses.dominators.dominates(target, block)) {
                 let saving = analyses.frequencies.edge(edge) * if is_jump { JUMP_BONUS } else { 1.0 };
@@ -124,7 +125,8 @@ fn place_edge_blocks(function: &mut Editor, analyses: &Analyses) {
         let (source, target) = (code.source(code.incoming(block)[0]), code.target(code.outgoing(block)[0]));
         let broken = |after: Block| fall_through(code, analyses, after);
         let own = analyses.frequencies.block(block);
-        let follows = (!ends_in_indirect_jump(code, source)).then(|| {
+        let can_fall_in = !ends_in_indirect_jump(code, source) && !is_unwind_edge(code, code.incoming(block)[0]);
+        let follows = can_fall_in.then(|| {
             let precedes = code.next_block(source) == Some(target);
             (source, own * if precedes { 1.0 + JUMP_BONUS } else { 1.0 } - broken(source))
         });
@@ -159,7 +161,7 @@ fn fall_through(code: &Code, analyses: &Analyses, block: Block) -> f32 {
         return 0.0;
     }
     let falls = code.outgoing(block).iter().filter(|&&edge| Some(code.target(edge)) == code.next_block(block));
-    falls.map(|&edge| analyses.frequencies.edge(edge)).sum()
+    falls.filter(|&&edge| !is_unwind_edge(code, edge)).map(|&edge| analyses.frequencies.edge(edge)).sum()
 }
 
 fn align_loops(function: &mut Editor, analyses: &Analyses) {

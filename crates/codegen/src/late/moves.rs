@@ -132,6 +132,9 @@ fn lift_from_edges(function: &mut Editor, machine: &Machine, live: &mut LiveUnit
         let code = function.code();
         let &[first, second] = code.outgoing(block) else { continue };
         let branch = code.terminator(block);
+        if mir::flow::is_jump(&code[branch]) {
+            continue;
+        }
         let mut ways = [(first, second), (second, first)];
         ways.sort_by(|a, b| frequencies.edge(b.0).total_cmp(&frequencies.edge(a.0)));
         let liftable = ways.into_iter().filter(|_| !ends_in_indirect_jump(code, block)).find_map(|(edge, other)| {

@@ -246,6 +246,9 @@ impl Selector<'_> {
         self.function.frame.calls_setjmp |= signature.attributes.contains(Attributes::RETURNS_TWICE);
         let call = Call { callee, signature, assignment: &assignment, results, defs: &defs, uses: &uses, is_tail };
         target.call(self, &call);
+        if inst.flags.contains(Flags::INVOKE) {
+            self.mark_invoke();
+        }
         for (value, register) in returned {
             if self.is_needed(value) {
                 self.take_from(value, register);

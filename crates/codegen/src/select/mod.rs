@@ -6,6 +6,7 @@
 mod address;
 mod asm;
 mod calls;
+mod exceptions;
 mod guard;
 mod selector;
 mod survey;
@@ -46,6 +47,7 @@ pub fn select(function: &mut Editor, context: &Context) -> Result<(), Error> {
     selector.supply_phis();
     for block in selector.function.code().reverse_postorder().into_iter().rev() {
         selector.select_block(block)?;
+        selector.end_with_invoke(block);
     }
     selector.enter();
     context.target.plan_frame(function);
@@ -109,7 +111,7 @@ impl Selector<'_> {
             }
             let is_wanted = match op {
                 Op::Phi => self.survey.is_live(inst),
-                Op::Anchor | Op::Jump | Op::Unreachable => continue,
+                Op::Anchor | Op::Jump | Op::CheckUnwind | Op::Unreachable => continue,
                 _ => inst.has_effect() || result.is_some_and(|result| self.survey.nodes[result].is_needed),
             };
             if !is_wanted || op.is_leaf() {
@@ -129,6 +131,10 @@ impl Selector<'_> {
         let selected = match op {
             Op::Call => self.call(&inst, is_last),
             Op::Return => self.leave(&inst),
+            Op::ExceptionPointer | Op::ExceptionSelector => {
+                self.take_exception(op, value(0));
+                Ok(())
+            }
             Op::Write(_) => {
                 let value = Operand::using(self.exact_reg(value(0)));
                 self.emit(Inst::new(inst.op, &[value]));

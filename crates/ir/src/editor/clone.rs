@@ -86,7 +86,7 @@ impl Editor<'_> {
 
         for former in former {
             let (original, copy) = values[&former];
-            let phis = self.repair(original, copy);
+            let phis = self.repair(original, [original, copy].map(|value| (self.block(value), value)));
             // A binding that precedes the definition would see the other copy's value, so it gets none.
             if self.is_described(former) && !self.function.ghosts.early.contains(&former) {
                 self.record_after(original, Record::Assign(former, Some(original)));
@@ -116,8 +116,7 @@ impl Editor<'_> {
     }
 
     /// Gives each use of `original` whichever of the two definitions reaches it. Returns the phis that this took.
-    fn repair(&mut self, original: Value, copy: Value) -> Vec<Value> {
-        let definitions = [(self.block(original), original), (self.block(copy), copy)];
+    pub(super) fn repair(&mut self, original: Value, definitions: [(Block, Value); 2]) -> Vec<Value> {
         let (mut distant, mut wanted) = (Vec::new(), Vec::new());
         for user in self.users(original) {
             let args: Args = self[user].args.clone();

@@ -39,6 +39,7 @@ impl Editor<'_> {
     /// blocks, the last of which holds what followed the call. It is unreachable if the callee never returns.
     pub fn inline_call(&mut self, call: Value, Callee(callee): Callee) -> Vec<Block> {
         let head = self.block(call);
+        let landing = self[call].is_invoke().then(|| self.separate_outcomes(call));
         let arguments = self.pass_arguments(call, callee);
         let rest = self.split_block(call);
         let mut instance = self.instantiate(call, callee, arguments);
@@ -53,6 +54,9 @@ impl Editor<'_> {
         self.function.body.retarget_edge(self.outgoing(head)[0], blocks[0]);
         self.copy_records(&mut instance);
         self.take_results(call, rest, &returned);
+        if let Some(landing) = landing {
+            blocks = self.catch_inlined(blocks, rest, landing);
+        }
         blocks.push(rest);
         blocks
     }

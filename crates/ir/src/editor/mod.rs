@@ -13,6 +13,7 @@ mod motion;
 mod promote;
 mod share;
 mod ssa;
+mod unwinding;
 mod uses;
 mod values;
 

@@ -159,6 +159,7 @@ variants!(Op "an operation" {
     CompareExchange(access), Fence(ordering), MemCopy(access), MemMove(access), MemSet(access), Prefetch,
     Alloca(align), StackSave, StackRestore, VaStart, FrameAddress(depth), ReturnAddress(depth), Call, Asm,
     Result(index), DebugTrap, Anchor, Keep(slot, offset), Read(slot), Write(slot), Jump, Branch, Switch, IndirectJump, Return, Trap,
+    ExceptionPointer, ExceptionSelector, TypeId(ty), CheckUnwind, Resume,
     Unreachable, Copy, Assigned, Unknown, MulAdd, Native(native)
 } flat Unary(Unary) Binary(Binary) Compare(Condition) Convert(Conversion));
 variants!(Unary "an operation" {
@@ -178,7 +179,11 @@ variants!(Update "an atomic update" {
     Exchange, Add, Sub, And, Nand, Or, Xor, SMax, SMin, UMax, UMin, FAdd, FSub, FMax, FMin
 });
 variants!(Ordering "a memory ordering" { NotAtomic, Relaxed, Acquire, Release, AcquireRelease, Sequential });
-variants!(Detail "a signature, `asm`, `cases` or `lanes`" { Asm(asm), Cases(cases), Lanes(lanes) } flat Call(Signature));
+variants!(Detail "a signature, `asm`, `cases`, `lanes` or `handlers`" {
+    Asm(asm), Cases(cases), Lanes(lanes), Handlers(handlers)
+} flat Call(Signature));
+text_fields!(Handlers { personality = required(), clauses, cleans_up });
+variants!(Clause "`catch`, `catch_all` or `filter`" { Catch(ty), CatchAll, Filter(types) });
 variants!(Passing "a way of passing" { Plain, SignExtended, ZeroExtended, ByValue { size, align }, StructReturn });
 variants!(Likelihood "a likelihood" { Rare, Less, Even });
 text_flags!(Flags, FloatCondition, Attributes, Features);

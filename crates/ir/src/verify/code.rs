@@ -110,6 +110,16 @@ impl Checker<'_, Function> {
                 let is_variable = |slot: &SlotData| slot.editable == Editable::InRegister && slot.size * 8 == bits;
                 (self.parts.slots.get(slot).is_some_and(is_variable), "its slot must be a variable of its size")
             }
+            Op::Call if code[inst].is_invoke() => {
+                let mut later = std::iter::successors(code.next(inst), |&inst| code.next(inst));
+                let next = later.find(|&inst| code[inst].op == Op::Call || code[inst].op.is_terminator());
+                let is_checked = next.is_some_and(|next| code[next].op == Op::CheckUnwind);
+                (is_checked, "an invoke must be the last call of a block that ends in `check_unwind`")
+            }
+            Op::ExceptionPointer | Op::ExceptionSelector => {
+                let is_checked = |block| code[code.terminator(block)].op == Op::CheckUnwind;
+                (code.block_of(inst).is_some_and(is_checked), "its block must end in `check_unwind`")
+            }
             Op::VaStart => (self.parts.signature.fixed.is_some(), "the function is not variadic"),
             Op::IndirectJump => {
                 let mut targets = code.block_of(inst).into_iter().flat_map(|block| code.successors(block));

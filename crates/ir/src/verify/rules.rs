@@ -33,7 +33,7 @@ pub(super) fn fits_arity(op: Op, count: usize) -> bool {
             count == 3
         }
         Binary(_) | Offset | Compare(_) | FloatCompare(_) | Overflows(_) | ExtractLane | Shuffle | Expect => count == 2,
-        Store(_) | Atomic(..) => count == 2,
+        Store(_) | Atomic(..) | Resume => count == 2,
         Unary(_) | Convert(_) | IsConstant | ObjectSize { .. } | Load(_) | Prefetch | Alloca(_) | StackRestore => {
             count == 1
         }
@@ -68,7 +68,10 @@ impl Outline<'_> {
             (Op::Phi, _) => require(args.len() == incoming, "a phi needs one input for each edge into its block"),
             (Op::Jump, _) => require(outgoing == 1, "a jump needs one edge"),
             (Op::Branch, _) => require(outgoing == 2, "a branch needs two edges"),
-            (Op::Return | Op::Trap | Op::Unreachable, _) => require(outgoing == 0, "no edge may follow it"),
+            (Op::CheckUnwind, Some(Detail::Handlers(_))) => require(outgoing == 2, "it needs two edges"),
+            (Op::Return | Op::Resume | Op::Trap | Op::Unreachable, _) => {
+                require(outgoing == 0, "no edge may follow it")
+            }
             (Op::Switch, Some(Detail::Cases(cases))) => {
                 require(cases.iter().all(|case| (case.1 as usize) < outgoing) && outgoing > 0, "a case has no edge")?;
                 let mut seen = FxHashSet::default();
@@ -81,7 +84,9 @@ impl Outline<'_> {
                 require(args.len() + asm_results(asm).count() == asm.operands.len(), "an operand has no argument")
             }
             (Op::Shuffle, Some(Detail::Lanes(_))) => Ok(()),
-            (Op::Switch | Op::Call | Op::Asm | Op::Shuffle, _) => Err("it lacks the detail that follows `with`"),
+            (Op::Switch | Op::Call | Op::Asm | Op::Shuffle | Op::CheckUnwind, _) => {
+                Err("it lacks the detail that follows `with`")
+            }
             (Op::Alloca(align), _) => require(align.is_power_of_two(), "its alignment is not a power of two"),
             (Op::Copy | Op::Assigned | Op::Unknown, _) => Err("only a ghost can have this operation"),
             _ => Ok(()),
@@ -126,6 +131,10 @@ impl Outline<'_> {
                 let is_in_range = lanes.iter().flatten().all(|&lane| u32::from(lane) < 2 * args[0].lanes());
                 args[0] == args[1] && ty.lane() == args[0].lane() && ty.lanes() as usize == lanes.len() && is_in_range
             }
+            Op::ExceptionPointer => ty == pointer,
+            Op::ExceptionSelector | Op::TypeId(_) => ty == Type::I32,
+            Op::CheckUnwind => is_void,
+            Op::Resume => is_void && *args == [pointer, Type::I32],
             Op::IsConstant => ty == Type::I1,
             Op::ObjectSize { .. } => has_address && ty.is_int(),
             Op::Load(_) => has_address && !is_void,

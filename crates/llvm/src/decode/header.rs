@@ -18,6 +18,8 @@ pub struct Header<'a> {
     pub params: Vec<(Option<&'a [u8]>, usize)>,
     /// The metadata node that describes it.
     pub subprogram: Option<u32>,
+    /// The name of the routine that reads its exception tables.
+    pub personality: Option<&'a [u8]>,
     /// At the opening brace, if there is one.
     pub end: Cursor<'a>,
 }
@@ -124,7 +126,8 @@ impl<'a> Header<'a> {
         check_convention(&signature, types.arch, &cursor)?;
         attributes.describe(&mut data);
 
-        let mut header = Header { name, data, signature, attributes, params, subprogram: None, end: cursor };
+        let mut header =
+            Header { name, data, signature, attributes, params, subprogram: None, personality: None, end: cursor };
         header.trailer(types, options)?;
         Ok(header)
     }
@@ -139,11 +142,16 @@ impl<'a> Header<'a> {
                 b"comdat" => self.data.comdat = Some(comdat(cursor, &self.data)?),
                 b"personality" => {
                     types.parse(cursor)?;
+                    let mut named = *cursor;
                     if cursor.eat_word("bitcast") {
+                        named = *cursor;
+                        named.expect(b'(')?;
+                        types.parse(&mut named)?;
                         cursor.skip_group(b'(', b')')?;
                     } else {
                         cursor.name(b'@')?;
                     }
+                    self.personality = Some(named.name(b'@')?);
                 }
                 b"" if cursor.peek() == b'!' => match attachment(cursor)? {
                     (b"dbg", node) => self.subprogram = reference(node),

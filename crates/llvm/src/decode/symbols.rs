@@ -27,6 +27,8 @@ pub struct Symbols<'a> {
     /// The variable that each `!DIGlobalVariableExpression` is attached to.
     pub described: FxHashMap<u32, Symbol>,
     pub definitions: Vec<Definition<'a>>,
+    /// The first that a function names.
+    pub personality: Option<&'a [u8]>,
 }
 
 pub type Table = PrimaryMap<Symbol, SymbolData>;
@@ -49,6 +51,7 @@ impl<'a> Symbols<'a> {
     pub(super) fn function(&mut self, header: &Header<'a>, table: &mut Table) -> Result<Symbol> {
         let symbol = table.push(header.data.clone());
         self.name(header.name, symbol, &header.end)?;
+        self.personality = self.personality.or(header.personality);
         self.attributes[symbol] = header.attributes.flags;
         Ok(symbol)
     }

@@ -2,6 +2,7 @@
 
 use super::builder::{Builder, Mode, Parts};
 use super::calls;
+use super::exceptions::LandingPads;
 use super::operands::{parts, value};
 use crate::decode::cursor::Result;
 use crate::decode::types::Ty;
@@ -24,6 +25,7 @@ pub struct Control<'a> {
     /// For each destination of the latest terminator, the position of its edge.
     edge_positions: Vec<u32>,
     phis: Vec<PendingPhi<'a>>,
+    pub pads: LandingPads,
 }
 
 struct PendingPhi<'a> {
@@ -131,13 +133,22 @@ impl<'a> Control<'a> {
         })
     }
 
-    /// A call with several ways out is a call and then a choice among them. Only `asm goto` can be compiled; the rest
-    /// is read for verifying.
+    pub fn invoke(&mut self, build: &mut Builder, mut call: Call, operands: &[Operand]) -> Result<Parts> {
+        let (arguments, destinations) = operands.split_at(operands.len() - 2);
+        call.flags |= ir::Flags::INVOKE;
+        let results = calls::call(build, call, arguments)?;
+        build.require(!build.is_terminated(), "the intrinsic cannot be invoked")?;
+        self.pads.check_unwind(build, destination(build, &destinations[1])?)?;
+        self.link_all(build, destinations)?;
+        let code = &mut build.function.body.code;
+        let unwinds = code.outgoing(build.block)[1];
+        code.set_likelihood(unwinds, Likelihood::Rare);
+        Ok(results)
+    }
+
+    /// `asm goto` is a call and then a choice among its ways out.
     pub fn branching_call(&mut self, build: &mut Builder, call: Call, operands: &[Operand]) -> Result<Parts> {
-        let ways = match call.exits {
-            Exits::Labels(count) => count,
-            _ => refuse_unwinding(build, "invoke").map(|()| 2)?,
-        };
+        let Exits::Labels(ways) = call.exits else { unreachable!("it is a `callbr`") };
         let tells_way_out = matches!(&call.callee, Callee::Asm(asm) if asm.labels() > 0);
         build.require(tells_way_out || build.module.options.verify_only, "`asm goto` needs clang 15 or later")?;
         let (arguments, destinations) = operands.split_at(operands.len() - ways);
@@ -195,6 +206,7 @@ impl<'a> Control<'a> {
             body.code.set_label(block, Some(label));
             body.code.append(block, Inst::new(Op::Trap, Type::Void, &[]));
         }
+        self.pads.finish(build)?;
         complete_phis(build, &self.phis)
     }
 }
@@ -250,25 +262,4 @@ pub fn ret(build: &mut Builder, result: Option<&Operand>) -> Result<Parts> {
     let declared = build.function.signature.results.iter().map(|result| result.ty);
     build.require(declared.eq(parts.iter().map(|&part| build.ty(part))), "the function returns another type")?;
     Ok(build.effect(Op::Return, &parts))
-}
-
-pub fn landing_pad(build: &mut Builder, ty: &Ty) -> Result<Parts> {
-    refuse_unwinding(build, "landingpad")?;
-    build.filled(ty, Builder::undefined)
-}
-
-pub fn resume(build: &mut Builder, exception: &Operand) -> Result<Parts> {
-    refuse_unwinding(build, "resume")?;
-    parts(build, exception)?;
-    Ok(build.effect(Op::Unreachable, &[]))
-}
-
-fn refuse_unwinding(build: &Builder, opcode: &str) -> Result<()> {
-    if build.module.options.verify_only {
-        return Ok(());
-    }
-    build.at.fail(format!(
-        "exception handling (`{opcode}`) is not supported: Candor compiles C, without `-fexceptions` where a clean-up \
-         would have to run"
-    ))
 }

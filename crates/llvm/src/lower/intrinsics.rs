@@ -31,6 +31,11 @@ pub fn lower(
         let callee = build.address(symbol);
         return Ok(build.emit_call(callee, args, trap_signature(signature), Flags::empty()));
     }
+    if let ("eh.typeid.for", &[described]) = (stem, args)
+        && let (Op::Address(symbol, 0), Type::I32) = (build.inst(described).op, ty)
+    {
+        return Ok(one(build.emit(Op::TypeId(symbol), ty, &[])));
+    }
     let parts = match (wide_integers(name), stem.strip_prefix(CONSTRAINED)) {
         _ if memchr::memmem::find(name, b"bf16").is_some() => None,
         (Some(bits), _) => wide::intrinsic(build, stem, args, bits)?,

@@ -10,6 +10,7 @@ mod builder;
 mod calls;
 mod cleanups;
 mod control;
+mod exceptions;
 mod expansions;
 mod expression;
 mod intrinsics;
@@ -65,6 +66,7 @@ pub fn lower<'a>(
         first += count;
     }
     let mut control = Control::new(build, &blocks, &labels)?;
+    control.pads = exceptions::LandingPads::new(build, definition, &blocks, &statements, &pool)?;
     let (mut positions, mut records) = (Positions::new(description, statements.len()), Vec::new());
 
     while let Some(block) = control.next_block() {
@@ -119,6 +121,7 @@ fn instruction<'o>(
         Opcode::Atomic(update, access) => memory::atomic_update(build, update, operands, access).map(one),
         Opcode::VaArg(ty) => varargs::va_arg(build, &operands[0], ty).map(one),
         Opcode::Call(call) if call.exits == Exits::Next => calls::call(build, *call, operands),
+        Opcode::Call(call) if call.exits == Exits::Unwinding => control.invoke(build, *call, operands),
         Opcode::Call(call) => control.branching_call(build, *call, operands),
         Opcode::Phi(ty) => control.phi(build, &ty, operands),
         Opcode::Branch => control.branch(build, operands).map(nothing),
@@ -126,8 +129,8 @@ fn instruction<'o>(
         Opcode::IndirectBranch => control.indirect_branch(build, operands),
         Opcode::Return => control::ret(build, operands.first()),
         Opcode::Unreachable => Ok(build.effect(Op::Unreachable, &[])),
-        Opcode::LandingPad(ty) => control::landing_pad(build, &ty),
-        Opcode::Resume => control::resume(build, &operands[0]),
+        Opcode::LandingPad { ty, .. } => control.pads.landing_pad(build, &ty),
+        Opcode::Resume => exceptions::resume(build, &operands[0]),
         Opcode::Record(_) => Ok(Parts::new()),
     }
 }

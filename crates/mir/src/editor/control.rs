@@ -80,6 +80,18 @@ impl Editor<'_> {
         self.body.end_block_with(call);
     }
 
+    /// Moves what lies between an invoke and the end of its block to the start of each of these ways out, whose targets
+    /// have no other predecessor.
+    pub fn sink_past_invoke(&mut self, invoke: InstId, edges: &[Edge]) {
+        let check = self.code().terminator(self.code().source(edges[0]));
+        while let Some(inst) = self.code().previous(check).filter(|&inst| inst != invoke) {
+            for &edge in edges {
+                self.body.insert_first(self.code().target(edge), self[inst].clone());
+            }
+            self.body.remove(inst);
+        }
+    }
+
     /// Removes a block that only jumps. What the source does in it moves to each edge that led there.
     pub fn bypass_block(&mut self, block: Block) {
         assert!(flow::ends_in_jump(self.code(), block) && self.code().insts(block).count() == 1, "a block has code");

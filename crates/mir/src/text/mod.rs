@@ -35,7 +35,7 @@ impl ir::text::Text for RegisterSet {
 
 text_flags!(Traits);
 text_fields!(Extras { traits, clobbers });
-text_fields!(Frame { outgoing, is_dynamic, calls_setjmp, has_frame_pointer, reserved, saved, size } apart addresses homes);
+text_fields!(Frame { outgoing, is_dynamic, calls_setjmp, has_frame_pointer, reserved, saved, size, caught_types } apart addresses homes);
 
 pub fn print(unit: &Unit, functions: &[Function], machine: &Machine) -> String {
     let mut out = Printer::new(unit);

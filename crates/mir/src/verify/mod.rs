@@ -103,6 +103,14 @@ impl Rules<'_> {
                 let has_value = matches!(inst.operands[..], [Operand::Reg(_)] | [Operand::Imm(_), Operand::Imm(_)]);
                 require(has_value && defs == 0 && self.function.slots.is_valid(slot), "it needs a slot and a value")
             }
+            // Selection gives these the registers that they hold.
+            (Op::Generic(ir::Op::CheckUnwind), Some(Detail::Handlers(handlers))) => {
+                let is_listed = |ty| self.function.frame.caught_types.binary_search(&ty).is_ok();
+                require(handlers.types().all(is_listed), "the frame's `caught_types` lack one of its types")?;
+                let has_invoke = crate::exceptions::invoke_in(code, block).is_some();
+                require(has_invoke && outgoing == 2, "it needs an invoke and two edges")
+            }
+            (Op::Generic(op), _) if op.takes_exception() => require(defs == 1, "it needs one result"),
             (Op::Generic(op), detail) => {
                 // A call's first operand may name its callee directly.
                 let mut others = inst.operands.iter().skip(defs + usize::from(op == ir::Op::Call));

@@ -9,6 +9,7 @@ pub fn of_inst(code: &Code, value: Value) -> usize {
         Op::Anchor | Op::Keep(..) | Op::Read(_) | Op::Write(_) => 0,
         Op::Phi | Op::Result(_) | Op::Expect | Op::IsConstant => 0,
         Op::Jump | Op::Return | Op::Unreachable => 0,
+        Op::ExceptionPointer | Op::ExceptionSelector | Op::TypeId(_) | Op::CheckUnwind => 0,
         Op::Convert(Conversion::Truncate | Conversion::ZeroExtend | Conversion::Bitcast) => 0,
         Op::Offset if code.unsigned(inst.args[1]).is_some() => 0,
         Op::Call | Op::MemCopy(_) | Op::MemMove(_) | Op::MemSet(_) | Op::Asm => 2 + inst.args.len(),

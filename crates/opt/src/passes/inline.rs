@@ -184,6 +184,7 @@ fn precedes_call(code: &Code, call: Value) -> bool {
             Op::Call => return true,
             // The anchor at which a statement resumes has the call's position.
             Op::Anchor if code[inst].loc != code[call].loc => {}
+            Op::CheckUnwind => pending.extend(code.successors(code.home(inst)).next().and_then(|it| code.first(it))),
             op if op.is_terminator() => {
                 pending.extend(code.successors(code.home(inst)).filter_map(|it| code.first(it)))
             }

@@ -12,7 +12,9 @@ pub fn library_calls(editor: &mut Editor, context: &Context) {
     if editor.signature().attributes.contains(Attributes::NO_BUILTIN) {
         return;
     }
-    for call in editor.all_insts().filter(|&inst| editor[inst].op == Op::Call).collect::<Vec<_>>() {
+    for call in
+        editor.all_insts().filter(|&inst| editor[inst].op == Op::Call && !editor[inst].is_invoke()).collect::<Vec<_>>()
+    {
         let Some(symbol) = editor.callee(call).filter(|&symbol| !context.program.defines(symbol)) else { continue };
         if !context.program.attributes(editor, call).contains(Attributes::NO_BUILTIN)
             && let Some(result) =

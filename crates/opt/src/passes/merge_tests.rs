@@ -56,7 +56,8 @@ fn test(editor: &Editor, shared: Edge) -> Option<Test> {
     let block = editor.source(shared);
     let (branch, &[taken, other]) = (&editor[editor.terminator(block)], editor.outgoing(block)) else { return None };
     let is_hinted = [taken, other].iter().any(|&edge| editor.likelihood(edge) == Likelihood::Rare);
-    let (value, range) = Range::tested_by(editor, branch.args[0]).filter(|_| branch.op == Op::Branch && !is_hinted)?;
+    let (value, range) =
+        Range::tested_by(editor, *branch.args.first()?).filter(|_| branch.op == Op::Branch && !is_hinted)?;
     let (range, onward) = if shared == taken { (range, other) } else { (range.complement()?, taken) };
     Some(Test { value, range, shared, onward })
 }

@@ -58,7 +58,7 @@ fn doomed_blocks(code: &Code, context: &Context, order: &[Block]) -> EntitySet<B
     for &block in order.iter().rev() {
         let is_ominous = |inst: Value| match code[inst].op {
             Op::Call => context.program.attributes(code, inst).intersects(Attributes::COLD | Attributes::NO_RETURN),
-            op => matches!(op, Op::Unreachable | Op::Trap),
+            op => matches!(op, Op::Unreachable | Op::Trap | Op::Resume),
         };
         let is_dead_end = code.successors(block).len() > 0 && code.successors(block).all(|next| doomed.contains(next));
         if is_dead_end || code.insts(block).any(is_ominous) {

@@ -5,16 +5,16 @@
 use crate::Context;
 use crate::build::Builder;
 use crate::inspect::Inspect;
-use ir::{Block, Condition, Detail, Edge, Editor, Inst, Op, Type};
+use ir::{Attributes, Block, Condition, Detail, Edge, Editor, Inst, Op, Type};
 
 /// Each round takes linear time. Few functions need more than two.
 const ROUNDS: usize = 8;
 
-pub fn simplify_cfg(editor: &mut Editor, _: &Context) {
+pub fn simplify_cfg(editor: &mut Editor, context: &Context) {
     for _ in 0..ROUNDS {
         let mut changed = false;
         for block in editor.blocks().collect::<Vec<_>>() {
-            changed |= simplify_terminator(editor, block).is_some();
+            changed |= simplify_terminator(editor, block).is_some() || simplify_invoke(editor, context, block);
         }
         changed |= editor.remove_unreachable();
         for block in editor.blocks().collect::<Vec<_>>() {
@@ -62,6 +62,26 @@ fn simplify_terminator(editor: &mut Editor, block: Block) -> Option<()> {
         return None;
     }
     Some(())
+}
+
+/// Makes an invoke a plain call if no exception leaves it, or if its landing pad has nothing to do.
+fn simplify_invoke(editor: &mut Editor, context: &Context, block: Block) -> bool {
+    let Some(handlers) = editor[editor.terminator(block)].handlers() else { return false };
+    let may_unwind = |call| !context.program.attributes(editor, call).contains(Attributes::NO_UNWIND);
+    let edge = editor.outgoing(block)[1];
+    let (pad, first) = (editor.target(edge), &editor[editor.first_after_phis(editor.target(edge))]);
+    let is_own_exception = |value| {
+        let value = if editor.is_phi_of(value, pad) { editor.input(value, edge) } else { value };
+        editor[value].op.takes_exception() && editor.block_of(value) == Some(block)
+    };
+    if !ir::invoke_in(editor, block).is_some_and(may_unwind) {
+        editor.remove_unwind_edge(block);
+    } else if first.op == Op::Resume && handlers.clauses.is_empty() && is_own_exception(first.args[0]) {
+        editor.skip_landing_pad(block);
+    } else {
+        return false;
+    }
+    true
 }
 
 /// A switch with one case is a branch.

@@ -76,6 +76,8 @@ impl Program {
                     if let Op::Address(symbol, _) | Op::ThreadLocal(symbol) = code[value].op {
                         pending.push(symbol);
                     }
+                    pending
+                        .extend(code[value].handlers().into_iter().flat_map(|it| it.types().chain([it.personality])));
                 }
             }
         }

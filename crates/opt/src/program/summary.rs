@@ -15,7 +15,7 @@ pub struct Summary {
 
 impl Summary {
     pub fn of(code: &Code, program: &Program) -> Summary {
-        let mut attributes = Attributes::NO_WRITES | Attributes::NO_RETURN;
+        let mut attributes = Attributes::NO_WRITES | Attributes::NO_RETURN | Attributes::NO_UNWIND;
         let mut is_inlinable = code.blocks().all(|block| code.label(block).is_none()) && !code.calls_setjmp();
         for value in code.all_insts() {
             let inst = &code[value];
@@ -31,12 +31,24 @@ impl Summary {
             is_inlinable &= !inst.flags.contains(Flags::MUST_TAIL)
                 && !matches!(inst.op, Op::Alloca(_) | Op::VaStart | Op::IndirectJump)
                 && !matches!(inst.op, Op::FrameAddress(_) | Op::ReturnAddress(_));
+            if lets_exception_out(code, program, value) {
+                attributes -= Attributes::NO_UNWIND;
+            }
             // Assembly may return by itself.
             if inst.op == Op::Asm {
                 attributes -= Attributes::NO_RETURN;
             }
         }
         Summary { attributes, is_inlinable }
+    }
+}
+
+fn lets_exception_out(code: &Code, program: &Program, inst: Value) -> bool {
+    let is_caught = || code[code.terminator(code.home(inst))].handlers().is_some_and(ir::Handlers::catches_all);
+    match code[inst].op {
+        Op::Call if code[inst].is_invoke() && is_caught() => false,
+        Op::Call => !program.attributes(code, inst).contains(Attributes::NO_UNWIND),
+        op => op == Op::Resume,
     }
 }
 

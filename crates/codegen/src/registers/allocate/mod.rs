@@ -58,6 +58,12 @@ pub fn run(function: &mut Editor, setting: Setting) -> Result<(), ir::Error> {
     rewrite::rewrite(function, machine, &intervals, &liveness.numbering, &costs);
     liveness.recycle();
     super::remove_idle_copies(function);
+    for block in function.code().blocks().collect::<Vec<_>>() {
+        if let Some(invoke) = mir::exceptions::invoke_in(function.code(), block) {
+            let edges = function.code().outgoing(block).to_vec();
+            function.sink_past_invoke(invoke, &edges);
+        }
+    }
     Ok(())
 }
 

@@ -74,9 +74,14 @@ impl Occupancy {
                     }
                     live -= units(reg.place);
                 }
+                // What is read after a clobber is the unwinder's doing.
+                (inst.clobbers & live).iter().for_each(|unit| occupy(unit, late(index), needed_until[unit]));
                 (inst.clobbers & all).iter().for_each(|unit| occupy(unit, middle(index), late(index)));
+                live -= inst.clobbers;
+                // The registers of an invoke's outcome are needed beyond its block.
+                let end = if inst.op == mir::Op::Generic(ir::Op::CheckUnwind) { gap(index + 1) } else { middle(index) };
                 for reg in inst.uses() {
-                    (units(reg.place) - live).iter().for_each(|unit| needed_until[unit] = middle(index));
+                    (units(reg.place) - live).iter().for_each(|unit| needed_until[unit] = end);
                     live |= units(reg.place);
                 }
             }

@@ -6,7 +6,7 @@ use ir::{Attributes, CallDiagnostic, Features, Signature, SymbolData};
 use rustc_hash::FxHashMap;
 
 const HARMLESS: &str = "\
-    nounwind uwtable mustprogress nofree nosync nocallback norecurse nocreateundeforpoison speculatable argmemonly \
+    uwtable mustprogress nofree nosync nocallback norecurse nocreateundeforpoison speculatable argmemonly \
     inaccessiblememonly inaccessiblemem_or_argmemonly allockind alloc-family alloc-variant-zeroed builtin hot thunk \
     convergent nodivergencesource noduplicate nomerge nooutline nonlazybind null_pointer_is_valid optdebug \
     optforfuzzing jumptable vscale_range modular-format vector-function-abi-variant llvm.assume memprof \
@@ -170,6 +170,7 @@ fn flags(key: &[u8], value: &[u8]) -> Option<Attributes> {
         b"optsize" | b"minsize" => Attributes::OPTIMISE_SIZE,
         b"cold" => Attributes::COLD,
         b"noreturn" => Attributes::NO_RETURN,
+        b"nounwind" => Attributes::NO_UNWIND,
         b"returns_twice" => Attributes::RETURNS_TWICE,
         b"willreturn" => Attributes::WILL_RETURN,
         b"readnone" => Attributes::NO_READS | Attributes::NO_WRITES,

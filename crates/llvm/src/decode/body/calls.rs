@@ -151,7 +151,8 @@ fn inline_assembly(decoder: &mut Decoder, signature: &mut Signature) -> Result<A
     let is_volatile = decoder.cursor.eat_word("sideeffect");
     decoder.cursor.eat_word("alignstack");
     let is_intel = decoder.cursor.eat_word("inteldialect");
-    decoder.cursor.eat_word("unwind");
+    let may_throw = decoder.cursor.eat_word("unwind") && !decoder.module.options.verify_only;
+    decoder.require(!may_throw, "inline assembly with the clobber `unwind` is not supported")?;
     let template = decoder.cursor.string()?;
     decoder.cursor.expect(b',')?;
     let constraints = decoder.cursor.string()?;

@@ -196,15 +196,16 @@ fn switch<'a>(decoder: &mut Decoder) -> Result<Opcode<'a>> {
 }
 
 fn landing_pad<'a>(decoder: &mut Decoder) -> Result<Opcode<'a>> {
-    let ty = decoder.ty()?;
+    let (ty, mut cleans_up) = (decoder.ty()?, false);
     loop {
         let mut clause = decoder.cursor;
         clause.skip_line_ends();
         let word = clause.word();
         if !matches!(word, b"cleanup" | b"catch" | b"filter") || clause.peek() == b':' {
-            return Ok(Opcode::LandingPad(ty));
+            return Ok(Opcode::LandingPad { ty, cleans_up });
         }
         decoder.cursor = clause;
+        cleans_up |= word == b"cleanup";
         if word != b"cleanup" {
             decoder.typed()?;
         }
