@@ -1,8 +1,14 @@
 //! Computes any operation on any type with legal instructions alone.
 
-use super::{Action, Legaliser, Query};
-use ir::{Args, Binary, Bits, Condition, Conversion, Flags, Op, Type};
-use mir::{Constraint, Inst, InstId, Operand, Value};
+use super::{
+    Action, Query, Rules, atomics, definitions, expand, halves, lanes, library, memory, packed, placeholder, widen,
+};
+use crate::Context;
+use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+use ir::{Args, Binary, Bits, Condition, Conversion, Error, Flags, Op, Type};
+use mir::{Constraint, Editor, Inst, InstId, Loc, Operand, Slot, Value};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// How values of a type are held.
@@ -18,7 +24,75 @@ pub(super) enum Shape {
     Lanes,
 }
 
-impl Legaliser<'_> {
+/// Writes legal instructions, and knows what each value is made of.
+pub(super) struct Builder<'a> {
+    pub function: Editor<'a>,
+    pub context: &'a Context<'a>,
+    pub rules: Rules<'a>,
+    /// New instructions go before this one, with this position.
+    pub cursor: InstId,
+    pub loc: Option<Loc>,
+    /// A placeholder after the entry block's leaves.
+    pub leaves_end: InstId,
+    /// The value that took over from one whose definition was rebuilt.
+    pub replaced: SecondaryMap<Value, PackedOption<Value>>,
+    pub parts: FxHashMap<Value, Args>,
+    pub carriers: packed::Carriers,
+    pub constants: FxHashMap<Value, u128>,
+    pub leaves: FxHashMap<(Op, Type), Value>,
+    /// Each phi of the input, with the phis of its parts if it has any.
+    pub phis: Vec<(InstId, Vec<InstId>)>,
+    /// The instructions that were added, in order.
+    pub added: Vec<InstId>,
+    /// Memory through which bits pass between types that no instruction converts.
+    pub scratch: Option<Slot>,
+    pub lost_edges: bool,
+    pub error: Option<Error>,
+}
+
+impl<'a> Builder<'a> {
+    pub(super) fn new(mut function: Editor<'a>, context: &'a Context<'a>, rules: Rules<'a>) -> Self {
+        let (mut constants, mut leaves, mut last_leaf) = (FxHashMap::default(), FxHashMap::default(), None);
+        let code = function.code();
+        let entry = code.entry();
+        for inst in code.insts(entry) {
+            let (mir::Op::Generic(op), Some(value)) = (code[inst].op, definitions(&code[inst]).next()) else { break };
+            if !op.is_leaf() {
+                break;
+            }
+            let ty = function.values[value].ty;
+            if let Op::Const(bits) = op {
+                constants.insert(value, bits.get());
+            }
+            if rules.has(ty) {
+                leaves.insert((op, ty), value);
+            }
+            last_leaf = Some(inst);
+        }
+        let leaves_end = match last_leaf {
+            Some(leaf) => function.insert_after(leaf, placeholder()),
+            None => function.insert_first(entry, placeholder()),
+        };
+        Builder {
+            function,
+            context,
+            rules,
+            cursor: leaves_end,
+            loc: None,
+            leaves_end,
+            replaced: SecondaryMap::new(),
+            parts: FxHashMap::default(),
+            carriers: packed::Carriers::default(),
+            constants,
+            leaves,
+            phis: Vec::new(),
+            added: Vec::new(),
+            scratch: None,
+            lost_edges: false,
+            error: None,
+        }
+    }
+
     pub(super) fn shape(&self, ty: Type) -> Shape {
         match ty.bits() {
             _ if self.rules.has(ty) => Shape::Register,
@@ -34,34 +108,36 @@ impl Legaliser<'_> {
         }
         match op {
             Op::Const(_) | Op::Undef | Op::Slot(_) => return self.leaf(op, ty),
-            Op::Load(access) => return self.load(ty, args[0], access),
-            Op::Atomic(update, access) => return self.update(update, access, args[0], args[1]),
-            Op::CompareExchange(access) => return self.compare_exchange(access, args[0], args[1], args[2]),
-            Op::Concat => return self.reinterpret(args, ty),
-            Op::Native(native) => return self.native(native, ty, args).unwrap_or_else(|| self.refuse(op, ty)),
+            Op::Load(access) => return memory::load(self, ty, args[0], access),
+            Op::Atomic(update, access) => return atomics::update(self, update, access, args[0], args[1]),
+            Op::CompareExchange(access) => return atomics::compare_exchange(self, access, args[0], args[1], args[2]),
+            Op::Concat => return lanes::reinterpret(self, args, ty),
+            Op::Native(native) => {
+                return packed::native(self, native, ty, args).unwrap_or_else(|| widen::refuse(self, op, ty));
+            }
             Op::Convert(Conversion::Bitcast) if ty.is_vector() || self.ty(args[0]).is_vector() => {
-                return self.reinterpret(args, ty);
+                return lanes::reinterpret(self, args, ty);
             }
             _ => {}
         }
         let argument = args.last().map_or(Type::Void, |&last| self.ty(last));
         if ty.is_vector() || args.iter().any(|&arg| self.ty(arg).is_vector()) {
-            return self.packed(op, ty, args).unwrap_or_else(|| self.by_lanes(op, ty, args));
+            return packed::packed(self, op, ty, args).unwrap_or_else(|| lanes::by_lanes(self, op, ty, args));
         }
         match (op, self.shape(ty), self.shape(argument)) {
             (_, Shape::Register, Shape::Register) => {}
-            (Op::Expect | Op::IsConstant | Op::ObjectSize { .. }, ..) => return self.expand(op, ty, args),
-            (Op::Convert(Conversion::Bitcast), ..) => return self.through_memory(args[0], ty),
-            (_, Shape::Widened(_), _) | (_, _, Shape::Widened(_)) => return self.widen(op, ty, args),
-            _ => return self.by_halves(op, ty, args),
+            (Op::Expect | Op::IsConstant | Op::ObjectSize { .. }, ..) => return expand::expand(self, op, ty, args),
+            (Op::Convert(Conversion::Bitcast), ..) => return memory::through_memory(self, args[0], ty),
+            (_, Shape::Widened(_), _) | (_, _, Shape::Widened(_)) => return widen::widen(self, op, ty, args),
+            _ => return halves::by_halves(self, op, ty, args),
         }
         let is_rotation = args.len() == 3 && args[0] == args[1];
         match self.rules.action(Query { op, ty, argument, is_rotation, features: self.rules.features }) {
             Action::Legal => self.define(op, ty, args),
-            Action::Widen => self.widen(op, ty, args),
-            Action::Promote => self.promote(op, ty, args),
-            Action::Expand => self.expand(op, ty, args),
-            Action::Library => self.library(op, ty, args),
+            Action::Widen => widen::widen(self, op, ty, args),
+            Action::Promote => widen::promote(self, op, ty, args),
+            Action::Expand => expand::expand(self, op, ty, args),
+            Action::Library => library::library(self, op, ty, args),
         }
     }
 
@@ -173,6 +249,11 @@ impl Legaliser<'_> {
     pub(super) fn terminate(&mut self, op: mir::Op, args: &[Value]) {
         let operands = args.iter().copied().map(Operand::using).collect();
         self.function[self.cursor] = Inst { operands, loc: self.loc, ..Inst::new(op, &[]) };
+    }
+
+    pub(super) fn unsupported(&mut self, op: Op, ty: Type) {
+        let name = &self.context.unit.symbols[self.function.symbol].name;
+        self.error.get_or_insert_with(|| Error::new(format!("in `{name}`: this target has no {op:?} on {ty}")));
     }
 
     pub(super) fn fresh(&mut self, ty: Type) -> Value {

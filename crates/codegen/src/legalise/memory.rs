@@ -1,6 +1,6 @@
 //! Cuts accesses into pieces that the target can load and store, and that touch exactly the bytes of the whole.
 
-use super::{Legaliser, Rules};
+use super::{Builder, Rules, atomics, lanes, library};
 use ir::{Access, Args, Attributes, Binary, Bits, Op, Ordering, SlotData, Type};
 use mir::{Slot, Value};
 
@@ -49,129 +49,127 @@ impl Rules<'_> {
     }
 }
 
-impl Legaliser<'_> {
-    pub(super) fn load(&mut self, ty: Type, address: Value, access: Access) -> Value {
-        let pieces = self.rules.pieces(ty, access);
-        if pieces.len() > 1 && access.ordering != Ordering::NotAtomic {
-            return self.atomic_routine("load", ty, access, address, &[]);
-        }
-        let loaded: Args =
-            offsets(&pieces).map(|(offset, piece)| self.load_piece(piece, address, offset, access)).collect();
-        self.reinterpret(&loaded, ty)
+pub(super) fn load(builder: &mut Builder, ty: Type, address: Value, access: Access) -> Value {
+    let pieces = builder.rules.pieces(ty, access);
+    if pieces.len() > 1 && access.ordering != Ordering::NotAtomic {
+        return atomics::atomic_routine(builder, "load", ty, access, address, &[]);
     }
+    let loaded: Args =
+        offsets(&pieces).map(|(offset, piece)| load_piece(builder, piece, address, offset, access)).collect();
+    lanes::reinterpret(builder, &loaded, ty)
+}
 
-    pub(super) fn store(&mut self, address: Value, value: Value, access: Access) {
-        let pieces = self.rules.pieces(self.ty(value), access);
-        if pieces.len() > 1 && access.ordering != Ordering::NotAtomic {
-            self.atomic_routine("exchange", self.ty(value), access, address, &[value]);
-            return;
-        }
-        for ((offset, _), piece) in offsets(&pieces).zip(self.regroup(&[value], &pieces)) {
-            self.store_piece(piece, address, offset, access);
-        }
+pub(super) fn store(builder: &mut Builder, address: Value, value: Value, access: Access) {
+    let pieces = builder.rules.pieces(builder.ty(value), access);
+    if pieces.len() > 1 && access.ordering != Ordering::NotAtomic {
+        atomics::atomic_routine(builder, "exchange", builder.ty(value), access, address, &[value]);
+        return;
     }
-
-    pub(super) fn keep(&mut self, slot: Slot, start: u32, value: Value) {
-        let access = Access::aligned(self.function.slots[slot].align).at_offset(start.into());
-        let pieces = self.rules.pieces(self.ty(value), access);
-        for ((offset, _), piece) in offsets(&pieces).zip(self.regroup(&[value], &pieces)) {
-            self.write(Op::Keep(slot, start + offset), &[], &[piece]);
-        }
+    for ((offset, _), piece) in offsets(&pieces).zip(lanes::regroup(builder, &[value], &pieces)) {
+        store_piece(builder, piece, address, offset, access);
     }
+}
 
-    fn load_piece(&mut self, ty: Type, base: Value, offset: u32, access: Access) -> Value {
-        let address = self.offset(base, offset);
-        self.define(Op::Load(access.at_offset(offset.into())), ty, &[address])
+pub(super) fn keep(builder: &mut Builder, slot: Slot, start: u32, value: Value) {
+    let access = Access::aligned(builder.function.slots[slot].align).at_offset(start.into());
+    let pieces = builder.rules.pieces(builder.ty(value), access);
+    for ((offset, _), piece) in offsets(&pieces).zip(lanes::regroup(builder, &[value], &pieces)) {
+        builder.write(Op::Keep(slot, start + offset), &[], &[piece]);
     }
+}
 
-    fn store_piece(&mut self, value: Value, base: Value, offset: u32, access: Access) {
-        let address = self.offset(base, offset);
-        self.write(Op::Store(access.at_offset(offset.into())), &[], &[address, value]);
-    }
+fn load_piece(builder: &mut Builder, ty: Type, base: Value, offset: u32, access: Access) -> Value {
+    let address = displaced(builder, base, offset);
+    builder.define(Op::Load(access.at_offset(offset.into())), ty, &[address])
+}
 
-    fn offset(&mut self, base: Value, offset: u32) -> Value {
-        let offset = self.constant(self.pointer(), offset.into());
-        self.compute(Op::Offset, self.pointer(), &[base, offset])
-    }
+fn store_piece(builder: &mut Builder, value: Value, base: Value, offset: u32, access: Access) {
+    let address = displaced(builder, base, offset);
+    builder.write(Op::Store(access.at_offset(offset.into())), &[], &[address, value]);
+}
 
-    /// The address of room for any scalar, and how to access it.
-    pub(super) fn scratch(&mut self) -> (Value, Access) {
-        let align = self.rules.target.widest_access().bytes();
-        let slot = *self.scratch.get_or_insert_with(|| self.function.slots.push(SlotData::new(16, align)));
-        (self.compute(Op::Slot(slot), self.pointer(), &[]), Access::aligned(align))
-    }
+fn displaced(builder: &mut Builder, base: Value, offset: u32) -> Value {
+    let offset = builder.constant(builder.pointer(), offset.into());
+    builder.compute(Op::Offset, builder.pointer(), &[base, offset])
+}
 
-    pub(super) fn through_memory(&mut self, value: Value, ty: Type) -> Value {
-        let (address, access) = self.scratch();
-        self.store(address, value, access);
-        self.load(ty, address, access)
-    }
+/// The address of room for any scalar, and how to access it.
+pub(super) fn scratch(builder: &mut Builder) -> (Value, Access) {
+    let align = builder.rules.target.widest_access().bytes();
+    let slot = *builder.scratch.get_or_insert_with(|| builder.function.slots.push(SlotData::new(16, align)));
+    (builder.compute(Op::Slot(slot), builder.pointer(), &[]), Access::aligned(align))
+}
 
-    /// A copy, a move or a fill.
-    pub(super) fn block_operation(&mut self, op: Op, access: Access, args: &[Value]) {
-        let &[destination, source, length] = args else { unreachable!("a block operation has three arguments") };
-        let is_fill = matches!(op, Op::MemSet(_));
-        let keeps_to_words = self.rules.attributes.contains(Attributes::NO_IMPLICIT_FLOAT);
-        let widest = if keeps_to_words || (is_fill && self.known(source).is_none()) {
-            self.rules.word
-        } else {
-            self.rules.target.widest_access()
+pub(super) fn through_memory(builder: &mut Builder, value: Value, ty: Type) -> Value {
+    let (address, access) = scratch(builder);
+    store(builder, address, value, access);
+    load(builder, ty, address, access)
+}
+
+/// A copy, a move or a fill.
+pub(super) fn block_operation(builder: &mut Builder, op: Op, access: Access, args: &[Value]) {
+    let &[destination, source, length] = args else { unreachable!("a block operation has three arguments") };
+    let is_fill = matches!(op, Op::MemSet(_));
+    let keeps_to_words = builder.rules.attributes.contains(Attributes::NO_IMPLICIT_FLOAT);
+    let widest = if keeps_to_words || (is_fill && builder.known(source).is_none()) {
+        builder.rules.word
+    } else {
+        builder.rules.target.widest_access()
+    };
+    let Some(pieces) = builder.known(length).and_then(|length| cover(builder, length, widest, access)) else {
+        let length = builder.resize(length, builder.pointer(), false);
+        let (name, source) = match op {
+            Op::MemSet(_) => ("memset", builder.resize(source, Type::I32, false)),
+            Op::MemMove(_) => ("memmove", source),
+            _ => ("memcpy", source),
         };
-        let Some(pieces) = self.known(length).and_then(|length| self.cover(length, widest, access)) else {
-            let length = self.resize(length, self.pointer(), false);
-            let (name, source) = match op {
-                Op::MemSet(_) => ("memset", self.resize(source, Type::I32, false)),
-                Op::MemMove(_) => ("memmove", source),
-                _ => ("memcpy", source),
-            };
-            self.call_routine(name, None, &[destination, source, length]);
-            return;
-        };
-        let pattern = pieces.first().filter(|_| is_fill).map(|&(_, ty)| self.repeat_byte(source, ty));
-        // A move's two ranges may overlap, so it loads everything before it stores anything.
-        let batch = if matches!(op, Op::MemMove(_)) { pieces.len().max(1) } else { 2 };
-        for batch in pieces.chunks(batch) {
-            let contents = batch.iter().map(|&(offset, ty)| match pattern {
-                Some(pattern) if self.known(pattern).is_none() => self.resize(pattern, ty, false),
-                Some(_) => self.repeat_byte(source, ty),
-                None => self.load_piece(ty, source, offset, access),
-            });
-            for (&(offset, _), piece) in batch.iter().zip(contents.collect::<Args>()) {
-                self.store_piece(piece, destination, offset, access);
-            }
+        library::call_routine(builder, name, None, &[destination, source, length]);
+        return;
+    };
+    let pattern = pieces.first().filter(|_| is_fill).map(|&(_, ty)| repeat_byte(builder, source, ty));
+    // A move's two ranges may overlap, so it loads everything before it stores anything.
+    let batch = if matches!(op, Op::MemMove(_)) { pieces.len().max(1) } else { 2 };
+    for batch in pieces.chunks(batch) {
+        let contents = batch.iter().map(|&(offset, ty)| match pattern {
+            Some(pattern) if builder.known(pattern).is_none() => builder.resize(pattern, ty, false),
+            Some(_) => repeat_byte(builder, source, ty),
+            None => load_piece(builder, ty, source, offset, access),
+        });
+        for (&(offset, _), piece) in batch.iter().zip(contents.collect::<Args>()) {
+            store_piece(builder, piece, destination, offset, access);
         }
     }
+}
 
-    /// Offsets and types that cover a short block. The last may overlap the one before.
-    fn cover(&self, length: u128, widest: Type, access: Access) -> Option<Vec<(u32, Type)>> {
-        let most = match self.context.for_size {
-            _ if access.is_inline => u32::MAX.into(),
-            true => INLINE_ACCESSES_FOR_SIZE,
-            false => INLINE_ACCESSES,
-        };
-        let length = u32::try_from(length).ok().filter(|_| length <= most * u128::from(widest.bytes()))?;
-        let may_overlap = access.is_plain() && !self.rules.needs_alignment();
-        let (mut pieces, mut offset) = (Vec::new(), 0);
-        while offset < length {
-            let whole = (length - offset).next_power_of_two();
-            if may_overlap && whole <= length.min(widest.bytes()) {
-                offset = length - whole;
-            }
-            let piece = self.rules.piece(length - offset, widest, access.at_offset(offset.into()));
-            pieces.push((offset, piece));
-            offset += piece.bytes();
+/// Offsets and types that cover a short block. The last may overlap the one before.
+fn cover(builder: &Builder, length: u128, widest: Type, access: Access) -> Option<Vec<(u32, Type)>> {
+    let most = match builder.context.for_size {
+        _ if access.is_inline => u32::MAX.into(),
+        true => INLINE_ACCESSES_FOR_SIZE,
+        false => INLINE_ACCESSES,
+    };
+    let length = u32::try_from(length).ok().filter(|_| length <= most * u128::from(widest.bytes()))?;
+    let may_overlap = access.is_plain() && !builder.rules.needs_alignment();
+    let (mut pieces, mut offset) = (Vec::new(), 0);
+    while offset < length {
+        let whole = (length - offset).next_power_of_two();
+        if may_overlap && whole <= length.min(widest.bytes()) {
+            offset = length - whole;
         }
-        (pieces.len() as u128 <= most).then_some(pieces)
+        let piece = builder.rules.piece(length - offset, widest, access.at_offset(offset.into()));
+        pieces.push((offset, piece));
+        offset += piece.bytes();
     }
+    (pieces.len() as u128 <= most).then_some(pieces)
+}
 
-    fn repeat_byte(&mut self, byte: Value, ty: Type) -> Value {
-        let ones = u128::MAX / 0xff;
-        if let Some(byte) = self.known(byte) {
-            return self.compute(Op::Const(Bits::new(ty.truncate(byte * ones))), ty, &[]);
-        }
-        let byte = self.resize(byte, ty, false);
-        self.with_constant(Binary::Mul, byte, ones)
+fn repeat_byte(builder: &mut Builder, byte: Value, ty: Type) -> Value {
+    let ones = u128::MAX / 0xff;
+    if let Some(byte) = builder.known(byte) {
+        return builder.compute(Op::Const(Bits::new(ty.truncate(byte * ones))), ty, &[]);
     }
+    let byte = builder.resize(byte, ty, false);
+    builder.with_constant(Binary::Mul, byte, ones)
 }
 
 /// Each piece with its offset in bytes.

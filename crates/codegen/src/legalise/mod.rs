@@ -1,6 +1,6 @@
 //! Rewrites generic machine IR until the target can select every instruction.
 //!
-//! An instruction that the target lacks is rebuilt through [`Legaliser::compute`], which legalises what it is asked
+//! An instruction that the target lacks is rebuilt through [`Builder::compute`], which legalises what it is asked
 //! for before it writes anything. A value of a type that the target lacks is never defined: it stands for its
 //! *parts*, which are one wider integer, two halves, a vector's register or its lanes, and those may have parts in turn.
 
@@ -24,11 +24,11 @@ pub use legality::{Action, Legality, Query};
 pub use vectors::{Packer, Shuffle, Vectors};
 
 use crate::Context;
+use builder::Builder;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use ir::{Args, Error, Features, Op, Type};
-use mir::{Editor, Inst, InstId, Loc, Operand, Slot, Value};
-use rustc_hash::FxHashMap;
+use mir::{Editor, Inst, InstId, Operand, Value};
 
 pub fn legalise(function: &mut Editor, context: &Context) -> Result<(), Error> {
     let rules = Rules {
@@ -44,12 +44,12 @@ pub fn legalise(function: &mut Editor, context: &Context) -> Result<(), Error> {
     }
     // Reverse postorder meets each definition before its uses, but for those in phis.
     let order: Vec<InstId> = code.reverse_postorder().into_iter().flat_map(|block| code.insts(block)).collect();
-    let mut legaliser = Legaliser::new(function.reborrow(), context, rules);
-    legaliser.parameters();
+    let builder = &mut Builder::new(function.reborrow(), context, rules);
+    boundary::parameters(builder);
     for inst in order {
-        legaliser.visit(inst);
+        visit(builder, inst);
     }
-    legaliser.finish()
+    finish(builder)
 }
 
 #[derive(Clone, Copy)]
@@ -122,200 +122,128 @@ impl Rules<'_> {
     }
 }
 
-struct Legaliser<'a> {
-    function: Editor<'a>,
-    context: &'a Context<'a>,
-    rules: Rules<'a>,
-    /// New instructions go before this one, with this position.
-    cursor: InstId,
-    loc: Option<Loc>,
-    /// A placeholder after the entry block's leaves.
-    leaves_end: InstId,
-    /// The value that took over from one whose definition was rebuilt.
-    replaced: SecondaryMap<Value, PackedOption<Value>>,
-    parts: FxHashMap<Value, Args>,
-    carriers: packed::Carriers,
-    constants: FxHashMap<Value, u128>,
-    leaves: FxHashMap<(Op, Type), Value>,
-    /// Each phi of the input, with the phis of its parts if it has any.
-    phis: Vec<(InstId, Vec<InstId>)>,
-    /// The instructions that were added, in order.
-    added: Vec<InstId>,
-    /// Memory through which bits pass between types that no instruction converts.
-    scratch: Option<Slot>,
-    lost_edges: bool,
-    error: Option<Error>,
+fn visit(builder: &mut Builder, id: InstId) {
+    let inst = &mut builder.function[id];
+    match inst.op {
+        mir::Op::Generic(Op::Phi) => return phi(builder, id),
+        mir::Op::Generic(Op::Param(_)) => return,
+        _ => substitute(inst, &builder.replaced),
+    }
+    let inst = &builder.function[id];
+    let (mir::Op::Generic(op), false) = (inst.op, builder.rules.accepts(&builder.function, inst)) else { return };
+    let inst = inst.clone();
+    let (results, args): (Args, Args) = (definitions(&inst).collect(), arguments(&inst).collect());
+    (builder.cursor, builder.loc) = (id, inst.loc);
+    match op {
+        Op::Switch => return switch::switch(builder, &inst, args[0]),
+        Op::Return => return boundary::give_results(builder, &args),
+        Op::Call => boundary::call(builder, &inst, &results, &args),
+        Op::Asm => boundary::asm(builder, &inst, &results, &args),
+        Op::Store(access) => memory::store(builder, args[0], args[1], access),
+        Op::Keep(slot, offset) => memory::keep(builder, slot, offset, args[0]),
+        Op::MemCopy(access) | Op::MemMove(access) | Op::MemSet(access) => {
+            memory::block_operation(builder, op, access, &args)
+        }
+        Op::Native(native) if results.is_empty() => {
+            if packed::native(builder, native, Type::Void, &args).is_none() {
+                return builder.unsupported(op, Type::Void);
+            }
+        }
+        _ if results.is_empty() => return builder.unsupported(op, builder.ty(args[0])),
+        _ => {
+            let value = builder.compute(op, builder.ty(results[0]), &args);
+            replace(builder, results[0], value);
+        }
+    }
+    builder.function.erase_expanded(id);
 }
 
-impl<'a> Legaliser<'a> {
-    fn new(mut function: Editor<'a>, context: &'a Context<'a>, rules: Rules<'a>) -> Self {
-        let (mut constants, mut leaves, mut last_leaf) = (FxHashMap::default(), FxHashMap::default(), None);
-        let code = function.code();
-        let entry = code.entry();
-        for inst in code.insts(entry) {
-            let (mir::Op::Generic(op), Some(value)) = (code[inst].op, definitions(&code[inst]).next()) else { break };
-            if !op.is_leaf() {
-                break;
-            }
-            let ty = function.values[value].ty;
-            if let Op::Const(bits) = op {
-                constants.insert(value, bits.get());
-            }
-            if rules.has(ty) {
-                leaves.insert((op, ty), value);
-            }
-            last_leaf = Some(inst);
-        }
-        let leaves_end = match last_leaf {
-            Some(leaf) => function.insert_after(leaf, placeholder()),
-            None => function.insert_first(entry, placeholder()),
-        };
-        Legaliser {
-            function,
-            context,
-            rules,
-            cursor: leaves_end,
-            loc: None,
-            leaves_end,
-            replaced: SecondaryMap::new(),
-            parts: FxHashMap::default(),
-            carriers: packed::Carriers::default(),
-            constants,
-            leaves,
-            phis: Vec::new(),
-            added: Vec::new(),
-            scratch: None,
-            lost_edges: false,
-            error: None,
-        }
+/// Makes phis for the parts. Their inputs wait until every value is known.
+fn phi(builder: &mut Builder, id: InstId) {
+    let inst = builder.function[id].clone();
+    let old = definitions(&inst).next().expect("a phi defines a value");
+    let mut phis = Vec::new();
+    if !builder.rules.has(builder.ty(old)) {
+        let value = builder.assemble(builder.ty(old), &mut |this, ty| {
+            let part = this.fresh(ty);
+            let mut phi = inst.clone();
+            phi.operands[0] = Operand::def(part);
+            phis.push(this.function.insert_before(id, phi));
+            part
+        });
+        replace(builder, old, value);
     }
+    builder.phis.push((id, phis));
+}
 
-    fn visit(&mut self, id: InstId) {
-        let inst = &mut self.function[id];
-        match inst.op {
-            mir::Op::Generic(Op::Phi) => return self.phi(id),
-            mir::Op::Generic(Op::Param(_)) => return,
-            _ => substitute(inst, &self.replaced),
-        }
-        let inst = &self.function[id];
-        let (mir::Op::Generic(op), false) = (inst.op, self.rules.accepts(&self.function, inst)) else { return };
-        let inst = inst.clone();
-        let (results, args): (Args, Args) = (definitions(&inst).collect(), arguments(&inst).collect());
-        (self.cursor, self.loc) = (id, inst.loc);
-        match op {
-            Op::Switch => return self.switch(&inst, args[0]),
-            Op::Return => return self.give_results(&args),
-            Op::Call => self.call(&inst, &results, &args),
-            Op::Asm => self.asm(&inst, &results, &args),
-            Op::Store(access) => self.store(args[0], args[1], access),
-            Op::Keep(slot, offset) => self.keep(slot, offset, args[0]),
-            Op::MemCopy(access) | Op::MemMove(access) | Op::MemSet(access) => self.block_operation(op, access, &args),
-            Op::Native(native) if results.is_empty() => {
-                if self.native(native, Type::Void, &args).is_none() {
-                    return self.unsupported(op, Type::Void);
+fn finish(builder: &mut Builder) -> Result<(), Error> {
+    for (phi, parts) in std::mem::take(&mut builder.phis) {
+        substitute(&mut builder.function[phi], &builder.replaced);
+        if !parts.is_empty() {
+            let inputs: Vec<Value> = arguments(&builder.function[phi]).collect();
+            for (index, input) in inputs.into_iter().enumerate() {
+                let input = with_parts(builder, input, phi, index);
+                for (&part, (value, _)) in parts.iter().zip(builder.registers(input)) {
+                    builder.function[part].operands[index + 1] = Operand::using(value);
                 }
             }
-            _ if results.is_empty() => return self.unsupported(op, self.ty(args[0])),
-            _ => {
-                let value = self.compute(op, self.ty(results[0]), &args);
-                self.replace(results[0], value);
+            builder.function.erase(phi);
+        }
+    }
+    boundary::finish_signature(builder);
+    builder.function.erase_expanded(builder.leaves_end);
+    if builder.lost_edges {
+        builder.function.remove_unreachable();
+    }
+    remove_unused(builder);
+    builder.error.take().map_or(Ok(()), Err)
+}
+
+/// A mask has no parts until a phi needs them, at the end of the block that it comes from.
+fn with_parts(builder: &mut Builder, input: Value, phi: InstId, index: usize) -> Value {
+    if !builder.carriers.masks.contains_key(&input) {
+        return input;
+    }
+    let code = builder.function.code();
+    let block = code.block_of(phi).expect("the phi is in a block");
+    (builder.cursor, builder.loc) = (code.terminator(code.source(code.incoming(block)[index])), None);
+    let lanes = lanes::lanes(builder, input);
+    builder.made_of(builder.ty(input), &lanes)
+}
+
+/// Expansions compute every part, whether or not it is wanted.
+fn remove_unused(builder: &mut Builder) {
+    let function = &mut builder.function;
+    let mut added = EntitySet::new();
+    added.extend(builder.added.iter().copied());
+    let mut used = EntitySet::with_capacity(function.values.len());
+    for inst in function.code().all_insts().filter(|&inst| !added.contains(inst)) {
+        used.extend(arguments(&function[inst]));
+    }
+    for &id in builder.added.iter().rev() {
+        let inst = &function[id];
+        if inst.has_effect() || definitions(inst).any(|value| used.contains(value)) {
+            used.extend(arguments(inst));
+        } else if function.code().block_of(id).is_some() {
+            function.erase(id);
+        }
+    }
+}
+
+/// From here on, `new` is used for `old`.
+fn replace(builder: &mut Builder, old: Value, new: Value) {
+    builder.replaced[old] = new.into();
+    let registers = builder.registers(new);
+    // Debuggers misread a vector register above its first 128 bits, and know no mask registers.
+    if registers.iter().any(|&(_, ty)| matches!(ty, Type::Packed(129..) | Type::Mask(_))) {
+        builder.function.hide_value(old);
+    } else if registers.iter().all(|&(part, _)| part != old) {
+        for &(part, _) in &registers {
+            if let Some(&bits) = builder.constants.get(&part) {
+                builder.function.equate_with_constant(part, bits);
             }
         }
-        self.function.erase_expanded(id);
-    }
-
-    /// Makes phis for the parts. Their inputs wait until every value is known.
-    fn phi(&mut self, id: InstId) {
-        let inst = self.function[id].clone();
-        let old = definitions(&inst).next().expect("a phi defines a value");
-        let mut phis = Vec::new();
-        if !self.rules.has(self.ty(old)) {
-            let value = self.assemble(self.ty(old), &mut |this, ty| {
-                let part = this.fresh(ty);
-                let mut phi = inst.clone();
-                phi.operands[0] = Operand::def(part);
-                phis.push(this.function.insert_before(id, phi));
-                part
-            });
-            self.replace(old, value);
-        }
-        self.phis.push((id, phis));
-    }
-
-    fn finish(mut self) -> Result<(), Error> {
-        for (phi, parts) in std::mem::take(&mut self.phis) {
-            substitute(&mut self.function[phi], &self.replaced);
-            if !parts.is_empty() {
-                let inputs: Vec<Value> = arguments(&self.function[phi]).collect();
-                for (index, input) in inputs.into_iter().enumerate() {
-                    let input = self.with_parts(input, phi, index);
-                    for (&part, (value, _)) in parts.iter().zip(self.registers(input)) {
-                        self.function[part].operands[index + 1] = Operand::using(value);
-                    }
-                }
-                self.function.erase(phi);
-            }
-        }
-        self.finish_signature();
-        self.function.erase_expanded(self.leaves_end);
-        if self.lost_edges {
-            self.function.remove_unreachable();
-        }
-        self.remove_unused();
-        self.error.map_or(Ok(()), Err)
-    }
-
-    /// A mask has no parts until a phi needs them, at the end of the block that it comes from.
-    fn with_parts(&mut self, input: Value, phi: InstId, index: usize) -> Value {
-        if !self.carriers.masks.contains_key(&input) {
-            return input;
-        }
-        let code = self.function.code();
-        let block = code.block_of(phi).expect("the phi is in a block");
-        (self.cursor, self.loc) = (code.terminator(code.source(code.incoming(block)[index])), None);
-        let lanes = self.lanes(input);
-        self.made_of(self.ty(input), &lanes)
-    }
-
-    /// Expansions compute every part, whether or not it is wanted.
-    fn remove_unused(&mut self) {
-        let function = &mut self.function;
-        let mut added = EntitySet::new();
-        added.extend(self.added.iter().copied());
-        let mut used = EntitySet::with_capacity(function.values.len());
-        for inst in function.code().all_insts().filter(|&inst| !added.contains(inst)) {
-            used.extend(arguments(&function[inst]));
-        }
-        for &id in self.added.iter().rev() {
-            let inst = &function[id];
-            if inst.has_effect() || definitions(inst).any(|value| used.contains(value)) {
-                used.extend(arguments(inst));
-            } else if function.code().block_of(id).is_some() {
-                function.erase(id);
-            }
-        }
-    }
-
-    /// From here on, `new` is used for `old`.
-    fn replace(&mut self, old: Value, new: Value) {
-        self.replaced[old] = new.into();
-        let registers = self.registers(new);
-        // Debuggers misread a vector register above its first 128 bits, and know no mask registers.
-        if registers.iter().any(|&(_, ty)| matches!(ty, Type::Packed(129..) | Type::Mask(_))) {
-            self.function.hide_value(old);
-        } else if registers.iter().all(|&(part, _)| part != old) {
-            for &(part, _) in &registers {
-                if let Some(&bits) = self.constants.get(&part) {
-                    self.function.equate_with_constant(part, bits);
-                }
-            }
-            self.function.split_value(old, &registers);
-        }
-    }
-
-    fn unsupported(&mut self, op: Op, ty: Type) {
-        let name = &self.context.unit.symbols[self.function.symbol].name;
-        self.error.get_or_insert_with(|| Error::new(format!("in `{name}`: this target has no {op:?} on {ty}")));
+        builder.function.split_value(old, &registers);
     }
 }
 

@@ -1,7 +1,7 @@
 //! What a target with vector registers provides, and what it builds that with.
 
-use super::Legaliser;
 use super::packed::BLOCK;
+use super::{Builder, packed};
 use ir::{Args, Binary, Features, Instruction, Native, Op, Type};
 use mir::Value;
 
@@ -42,7 +42,7 @@ pub trait Vectors {
     fn build(&self, packer: &mut Packer, ty: Type, lanes: &[Option<Value>]) -> Value;
 }
 
-pub struct Packer<'l, 'a>(pub(super) &'l mut Legaliser<'a>);
+pub struct Packer<'l, 'a>(pub(super) &'l mut Builder<'a>);
 
 impl Packer<'_, '_> {
     /// `result` is a scalar, or a vector whose carrier is wanted.
@@ -105,7 +105,9 @@ impl Packer<'_, '_> {
         if let Some(bits) = self.known(vector) {
             return (self.splat_constant(ty, bits) == vector).then(|| self.constant(ty.lane(), bits));
         }
-        self.0.built_from(ty, vector).filter(|lanes| lanes.iter().all(|&lane| lane == lanes[0])).map(|lanes| lanes[0])
+        packed::built_from(self.0, ty, vector)
+            .filter(|lanes| lanes.iter().all(|&lane| lane == lanes[0]))
+            .map(|lanes| lanes[0])
     }
 
     /// Truncates an integer, or extends it with zeros.
