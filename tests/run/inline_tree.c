@@ -1,4 +1,5 @@
 // levels: O2
+// without clang: its unoptimised build would make 2^48 calls
 // Each level has twice the calls of the one below. They inline to nothing, and must leave nothing that doubles.
 #define LEVEL(outer, inner) static inline int outer(int value) { return inner(inner(value)); }
 #define FOUR(name, inner) LEVEL(name##1, inner) LEVEL(name##2, name##1) LEVEL(name##3, name##2) LEVEL(name, name##3)
