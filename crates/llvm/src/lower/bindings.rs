@@ -8,11 +8,13 @@ use super::expression::{self, Outcome};
 use super::operands::value;
 use super::positions::Positions;
 use super::slot_uses::{SlotUses, slot_at};
+use crate::decode::cursor::decimal;
 use crate::decode::metadata::Kind;
 use crate::syntax::{self, Binding, BindingKind};
 use body::{Dominators, Home, Piece, PieceData, Record, Site};
+use ir::source::dwarf::DW_LANG_Rust;
 use ir::source::{Source, Variable};
-use ir::{Binary, Build, Conversion, Loc, Op, Type, Value};
+use ir::{Access, Binary, Build, Conversion, Inst, Loc, Op, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -74,6 +76,9 @@ pub fn lower(build: &mut Builder, positions: &mut Positions, dominators: &Domina
                     let mut operands = ghost_operands(build, &binding, gap, dominators);
                     if let Some([address]) = operands.as_deref_mut() {
                         follow_reference(build, &uses, dominators, &mut binding, address, &mut gap);
+                        if description.source.unit.as_ref().is_some_and(|unit| unit.language == DW_LANG_Rust.0) {
+                            follow_capture(build, dominators, &mut binding, address, &mut gap);
+                        }
                     }
                     let claim =
                         operands.and_then(|it| claim(build, &uses, &binding, &it)).unwrap_or(Claim::Unavailable);
@@ -157,6 +162,37 @@ fn follow_reference(
             *gap = Gap { block, after: Some(store) };
         }
     }
+}
+
+/// A closure that captures a variable by reference has its address in a field, which never changes. This loads that
+/// field at the declaration, for `-Og` to keep. At other levels the load goes, unless the code has it too.
+fn follow_capture(
+    build: &mut Builder,
+    dominators: &Dominators,
+    binding: &mut Binding,
+    address: &mut Value,
+    gap: &mut Gap,
+) {
+    let (BindingKind::Declare, Some(expression)) = (&binding.kind, &mut binding.expression) else { return };
+    let (offset, length) = match expression.words[..] {
+        [b"DW_OP_deref", ..] => (Some(0), 1),
+        [b"DW_OP_plus_uconst", offset, b"DW_OP_deref", ..] => (decimal(offset), 3),
+        _ => return,
+    };
+    // A slot may be written later, and so may not be read yet.
+    let is_ready = match build.inst(*address).op {
+        Op::Param(_) => true,
+        op => !op.is_leaf() && !build.function.is_ghost(*address) && !is_yet_to_run(build, *address, *gap, dominators),
+    };
+    let (pointer, next) = (build.pointer(), gap.next(&build.function.body.code));
+    let is_pointer = build.ty(*address) == pointer && !matches!(build.inst(next).op, Op::Result(_));
+    let Some(offset) = offset.filter(|_| is_ready && is_pointer) else { return };
+    let offset = build.function.constant(pointer, offset.into());
+    let body = &mut build.function.body;
+    let field = body.insert_before(next, Inst::new(Op::Offset, pointer, &[*address, offset]));
+    *address = body.insert_before(next, Inst::new(Op::Load(Access::aligned(1)), pointer, &[field]));
+    gap.after = Some(*address);
+    expression.words.drain(..length);
 }
 
 fn claim(build: &mut Builder, uses: &SlotUses, binding: &Binding, operands: &[Value]) -> Option<Claim> {
