@@ -21,6 +21,8 @@ pub struct Args {
 enum Origin {
     /// A crate's name and version, and the folder or the archive in it.
     Crate(&'static str, &'static str, &'static str),
+    /// A crate's name and version, when it is a program, which nothing can depend on.
+    Program(&'static str, &'static str),
     /// The folder that holds an archive.
     Archive(&'static str),
     /// A source package of Debian's.
@@ -38,6 +40,9 @@ struct Project {
     /// Shell commands to run in a copy of its source.
     steps: &'static [&'static str],
 }
+
+/// The copy of a crate lies inside Candor's workspace, and must not be taken for a member.
+const OWN_WORKSPACE: &str = "grep -qx '.workspace.' Cargo.toml || echo '[workspace]' >> Cargo.toml";
 
 const PROJECTS: &[Project] = &[
     Project {
@@ -154,6 +159,45 @@ const PROJECTS: &[Project] = &[
             "make check",
         ],
     },
+    Project {
+        name: "ripgrep",
+        origin: Origin::Program("ripgrep", "15.2.0"),
+        packages: &[],
+        is_hardened: false,
+        steps: &[OWN_WORKSPACE, "cargo candor test"],
+    },
+    Project {
+        name: "regex",
+        origin: Origin::Crate("regex", "1.13.2", "."),
+        packages: &[],
+        is_hardened: false,
+        steps: &[OWN_WORKSPACE, "cargo candor test --lib --test integration"],
+    },
+    Project {
+        name: "serde_json",
+        origin: Origin::Crate("serde_json", "1.0.157", "."),
+        packages: &[],
+        is_hardened: false,
+        steps: &[OWN_WORKSPACE, "cargo candor test --test test --test map --test stream --test lexical"],
+    },
+    Project {
+        name: "hashbrown",
+        origin: Origin::Crate("hashbrown", "0.17.2", "."),
+        packages: &[],
+        is_hardened: false,
+        steps: &[OWN_WORKSPACE, "cargo candor test --lib --tests"],
+    },
+    Project {
+        name: "tokio",
+        origin: Origin::Crate("tokio", "1.55.1", "."),
+        packages: &[],
+        is_hardened: false,
+        steps: &[
+            OWN_WORKSPACE,
+            "cargo candor test --features full,test-util --test rt_basic --test rt_threaded --test sync_mpsc \
+             --test task_panic --test time_sleep",
+        ],
+    },
 ];
 
 pub fn run(args: &Args, binaries: &Binaries) -> Result<()> {
@@ -185,7 +229,10 @@ impl Project {
             true => output(Command::new("dpkg-buildflags").args(["--get", name]).current_dir(&folder)),
             false => Ok(String::new()),
         };
+        let installed = binaries.candor.parent().context("the command is in a folder")?;
         let environment = [
+            ("PATH", format!("{}:{}", installed.display(), std::env::var("PATH")?)),
+            ("CARGO_PROFILE_DEV_OPT_LEVEL", level.replace('g', "0")),
             // CMake does not read CPPFLAGS.
             ("CFLAGS", format!("{} {} -O{level} -g", flags("CPPFLAGS")?.trim(), flags("CFLAGS")?.trim())),
             ("CXXFLAGS", format!("{} {} -O{level} -g", flags("CPPFLAGS")?.trim(), flags("CXXFLAGS")?.trim())),
@@ -217,6 +264,7 @@ impl Origin {
                 source if source.is_dir() => copy(&source)?,
                 archive => extract(archive)?,
             },
+            Origin::Program(name, version) => copy(&crates::fetch_program(name, version)?)?,
             Origin::Folder(place) => copy(Path::new(place))?,
             Origin::Debian(package) => extract(debian::upstream_archive(package)?)?,
             Origin::Archive(place) => {
