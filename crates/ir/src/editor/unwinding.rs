@@ -1,7 +1,7 @@
 //! Edits of invokes and their unwind edges, which [`crate::exceptions`] describes.
 
 use super::Editor;
-use crate::{Block, Detail, Edge, Flags, Handlers, Inst, Op, Type, Value, invoke_in};
+use crate::{Binary, Block, Clause, Condition, Detail, Edge, Flags, Handlers, Inst, Op, Type, Value, invoke_in};
 use body::{Instruction, Likelihood, Site};
 use std::sync::Arc;
 
@@ -95,8 +95,11 @@ impl Editor<'_> {
         let mut arrivals = Vec::new();
         for &block in &blocks {
             let last = self.terminator(block);
-            if let Some(inner) = self[last].handlers() {
-                self.function.body.code[last].detail = Some(Arc::new(Detail::Handlers(Handlers::within(inner, outer))));
+            if let Some(inner) = self[last].handlers().cloned() {
+                if !inner.cleans_up && !inner.catches_all() {
+                    arrivals.push(self.pass_others_on(block, &inner, landing.block, types));
+                }
+                self.function.body.code[last].detail = Some(Arc::new(Detail::Handlers(inner.within(outer))));
             } else if self[last].op == Op::Resume {
                 arrivals.push([0, 1].map(|part| self[last].args[part]));
                 self.rewrite(last, Inst::jump());
@@ -120,6 +123,37 @@ impl Editor<'_> {
         all.take_while(|&block| block != rest).collect()
     }
 
+    /// The unwinder will now stop at this invoke for the caller's sake too. Those exceptions go straight to `outer`,
+    /// since the source never passes the stops of the invoke's own landing pad with them. Gives the exception.
+    fn pass_others_on(&mut self, block: Block, own: &Handlers, outer: Block, types: [Type; 2]) -> [Value; 2] {
+        let (check, edge) = (self.terminator(block), self.outgoing(block)[1]);
+        let exception = self.take_exception(check, types);
+        let records = self.function.body.records.take(Site::On(edge));
+        let test = self.split_edge(edge);
+        let (branch, onward) = (self.terminator(test), self.outgoing(test)[0]);
+        self.function.body.records.append(Site::On(onward), records);
+        let (zero, mut is_own) = (self.constant(Type::I32, 0), self.constant(Type::I1, 0));
+        for clause in &own.clauses {
+            let (condition, other) = match *clause {
+                Clause::Catch(ty) => {
+                    (Condition::Eq, self.insert_before(branch, Inst::new(Op::TypeId(ty), Type::I32, &[])))
+                }
+                _ => (Condition::SLt, zero),
+            };
+            let matches =
+                self.insert_before(branch, Inst::new(Op::Compare(condition), Type::I1, &[exception[1], other]));
+            is_own = self.insert_before(branch, Inst::new(Op::Binary(Binary::Or), Type::I1, &[is_own, matches]));
+        }
+        self.rewrite(branch, Inst::new(Op::Branch, Type::Void, &[is_own]));
+        self.function.body.code.add_edge(test, outer);
+        exception
+    }
+
+    fn take_exception(&mut self, check: Value, [pointer, selector]: [Type; 2]) -> [Value; 2] {
+        [(Op::ExceptionPointer, pointer), (Op::ExceptionSelector, selector)]
+            .map(|(op, ty)| self.function.body.insert_before(check, Inst::new(op, ty, &[])))
+    }
+
     /// Ends a call's block with it, and gives the exception. What the source does next, it does only after a return.
     fn make_invoke(&mut self, call: Value, handlers: &Arc<Detail>, pad: Block, types: [Type; 2]) -> [Value; 2] {
         let (block, next, loc) = (self.block(call), self.following(call), self[call].loc);
@@ -131,7 +165,6 @@ impl Editor<'_> {
         body.code[check] = Inst { detail: Some(handlers.clone()), loc, ..Inst::new(Op::CheckUnwind, Type::Void, &[]) };
         let edge = body.code.add_edge(block, pad);
         body.code.set_likelihood(edge, Likelihood::Rare);
-        [(Op::ExceptionPointer, types[0]), (Op::ExceptionSelector, types[1])]
-            .map(|(op, ty)| body.insert_before(check, Inst::new(op, ty, &[])))
+        self.take_exception(check, types)
     }
 }
