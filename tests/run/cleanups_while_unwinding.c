@@ -1,6 +1,6 @@
 // With `-fexceptions`, a thread's exit runs the clean-ups of C.
 // flags: -fexceptions -pthread
-// targets: x64 aarch64
+// targets: x86_64 aarch64
 #include <pthread.h>
 #include <stdio.h>
 
