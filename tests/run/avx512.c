@@ -30,6 +30,9 @@ AVX512 static void reals(__m512 a, __m512d b, __mmask8 some) {
     NOTE(_mm512_div_round_ps(a, a + 3, UP)) NOTE(_mm512_mask_getmant_pd(b, some, b, 0, 0)) NOTE(_mm512_fmadd_round_pd(b, b, b, UP))
     NOTE(_mm512_cmp_ps_mask(a, a * a, _CMP_LT_OQ)) NOTE(_mm512_fpclass_pd_mask(b, 0x40)) NOTE(_mm512_cvt_roundpd_epi64(b, UP))
     NOTE(_mm_maskz_scalef_sd(some, low, (__m128d){2})) NOTE(_mm_cvt_roundsd_i32(low, UP)) NOTE(_mm512_cvtepu32_ps((__m512i)a))
+    _mm512_stream_ps(&a, a / 7);
+    _mm_stream_si32((int *)&b, some);
+    NOTE(_mm512_reduce_add_ps(a)) NOTE(_mm512_mask_reduce_mul_pd(some, b))
 }
 
 // More vectors are live at once than there are registers.

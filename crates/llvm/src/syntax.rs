@@ -63,6 +63,8 @@ pub enum Opcode<'a> {
     Alloca(Ty, u32),
     Load(Ty, Access),
     Store(Access),
+    /// A store that had better pass the caches by.
+    NontemporalStore(Access),
     Fence(Ordering),
     CompareExchange(Access),
     Atomic(Update, Access),
@@ -154,6 +156,8 @@ pub struct Intrinsic<'a> {
     pub notes: Vec<&'a [u8]>,
     /// What a trap calls in place of its instruction.
     pub trap_function: Option<Symbol>,
+    /// Floating-point operations may be done in any order.
+    pub reassociates: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -301,12 +301,13 @@ impl Lowering<'_> {
                 let is_whole = !ty.is_vector() || ty.bits() >= 128;
                 is_whole.then(|| self.emit(native, &[ty], &[value; 2][usize::from(ty.is_vector())..]))?
             }
-            ("store.nontemporal", &[address, value]) if self.build.ty(value).bits() >= 128 => {
-                self.emit(Movntdq.plain(), &[], &[address, value])
-            }
-            ("store.nontemporal", &[_, value]) if matches!(self.build.ty(value), Type::I32 | Type::I64) => {
-                self.emit(Movnti.plain(), &[], args)
-            }
+            ("store.nontemporal", &[_, value]) => match self.build.ty(value) {
+                Type::I32 | Type::I64 => self.emit(Movnti.plain(), &[], args),
+                ty if ty.is_vector() && ty.bits() >= 128 && matches!(ty.lane().bits(), 8 | 16 | 32 | 64) => {
+                    self.emit(Movntdq.plain(), &[], args)
+                }
+                _ => None,
+            },
             ("masked.load", &[address, .., mask, kept]) => self.masked_access(LOADS, address, kept, mask),
             ("masked.store", &[value, address, .., mask]) => self.masked_access(STORES, address, value, mask),
             ("masked.expandload", &[address, mask, kept]) => self.masked_access(EXPANDING_LOADS, address, kept, mask),

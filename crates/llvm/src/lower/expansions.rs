@@ -149,8 +149,8 @@ fn as_x87_reads(build: &mut Builder, bits: Value, signalling_nan: u128) -> Value
     build.select(has_exponent, large, small)
 }
 
-/// Sums and products of floating-point numbers go lane by lane.
-pub fn reduction(build: &mut Builder, stem: &str, args: &[Value]) -> Option<Value> {
+/// Sums and products of floating-point numbers go lane by lane, unless the call `reassociates`.
+pub fn reduction(build: &mut Builder, stem: &str, args: &[Value], reassociates: bool) -> Option<Value> {
     let (name, (&whole, start)) = (stem.strip_prefix("vector.reduce.")?, args.split_last()?);
     let ty = build.ty(whole);
     if ty.lane().is_float() != name.starts_with('f') || !build.all_are(start, ty.lane()) {
@@ -171,7 +171,7 @@ pub fn reduction(build: &mut Builder, stem: &str, args: &[Value]) -> Option<Valu
         Some(build.binary(op, left, right))
     };
     let (mut vector, mut count) = (whole, ty.lanes());
-    while start.is_empty() && ty.lane() != Type::I1 && count > 2 && count.is_power_of_two() {
+    while (reassociates || start.is_empty()) && ty.lane() != Type::I1 && count > 2 && count.is_power_of_two() {
         count /= 2;
         // A vector that is too short for a register repeats its lanes.
         let length = count.max(64 / ty.lane().bits());

@@ -2,11 +2,11 @@
 
 use super::builder::{Builder, Mode, Parts, one};
 use super::lifetimes::Marker;
-use super::{expansions, library, strict, wide};
+use super::{expansions, library, memory, operands, strict, wide};
 use crate::decode::cursor::{Result, show};
 use crate::decode::intrinsics::{CONSTRAINED, stem, wide_integers};
 use crate::limits;
-use crate::syntax::{self, shaped};
+use crate::syntax::{self, Operand, shaped};
 use ir::{
     Access, Attributes, Binary, Build, Condition, Conversion, Flags, Inst, Intrinsic, Op, Overflow, Signature, Type,
     Unary, Value,
@@ -46,7 +46,8 @@ pub fn lower(
             .or_else(|| machine_intrinsic(build, stem, args))
             .or_else(|| hint(build, stem, args, ty))
             .or_else(|| named_register(build, stem, intrinsic.notes.first()?, args, &signature))
-            .or_else(|| arithmetic_intrinsic(build, name, stem, args, &signature)),
+            .or_else(|| arithmetic_intrinsic(build, name, stem, args, &signature))
+            .or_else(|| expansions::reduction(build, stem, args, intrinsic.reassociates).map(one)),
     };
     let expected = signature.results.iter().map(|result| result.ty);
     match parts {
@@ -72,7 +73,6 @@ fn arithmetic_intrinsic(
         .or_else(|| with_overflow(build, stem, args))
         .or_else(|| integer_intrinsic(build, stem, args, ty).map(one))
         .or_else(|| float_intrinsic(build, stem, args, ty).map(one))
-        .or_else(|| expansions::reduction(build, stem, args).map(one))
         .or_else(|| library::library_call(build, name, args, ty))
 }
 
@@ -105,6 +105,20 @@ pub fn space_base(build: &mut Builder, space: u32) -> Result<Value> {
         None if build.module.options.verify_only => Ok(build.undefined(build.pointer())),
         None => build.at.fail(format!("the address space {space} is not supported")),
     }
+}
+
+/// An ordinary store will do where the target has no instruction for it.
+pub fn nontemporal_store(build: &mut Builder, stored: &Operand, address: &Operand, access: Access) -> Result<()> {
+    if let [value] = operands::parts(build, stored)?[..]
+        && access.is_plain()
+        && 1 << access.align_log2 >= build.ty(value).bytes()
+    {
+        let args = [operands::value(build, address)?, value];
+        if target_intrinsic(build, "store.nontemporal", &args, &Signature::default()).is_some() {
+            return Ok(());
+        }
+    }
+    memory::store(build, stored, address, access)
 }
 
 fn target_intrinsic(build: &mut Builder, name: &str, args: &[Value], signature: &Signature) -> Option<Parts> {

@@ -116,6 +116,9 @@ fn instruction<'o>(
         Opcode::Alloca(ty, align) => memory::alloca(build, &ty, operands.first(), align).map(one),
         Opcode::Load(ty, access) => memory::load(build, &ty, &operands[0], access),
         Opcode::Store(access) => memory::store(build, &operands[0], &operands[1], access).map(nothing),
+        Opcode::NontemporalStore(access) => {
+            intrinsics::nontemporal_store(build, &operands[0], &operands[1], access).map(nothing)
+        }
         Opcode::Fence(ordering) => Ok(build.effect(Op::Fence(ordering), &[])),
         Opcode::CompareExchange(access) => memory::compare_exchange(build, operands, access),
         Opcode::Atomic(update, access) => memory::atomic_update(build, update, operands, access).map(one),

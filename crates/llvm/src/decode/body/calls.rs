@@ -31,7 +31,9 @@ pub fn decode<'a>(decoder: &mut Decoder<'a>, word: &[u8]) -> Result<Option<Box<C
     if word.ends_with(b"tail") {
         decoder.cursor.expect_word("call")?;
     }
+    let start = decoder.cursor.rest();
     flags(&mut decoder.cursor)?;
+    let mut flag_words = start[..start.len() - decoder.cursor.rest().len()].split(u8::is_ascii_whitespace);
     attributes |= calling_convention(&mut decoder.cursor, types.arch)?;
     let result_attributes = ParamAttributes::parse(&mut decoder.cursor, types)?;
     let (result, fixed) = match decoder.ty()? {
@@ -44,7 +46,8 @@ pub fn decode<'a>(decoder: &mut Decoder<'a>, word: &[u8]) -> Result<Option<Box<C
     let results = result_attributes.results(&result, types, &decoder.cursor)?;
     let mut signature = Signature { results, ..Signature::default() };
     let callee = if decoder.cursor.rest().starts_with(b"@llvm.") {
-        Callee::Intrinsic(intrinsic(decoder, fixed, &mut signature)?)
+        let reassociates = flag_words.any(|word| word == b"reassoc" || word == b"fast");
+        Callee::Intrinsic(Intrinsic { reassociates, ..intrinsic(decoder, fixed, &mut signature)? })
     } else if decoder.cursor.eat_word("asm") {
         Callee::Asm(inline_assembly(decoder, &mut signature)?)
     } else {
@@ -142,7 +145,7 @@ fn intrinsic<'a>(decoder: &mut Decoder<'a>, fixed: Option<u32>, signature: &mut 
     bundles(decoder, name == b"llvm.assume")?;
     let trap_function =
         attributes.setting("trap-func-name").and_then(|it| decoder.module.symbols.library(&cursor::decode(it)));
-    Ok(Intrinsic { name, alignments, notes, trap_function })
+    Ok(Intrinsic { name, alignments, notes, trap_function, reassociates: false })
 }
 
 /// Reads what follows `asm`. The constraints say which arguments and results its operands are.

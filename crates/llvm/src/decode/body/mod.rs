@@ -92,6 +92,9 @@ fn attach<'a>(
             }
             (b"dbg", _) => {}
             (b"tbaa", node) => statement.tag = reference(node).and_then(|node| module.tags.get(&node).copied()),
+            (b"nontemporal", _) if let Opcode::Store(access) = statement.opcode => {
+                statement.opcode = Opcode::NontemporalStore(access)
+            }
             (b"prof", node) => {
                 statement.weights = module.metadata.list(Some(node)).filter_map(integer).map(|it| it as u32).collect()
             }
