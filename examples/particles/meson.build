@@ -1,0 +1,3 @@
+project('particles', 'cpp')
+
+executable('particles', 'particles.cpp')
