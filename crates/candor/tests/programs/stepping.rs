@@ -17,7 +17,9 @@ pub fn trials() -> Vec<Trial> {
     let cases = || Case::all("step", Target::X64, Level::Og);
     let has_script = |case: &Case| case.directives("gdb").next().is_some();
     let mut trials: Vec<Trial> =
-        cases().filter(has_script).map(|case| trial(case.name(), move || script(&case))).collect();
+        cases().filter(has_script).map(|case| trial(case.name(), move || script(&case, Debugger::Gdb))).collect();
+    let for_lldb = cases().filter(|case| case.directives("lldb").next().is_some());
+    trials.extend(for_lldb.map(|case| trial(format!("{}::lldb", case.name()), move || script(&case, Debugger::Lldb))));
     for (debugger, command) in
         [Debugger::Gdb, Debugger::Lldb].into_iter().flat_map(|each| [(each, "step"), (each, "next")])
     {
@@ -68,13 +70,15 @@ fn frame(text: &str, file: &str) -> Option<String> {
 }
 
 /// Runs the `// gdb:` commands, in which `FOLDER` is a temporary folder. Every `// shows:` text must appear, in order,
-/// with both builds.
-fn script(case: &Case) -> Result<()> {
-    ensure!(case.directives("shows").next().is_some(), "the test has no `// shows:` line");
-    let commands = |folder: &str| case.directives("gdb").map(|command| command.replace("FOLDER", folder)).collect();
-    for transcript in sessions(case, Debugger::Gdb, commands)? {
+/// with both builds. For lldb the lines are `// lldb:` and `// lldb shows:`.
+fn script(case: &Case, debugger: Debugger) -> Result<()> {
+    let shows = debugger.either("shows", "lldb shows");
+    ensure!(case.directives(shows).next().is_some(), "the test has no `// {shows}:` line");
+    let commands =
+        |folder: &str| case.directives(debugger.name()).map(|command| command.replace("FOLDER", folder)).collect();
+    for transcript in sessions(case, debugger, commands)? {
         let missing = case
-            .directives("shows")
+            .directives(shows)
             .try_fold(transcript.as_str(), |rest, text| rest.split_once(text).map(|(_, rest)| rest).ok_or(text));
         ensure!(missing.is_ok(), "`{}` is missing from\n{transcript}", missing.unwrap_err());
     }
