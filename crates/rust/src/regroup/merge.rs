@@ -156,7 +156,8 @@ impl<'a> Merger<'a, '_> {
             _ if item.is_function => &item.prefix["define ".len()..],
             _ => &item.prefix["@ = ".len() + item.name.len()..],
         };
-        self.start(id, item, "define", linkage, out);
+        // Other parts rely on this one to emit it, whether or not it uses it.
+        self.start(id, item, "define", &linkage.replace("linkonce", "weak"), out);
 
         // Inlined library code takes the line of its call, so a copy of it needs no description.
         let is_library = item.is_function && program.is_library(id);
