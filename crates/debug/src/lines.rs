@@ -18,7 +18,7 @@ pub struct Lines {
     pub body: Range<u32>,
     /// Where the line depends on the path that was taken. gdb shows that of the row before.
     pub unknown: Vec<Range<u32>>,
-    /// The file and line of the last row, and whether it is veiled.
+    /// The file and line of the last row, and whether it is veiled. `None` where a new row must start.
     last_said: Option<(File, u32, bool)>,
     /// Each offset at which the innermost scope changes.
     nodes: Vec<(u32, Node)>,
@@ -88,6 +88,8 @@ impl Lines {
                 let falls_in = code.predecessors(block).any(|from| Some(from) == code.previous_block(block));
                 let node = timeline.opening_scope(function, block).or(node.filter(|_| !falls_in));
                 cursor = Cursor { node: node.unwrap_or(cursor.node), line: 0, column: 0, ..cursor };
+                // gdb takes a jump into the middle of a row for an arrival at its line, and then passes that line's stop.
+                this.last_said = None;
             }
             let mut claimed = None;
             statements.of_steps(block, &mut of_steps);
@@ -128,6 +130,10 @@ impl Lines {
             // A breakpoint on the function's opening line moves on to the end of the prologue.
             row.is_stop |= row.offset == 0 && row.line == line && !starts_veiled;
         }
+        // gdb's `step` goes on to a function's second row, so an empty prologue needs a row too.
+        if let Some(&first) = this.rows.first().filter(|first| first.ends_prologue) {
+            this.rows.insert(0, Row { is_stop: false, ends_prologue: false, ..first });
+        }
         this
     }
 
@@ -161,7 +167,13 @@ impl Lines {
     fn mark(&mut self, offset: u32, Cursor { node, file, line, column, is_veiled }: Cursor, is_stop: bool) {
         let row = Row { offset, file, line, column, is_stop, ends_prologue: false };
         let said = Some((file, line, is_veiled));
-        if std::mem::replace(&mut self.last_said, said) != said || is_stop {
+        let before = std::mem::replace(&mut self.last_said, said);
+        if before.is_none() && line == 0 {
+            // gdb ignores line 0, so the row that it goes on with has to start again.
+            let shown = self.rows.iter().rfind(|row| row.line != 0);
+            self.rows.extend(shown.map(|&shown| Row { offset, is_stop: false, ..shown }));
+        }
+        if before != said || is_stop {
             self.rows.push(row);
             self.rows.extend((is_veiled && line != 0).then_some(Row { line: 0, column: 0, ..row }));
         }

@@ -69,7 +69,7 @@ impl<'a> Statements<'a> {
             if !may_be_over || *statement == Statement::Unknown {
                 *statement = current;
             }
-            may_be_over |= self.changes_source(step) && current != Statement::Opening;
+            may_be_over |= self.changes_source(step) && current != Statement::Opening && !self.resumes_line(step);
         }
     }
 
@@ -96,6 +96,13 @@ impl<'a> Statements<'a> {
     fn writes_variable(&self, id: InstId) -> bool {
         let is_home = |reg: Reg| matches!(reg.place, Place::Stack(slot) if self.function.slots[slot].editable == Editable::InMemory);
         self.function.body.code[id].defs().any(is_home)
+    }
+
+    /// At `-Og` a call returns into its own line. gdb would otherwise go on taking the callee's last line for the
+    /// current one, and after a recursive call pass the caller's stop on that line.
+    fn resumes_line(&self, step: Step) -> bool {
+        let is_call = |id: InstId| self.function.body.code[id].traits.contains(Traits::CALL);
+        self.function.is_anchored && matches!(step, Step::Inst(id) if is_call(id))
     }
 
     fn changes_source(&self, step: Step) -> bool {

@@ -75,6 +75,10 @@ impl Gdb {
         Ok(reply)
     }
 
+    pub fn has_code(&mut self, place: &str) -> Result<bool> {
+        Ok(!self.ask(&format!("info line {place}"))?.contains("contains no code"))
+    }
+
     /// Ends the program and removes the breakpoints.
     pub fn reset(&mut self) -> Result<()> {
         (self.history, self.ending) = (Vec::new(), None);

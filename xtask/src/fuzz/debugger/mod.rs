@@ -78,13 +78,10 @@ impl Pair<'_> {
         let place = format!("{}:{number}", file.name);
         // gdb would move the breakpoint to the next line with code. Up to `-Og` only a line that can never run may
         // have none, so the reference keeps its breakpoint to show that.
-        if self.candor.ask(&format!("info line {place}"))?.contains("contains no code") {
-            self.tally.add("lines without code", 1);
-            if !self.reference.ask(&format!("info line {place}"))?.contains("contains no code") {
-                self.reference.act(&format!("break {place}"))?;
-            }
-        } else {
-            self.break_on(&place)?;
+        match (self.reference.has_code(&place)?, self.candor.has_code(&place)?) {
+            (true, true) => self.break_on(&place)?,
+            (true, false) => self.reference.act(&format!("break {place}")).map(drop)?,
+            (false, _) => self.tally.add("lines without code", 1),
         }
         Ok(number)
     }

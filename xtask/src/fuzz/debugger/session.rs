@@ -70,12 +70,23 @@ impl<'b> Run<'_, 'b> {
     fn arrive(&mut self, command: &str, before: &[Frame], onward: &str) -> Result<()> {
         let program = self.pair.program;
         let expected = settle(&mut self.pair.reference, program, before, onward)?;
-        let found = settle(&mut self.pair.candor, program, before, onward)?;
+        let mut found = settle(&mut self.pair.candor, program, before, onward)?;
+        while found != expected && self.has_vanished(&found)? {
+            self.pair.candor.act(onward)?;
+            found = settle(&mut self.pair.candor, program, &found, onward)?;
+        }
         let [from, to, instead] = [&self.frames, &expected, &found].map(|frames| describe(frames));
         ensure!(found == expected, "`{command}` goes to {instead}, and should go to {to}, from {from}");
         self.frames = found;
         self.pair.tally.add("moves", 1);
         self.compare_values(command)
+    }
+
+    /// Whether these frames are at a statement that even the reference has no code for, such as `x = x`.
+    fn has_vanished(&mut self, frames: &[Frame]) -> Result<bool> {
+        let Some(Frame { file, line, .. }) = frames.first() else { return Ok(false) };
+        let is_statement = self.pair.program.line(file, *line).is_some_and(|line| line.kind == LineKind::Statement);
+        Ok(is_statement && !self.pair.reference.has_code(&format!("{file}:{line}"))?)
     }
 
     fn line(&self, frame: usize) -> Option<&'b Line> {
@@ -165,6 +176,8 @@ fn settle(gdb: &mut Gdb, program: &Program, before: &[Frame], onward: &str) -> R
         let Some(Frame { file, line, .. }) = frames.first() else { return Ok(frames) };
         match program.line(file, *line) {
             Some(Line { kind: LineKind::Opening, .. }) => gdb.act("next")?,
+            // The reference has a stop at this brace only because it inlines nothing.
+            Some(line) if line.may_refuse_edits && line.text == "}" => gdb.act(onward)?,
             _ if before.ends_with(&frames) => gdb.act(onward)?,
             _ => return Ok(frames),
         };
