@@ -25,11 +25,11 @@ pub(super) fn settle(functions: &mut [Function], level: Level) {
             }
         }
     }
-    // The user's code is inlined only into the user's code.
+    // The user's code is inlined only into the user's code, and some of it must be inlined.
     let mut pending: Vec<usize> = (0..functions.len()).collect();
     while let Some(position) = pending.pop() {
         let function = &functions[position];
-        if !has(function, Attributes::LIBRARY) {
+        if has(function, Attributes::ALWAYS_INLINE) && !has(function, Attributes::LIBRARY) {
             for caller in callers.remove(&function.symbol).unwrap_or_default() {
                 functions[caller].signature.attributes -= Attributes::LIBRARY;
                 pending.push(caller);

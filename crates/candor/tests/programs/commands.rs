@@ -2,6 +2,7 @@
 
 mod flags;
 mod hardships;
+mod library;
 
 use crate::case::{CANDOR, CANDOR_CC, fail, repository, succeed};
 use crate::project::{MAIN, Project, TWICE, contains, project_trials};
@@ -32,7 +33,7 @@ pub fn trials() -> Vec<Trial> {
         objects_do_not_depend_on_threads
         files_as_people_save_them_debug
     };
-    [own, flags::trials(), hardships::trials()].into_iter().flatten().collect()
+    [own, flags::trials(), hardships::trials(), library::trials()].into_iter().flatten().collect()
 }
 
 fn several_sources_link_and_leave_nothing_behind(project: &Project) -> Result<()> {

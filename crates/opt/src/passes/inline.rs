@@ -78,9 +78,15 @@ pub fn inline(editor: &mut Editor, context: &Context) {
             |&arg: &Value| matches!(editor[arg].op, Op::Address(symbol, 0) if context.program.defines(symbol));
         let passed: SmallVec<[Value; 2]> = editor[call].args[1..].iter().copied().filter(is_function).collect();
         let blocks = editor.inline_call(call, callee);
-        if !passed.is_empty() && depth < MAX_DEPTH {
+        // Library code had to leave its calls of the user's functions.
+        let joins_user = is_library(callee.signature()) && !is_library(editor.signature());
+        if (joins_user || !passed.is_empty()) && depth < MAX_DEPTH {
+            let is_users = |symbol| context.program.inlinable(symbol).is_some_and(|it| !is_library(it.signature()));
+            let is_new = |call: Value| {
+                passed.contains(&editor[call].args[0]) || joins_user && editor.callee(call).is_some_and(is_users)
+            };
             let insts = blocks[..blocks.len() - 1].iter().flat_map(|&block| editor.insts(block));
-            let direct = insts.filter(|&inst| editor[inst].op == Op::Call && passed.contains(&editor[inst].args[0]));
+            let direct = insts.filter(|&inst| editor[inst].op == Op::Call && is_new(inst));
             pending.extend(direct.map(|call| (call, heat, depth + 1)));
         }
     }
@@ -94,14 +100,20 @@ fn target<'a>(code: &Editor, context: &Context<'a>, call: Value) -> Option<(Symb
     let is_foreign = context.unit.symbols[symbol].linkage == Linkage::AvailableExternally;
     let is_allowed = match context.level {
         _ if attributes.intersects(Attributes::NO_INLINE | Attributes::RETURNS_TWICE) => false,
+        // The user's code would lose its anchors' promises there.
+        _ if is_library(code.signature()) && !is_library(callee.signature()) => false,
         _ if attributes.contains(Attributes::ALWAYS_INLINE) => true,
         Level::None => false,
-        Level::Debug if is_foreign => false,
+        Level::Debug if is_foreign && !is_library(callee.signature()) => false,
         _ => !attributes.contains(Attributes::NO_OPTIMISE),
     };
     let is_plain = !code[call].flags.contains(ir::Flags::MUST_TAIL);
     (is_allowed && is_plain && agree(site, callee.signature()) && suits(code.signature().features, callee))
         .then_some((symbol, callee))
+}
+
+fn is_library(signature: &Signature) -> bool {
+    signature.attributes.contains(Attributes::LIBRARY)
 }
 
 /// The callee's code may use all its features. And with more of them, a wide vector would be passed another way.
@@ -132,7 +144,8 @@ impl Inliner<'_> {
         if attributes.contains(Attributes::ALWAYS_INLINE) {
             return true;
         }
-        let would_show = || has_loop(&callee) || precedes_call(editor, call);
+        let has_frame = context.level == Level::Debug && !is_library(callee.signature());
+        let would_show = || has_loop(&callee) || has_frame && precedes_call(editor, call);
         if (context.level == Level::Debug && would_show()) || !keeps_promises(editor.signature(), callee) {
             return false;
         }
@@ -141,7 +154,7 @@ impl Inliner<'_> {
             _ if attributes.contains(Attributes::COLD) => 0,
             Heat::Cold => COLD_GROWTH,
             Heat::Ordinary if attributes.contains(Attributes::INLINE_HINT) => HINTED_GROWTH,
-            Heat::Ordinary if context.level == Level::Debug => ANCHORED_GROWTH,
+            Heat::Ordinary if has_frame => ANCHORED_GROWTH,
             Heat::Ordinary => GROWTH,
             Heat::InLoop => LOOP_GROWTH,
         };

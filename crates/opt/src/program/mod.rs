@@ -53,14 +53,16 @@ impl Program {
     }
 
     /// Takes out, in the module's order, the functions that must be emitted. The levels that show everything keep one
-    /// that was inlined everywhere, for a debugger to call, unless the source asked for that.
+    /// that was inlined everywhere, for a debugger to call, unless the source asked for that or only library code called it.
     pub fn take_needed(&mut self, unit: &Unit, level: Level) -> Vec<Function> {
         let keeps_inlined = matches!(level, Level::None | Level::Debug);
         let is_emitted = |symbol: Symbol| unit.symbols[symbol].linkage != Linkage::AvailableExternally;
         let is_kept = |&symbol: &Symbol| match unit.symbols[symbol].kind {
             SymbolKind::Function => {
-                let is_forced = |function: &Function| function.signature.attributes.contains(Attributes::ALWAYS_INLINE);
-                keeps_inlined && !self.function(symbol).is_some_and(is_forced)
+                let attributes = self.function(symbol).map_or(Attributes::empty(), |it| it.signature.attributes);
+                let is_wanted = !attributes.contains(Attributes::LIBRARY)
+                    || self.references[symbol].is_called_by_user && unit.source.lets_debugger_call();
+                keeps_inlined && is_wanted && !attributes.contains(Attributes::ALWAYS_INLINE)
             }
             SymbolKind::Label(_) => false,
             _ => keeps_inlined || unit.symbols[symbol].linkage != Linkage::LinkOnceOdr,

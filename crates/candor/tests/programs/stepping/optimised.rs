@@ -1,4 +1,5 @@
-//! `tests/optimised`: what a debugger shows away from a line's breakpoint. It may be unavailable, and is never wrong.
+//! What a debugger shows of optimised code: at `-O2` in `tests/optimised`, and of library code at `-Og` in
+//! `tests/library`.
 
 use crate::case::{Case, Level, succeed};
 use crate::debugger::Debugger;
@@ -17,6 +18,7 @@ pub fn trials() -> Vec<Trial> {
     for target in Target::ALL {
         let debugger = if target == Target::Hexagon { Debugger::Lldb } else { Debugger::Gdb };
         let cases = Case::all("optimised", target, Level::O2).filter(|case| !is_interrupted(case));
+        let cases = cases.chain(Case::all("library", target, Level::Og));
         trials.extend(cases.map(|case| trial(case.name(), move || script(&case, debugger))));
     }
     let cases = [Level::Og, Level::O2].into_iter().flat_map(|level| Case::all("optimised", Target::X64, level));
@@ -35,14 +37,15 @@ fn replies(case: &Case, mut compiler: Command, debugger: Debugger, commands: &[&
     succeed(compiler.args(["-g", "-o"]).args([&program, &case.path]))?;
     // An emulator has started the program already.
     let spelt = |command| if command == "run" && case.target != Target::X64 { "continue" } else { command };
-    let commands: Vec<String> = commands.iter().map(|&command| spelt(command).to_owned()).collect();
+    let commands: Vec<String> =
+        commands.iter().map(|&command| spelt(command).replace("FOLDER", &folder.path().to_string_lossy())).collect();
     let transcript = debugger.session(case, &program, &commands)?;
     let replies: Vec<String> = transcript.split("\n@").skip(1).map(str::to_owned).collect();
     ensure!(replies.len() == commands.len(), "the debugger ended early:\n{transcript}");
     Ok(replies)
 }
 
-/// The reply to each `COMMAND => TEXT | TEXT` must hold one of the texts.
+/// The reply to each `COMMAND => TEXT | TEXT` must hold one of the texts. `FOLDER` is a temporary one.
 fn script(case: &Case, debugger: Debugger) -> Result<()> {
     let steps = case.directives(debugger.name()).map(|step| step.split_once(" => ").context("a command has no `=>`"));
     let (commands, wanted): (Vec<&str>, Vec<&str>) = steps.collect::<Result<_>>()?;
