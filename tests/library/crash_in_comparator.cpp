@@ -9,7 +9,7 @@
 // gdb: info args => bias = 7
 // gdb: print count => = 2
 // gdb: print unused => = 14
-// gdb: frame function main => arrange(entries
+// gdb: up => arrange(entries
 // gdb: print seed => = 6
 // targets: x86_64
 #include <algorithm>

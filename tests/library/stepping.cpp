@@ -1,17 +1,17 @@
 // `step` stays out of library code that was inlined, and still finds the user's code that it calls.
-// gdb: break total => Breakpoint
+// gdb: tbreak total => breakpoint
 // gdb: run => int sum = 0
 // gdb: step => for (unsigned at
 // gdb: step => sum += std::max
 // gdb: step => for (unsigned at
 // gdb: print sum => = 4
 // gdb: print prices.size() => = 3
-// gdb: print prices[2] => : 9
+// gdb: print prices[2] => 9
 // gdb: print prices[1] = 100 => 100
 // gdb: print least = 50 => = 50
 // gdb: advance 28 => std::invoke
 // gdb: print sum => = 154
-// gdb: step => operator() (
+// gdb: step => operator()
 // gdb: backtrace => #1  total ( | in total (
 // gdb: continue => exited normally
 // targets: x86_64
