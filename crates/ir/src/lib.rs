@@ -26,7 +26,7 @@ pub use body::source;
 pub use body::{Block, Edge, Loc, Slot, Symbol, Value};
 pub use build::Build;
 pub use editable::Editable;
-pub use editor::{BackEdges, Callee, Cloned, Editor, Notes};
+pub use editor::{BackEdges, Callee, Cloned, Editor, LaggingLoop, Notes};
 pub use exceptions::{Clause, Handlers, invoke_in};
 pub use features::Features;
 pub use function::{Args, Code, Detail, Function, Inst, Lifetime, SlotData};

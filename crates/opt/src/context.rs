@@ -2,7 +2,7 @@
 
 use crate::Program;
 use crate::inspect::Inspect;
-use ir::{Arch, Attributes, Code, Contents, Linkage, Op, Signature, SymbolKind, Type, Unit, Value};
+use ir::{Arch, Attributes, Code, Contents, Features, Linkage, Op, Signature, SymbolKind, Type, Unit, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Level {
@@ -29,21 +29,28 @@ pub struct Costs {
     pub branch: usize,
     /// An address can hold an index shifted left by up to this much.
     pub index_shift: u32,
+    /// The length of the vectors that loops are turned into, or 0 for none.
+    pub vector_bits: u32,
 }
 
 impl Costs {
-    fn of(arch: Arch) -> Costs {
+    fn of(arch: Arch, features: Features) -> Costs {
+        let usual = Costs {
+            registers: 27,
+            allows_unaligned: true,
+            selects_floats: true,
+            branch: 7,
+            index_shift: 3,
+            vector_bits: 128,
+        };
         match arch {
             Arch::X64 => {
-                Costs { registers: 14, allows_unaligned: true, selects_floats: false, branch: 7, index_shift: 3 }
+                let vector_bits = if features.contains(Features::AVX2) { 256 } else { 128 };
+                Costs { registers: 14, selects_floats: false, vector_bits, ..usual }
             }
-            Arch::Aarch64 => {
-                Costs { registers: 27, allows_unaligned: true, selects_floats: true, branch: 7, index_shift: 3 }
-            }
+            Arch::Aarch64 => usual,
             // Arms that do any work are left to predication.
-            Arch::Hexagon => {
-                Costs { registers: 27, allows_unaligned: false, selects_floats: true, branch: 1, index_shift: 3 }
-            }
+            Arch::Hexagon => Costs { allows_unaligned: false, branch: 1, vector_bits: 0, ..usual },
         }
     }
 }
@@ -69,8 +76,11 @@ impl<'a> Context<'a> {
             Level::Speed if signature.attributes.contains(Attributes::OPTIMISE_SIZE) => Level::Size,
             level => level,
         };
-        let mut costs = Costs::of(unit.arch);
+        let mut costs = Costs::of(unit.arch, signature.features);
         costs.allows_unaligned &= !signature.attributes.contains(Attributes::STRICT_ALIGN);
+        if signature.attributes.intersects(Attributes::STRICT_ALIGN | Attributes::NO_IMPLICIT_FLOAT) {
+            costs.vector_bits = 0;
+        }
         Context { unit, program, costs, level, has_editable_globals }
     }
 

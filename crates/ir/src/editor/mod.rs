@@ -9,6 +9,7 @@ mod dead_phis;
 mod if_convert;
 mod inline;
 mod instance;
+mod lagging;
 mod motion;
 mod promote;
 mod share;
@@ -19,6 +20,7 @@ mod values;
 
 pub use clone::{BackEdges, Cloned};
 pub use inline::Callee;
+pub use lagging::LaggingLoop;
 
 use crate::{Code, Function, Op, Signature, Slot, SlotData, Symbol, Type, Value};
 use cranelift_entity::{EntitySet, PrimaryMap};

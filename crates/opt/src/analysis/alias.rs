@@ -196,6 +196,13 @@ impl<'a> Aliases<'a> {
         }
     }
 
+    /// Whether two accesses may touch the same byte, in any two runs of them.
+    pub fn may_ever_overlap(&self, code: &Code, first: Value, second: Value) -> bool {
+        let [first, second] = [first, second].map(|inst| self.place(code, inst));
+        // Offsets tell places apart only while the base stays the same, and a hidden global is known by its base.
+        first.base == second.base || self.may_overlap(&first, &second)
+    }
+
     fn may_overlap(&self, first: &MemoryLocation, second: &MemoryLocation) -> bool {
         use Object::*;
         if first.base == second.base {

@@ -26,6 +26,7 @@ mod tabulate_switches;
 mod tail_calls;
 mod thread_jumps;
 mod unroll;
+mod vectorise_loops;
 mod widen_counters;
 
 use crate::{Context, Level};
@@ -52,6 +53,8 @@ const OPTIMISED: &[Level] = &[Level::Debug, Level::Speed, Level::Size];
 const FAST: &[Level] = &[Level::Debug, Level::Speed];
 /// For passes that take away stops, frames or variables.
 const UNSEEN: &[Level] = &[Level::Speed, Level::Size];
+/// For passes that do both, and let memory lag behind the source.
+const LAGGING: &[Level] = &[Level::Speed];
 
 macro_rules! passes {
     ($($stage:ident $name:ident $levels:expr;)*) => {
@@ -92,6 +95,7 @@ pub const PASSES: &[Pass] = passes! {
     Late  hoist                OPTIMISED;
     Late  number_values        OPTIMISED;
     Late  widen_counters       OPTIMISED;
+    Late  vectorise_loops      LAGGING;
     Late  reduce_strength      FAST;
     Late  combine_bytes        OPTIMISED;
     Late  combine              OPTIMISED;

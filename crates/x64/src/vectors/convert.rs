@@ -1,6 +1,6 @@
 //! Conversions, which may change the size of the lanes and so of the register.
 
-use super::{INTERLEAVE_LOW, Sse, XMM, size};
+use super::{INTERLEAVE_LOW, Sse, XMM, picking, size};
 use crate::native::Name::*;
 use codegen::Shuffle;
 use ir::Conversion::{self, *};
@@ -62,8 +62,29 @@ impl Sse<'_, '_, '_> {
         self.op(name, &[vector]).or_else(|| {
             let low_byte = |byte: usize| (byte >> size(to) << size(from)) + byte % (1 << size(to));
             let low_bytes = Shuffle::of(vector, (0..to.bytes() as usize).map(low_byte));
-            self.has(Features::SSSE3).then(|| super::shuffle::any(self.packer, &low_bytes))?
+            if self.has(Features::SSSE3) {
+                super::shuffle::any(self.packer, &low_bytes)
+            } else {
+                self.pack(from, to, vector)
+            }
         })
+    }
+
+    /// SSE2 halves lanes only with saturation, so each is first brought into range.
+    fn pack(&mut self, from: Type, to: Type, vector: Value) -> Option<Value> {
+        match (size(from), size(to)) {
+            (1, 0) => {
+                let low = self.with_lanes(Pand, from, vector, 0xff)?;
+                self.op(Packuswb, &[low; 2])
+            }
+            (2, 1) => {
+                let raised = self.with(Pslldi, 16, &[vector])?;
+                let low = self.with(Psradi, 16, &[raised])?;
+                self.op(Packssdw, &[low; 2])
+            }
+            (3, 2) => self.with(Pshufd, picking(|lane| 2 * lane), &[vector]),
+            _ => None,
+        }
     }
 }
 

@@ -1,0 +1,60 @@
+//! Lagging regions, in which memory may be behind the source.
+//!
+//! DWARF cannot mark memory unavailable, so such a region has no stop, call, anchor or volatile or atomic access. The
+//! variables that the source assigns in it are unavailable there.
+
+use super::Editor;
+use crate::{Block, Edge, Inst, Op, Type, Value};
+
+/// The blocks of a new loop that runs the first iterations of another, in the order in which they run. Each branch
+/// tests `Undef`, for the pass to replace.
+#[derive(Clone, Copy)]
+pub struct LaggingLoop {
+    /// Goes to `setup` if its condition holds, and otherwise to `join`. It must have no effect and cannot fault.
+    pub guard: Block,
+    pub setup: Block,
+    /// Goes round again unless its condition holds. Its phis take their inputs from `setup` and from itself.
+    pub body: Block,
+    /// Must bring memory up to date.
+    pub finish: Block,
+    /// Leads to the old loop. Its phis take their inputs from `finish` and from `guard`.
+    pub join: Block,
+}
+
+impl Editor<'_> {
+    /// Puts a new loop on the edge into the loop of these blocks. The new loop must leave it at least one iteration, so
+    /// that all that is known after it still comes from its own values and records.
+    pub fn open_lagging_loop(&mut self, entry: Edge, blocks: &[Block]) -> LaggingLoop {
+        let is_observed = |inst: Value| match self[inst].op {
+            Op::Store(access) => !access.is_plain(),
+            op => op == Op::Call || op.has_effect() && !op.is_terminator(),
+        };
+        assert!(!blocks.iter().flat_map(|&block| self.insts(block)).any(is_observed), "memory lags where it is seen");
+        let sites: Vec<_> = blocks.iter().flat_map(|&block| self.function.body.sites(block)).collect();
+        let exits = |site: &_| matches!(*site, body::Site::On(edge) if !blocks.contains(&self.target(edge)));
+        let sites: Vec<_> = sites.into_iter().filter(|site| !exits(site)).collect();
+        let doubts = self.forget(sites.into_iter());
+
+        let mut edge = entry;
+        let [guard, setup, body, finish, join] = [(); 5].map(|()| {
+            let block = self.split_edge(edge);
+            edge = self.outgoing(block)[0];
+            block
+        });
+        let undecided = self.leaf(Op::Undef, Type::I1);
+        for (from, to) in [(guard, join), (body, body)] {
+            self.function.body.code.add_edge(from, to);
+            self.rewrite(self.terminator(from), Inst::new(Op::Branch, Type::Void, &[undecided]));
+        }
+        let start = body::Site::Before(self.terminator(setup));
+        doubts.into_iter().for_each(|record| self.function.body.records.push(start, record));
+        LaggingLoop { guard, setup, body, finish, join }
+    }
+
+    /// Has a phi of the old loop start from where the new one got to, which is `reached` if that ran.
+    pub fn resume_from(&mut self, lagging: LaggingLoop, phi: Value, reached: Value) {
+        let index = self.input_index(self.outgoing(lagging.join)[0]);
+        let start = self.insert_phi(lagging.join, self[phi].ty, &[reached, self[phi].args[index]]);
+        self.replace_use(phi, index, start);
+    }
+}

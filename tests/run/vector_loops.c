@@ -1,0 +1,129 @@
+// Loops that become vector loops, and some that must not, at every length and every overlap of their arrays.
+// levels: O2
+// targets: x86_64 aarch64
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+#define APART __attribute__((noinline)) static
+enum { LONGEST = 75, ROOM = 4096 };
+
+static unsigned tally;
+
+APART void add_bytes(uint8_t *to, uint8_t *from, int n) {
+  for (int i = 0; i < n; i++)
+    to[i] = from[i] + 3;
+}
+
+APART void average(uint8_t *to, uint8_t *from, int n) {
+  for (unsigned i = 0; i < (unsigned)n; i++)
+    to[i] = (to[i] * 3 + from[i] + 2) >> 2;
+}
+
+APART void widen(int32_t *to, int16_t *from, int n) {
+  while (n--)
+    *to++ = *from++ >> 3;
+}
+
+APART void clip(int16_t *to, int16_t *from, int n) {
+  for (int i = 0; i <= n; i++) {
+    int level = from[i] * 5;
+    to[i] = level < -9000 ? -9000 : level > 7000 ? 7000 : level;
+  }
+}
+
+APART void number(uint32_t *to, uint32_t *from, int n) {
+  for (int i = 2; i < n; i++)
+    to[i] = i * 7 ^ from[1];
+}
+
+APART void flag(uint32_t *to, uint16_t *from, int n) {
+  for (uint16_t *end = from + n; from != end; from++)
+    *to++ = *from > 40000 ? 11 : 500000;
+}
+
+APART void halve(uint64_t *to, uint64_t *from, int n) {
+  for (long i = 0; i < n; i++)
+    to[i] = (from[i] >> 1) - from[i + 1];
+}
+
+APART void rescale(int32_t *to, int32_t *from, int n) {
+  for (int i = 0; i < n; i++) {
+    float part = (from[i] >> 9) * 0.375f;
+    to[i] = part < 0 ? -part : part + 1;
+  }
+}
+
+APART void gather(uint32_t *to, uint32_t *from, int n) {
+  uint32_t sum = 9, all = -1, mixed = 0;
+  for (int i = 0; i < n; i++) {
+    sum -= from[i];
+    all &= from[i] | 0xfff0fff0;
+    mixed ^= from[i] << 3;
+  }
+  to[0] = sum, to[1] = all, to[2] = mixed;
+}
+
+APART void count_in_memory(uint32_t *to, uint16_t *from, int n) {
+  for (int i = 0; i < n; i++)
+    *to += from[i] < 30000;
+}
+
+APART void sum_of_sums(uint32_t *to, uint32_t *from, int n) {
+  uint32_t low = 1, high = 0;
+  for (int i = 0; i < n; i++) {
+    low += from[i];
+    high += low;
+  }
+  to[0] = low, to[1] = high;
+}
+
+APART void running_sum(uint32_t *to, uint32_t *from, int n) {
+  uint32_t sum = 0;
+  for (int i = 0; i < n; i++)
+    to[i] = sum += from[i];
+}
+
+// The counter wraps round, and so does the index.
+APART void wrap(uint8_t *to, uint8_t *from, int n) {
+  for (uint8_t i = 230; i != n; i++)
+    to[i] = from[i] ^ 0x55;
+}
+
+#define TRY(kernel, to_type, from_type)                                                                                \
+  for (int n = 0; n <= LONGEST; n += 1 + n / 20)                                                                       \
+    for (int gap = -35; gap <= 36; gap++) {                                                                            \
+      char *from = fill() + 1024, *to = gap == 36 ? from + 1024 : from + gap * (int)sizeof(to_type);                   \
+      kernel((to_type *)to, (from_type *)from, n);                                                                     \
+      digest();                                                                                                        \
+    }                                                                                                                  \
+  printf("%s %08x\n", #kernel, tally);
+
+// flags: -fno-strict-aliasing
+static uint64_t pattern[ROOM / 8], memory[ROOM / 8];
+
+APART char *fill(void) { return memcpy(memory, pattern, ROOM); }
+
+APART void digest(void) {
+  for (int i = 80; i < 350; i++)
+    tally = tally * 31 + (memory[i] ^ memory[i] >> 29);
+}
+
+int main(void) {
+  uint64_t state = 1;
+  for (int i = 0; i < ROOM / 8; i++)
+    pattern[i] = state = state * 6364136223846793005 + 1442695040888963407;
+  TRY(add_bytes, uint8_t, uint8_t)
+  TRY(average, uint8_t, uint8_t)
+  TRY(widen, int32_t, int16_t)
+  TRY(clip, int16_t, int16_t)
+  TRY(number, uint32_t, uint32_t)
+  TRY(flag, uint32_t, uint16_t)
+  TRY(halve, uint64_t, uint64_t)
+  TRY(rescale, int32_t, int32_t)
+  TRY(gather, uint32_t, uint32_t)
+  TRY(count_in_memory, uint32_t, uint16_t)
+  TRY(sum_of_sums, uint32_t, uint32_t)
+  TRY(running_sum, uint32_t, uint32_t)
+  TRY(wrap, uint8_t, uint8_t)
+}
