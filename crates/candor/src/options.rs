@@ -22,6 +22,13 @@ pub struct Options {
     pub function_sections: bool,
     /// Give each variable a section of its own.
     pub data_sections: bool,
+    /// Write most of the DWARF, in version 5, to sections whose names end in `.dwo`. Debuggers look for them in this
+    /// file, and `objcopy --extract-dwo` can move them there.
+    pub split_dwarf_file: Option<String>,
+    /// The module's file-scope assembly is in Intel's syntax for x86. The IR says so only of inline assembly.
+    pub intel_syntax: bool,
+    /// On AArch64, let the program have over 16 MB of thread-local variables.
+    pub large_tls: bool,
     /// Check the code after every pass. This is slow, and meant for finding faults in Candor.
     pub verify_each: bool,
     /// Run only this many of the passes that can be skipped, to find the one that spoils something.

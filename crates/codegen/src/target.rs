@@ -27,5 +27,7 @@ pub struct Context<'a> {
     pub for_size: bool,
     /// Schedule even for a processor that does not need it.
     pub always_schedules: bool,
+    /// An executable's thread-local variables may lie anywhere within 4 GB.
+    pub large_tls: bool,
     pub bank_mode: crate::BankMode,
 }

@@ -60,7 +60,14 @@ pub fn write(unit: &Unit, functions: &[Compiled], image: &Image) -> Result<Vec<u
         }
         let ends = encoded.listing.iter().skip(1).map(|next| next.0).chain([encoded.code.len() as u32]);
         for ((offset, instruction), end) in encoded.listing.iter().zip(ends) {
-            mark(code.plus(*offset), (end - offset).into(), format!("\t{instruction}\n"));
+            let mut text = format!("\t{instruction}\n");
+            if let Some(area) = image.exception_areas[function.symbol].filter(|_| instruction == ".cfi_startproc") {
+                let [personality, table] = [area.personality, area.table]
+                    .map(|it| format!("{}+{}", printer.section_start(it.section), it.offset));
+                text += &format!("\t.cfi_personality {}, {personality}\n", crate::exceptions::INDIRECT.0);
+                text += &format!("\t.cfi_lsda {}, {table}\n", (gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4).0);
+            }
+            mark(code.plus(*offset), (end - offset).into(), text);
         }
     }
     let sections = marks.into_par_iter().enumerate().map(|(id, marks)| printer.section(SectionId::new(id), marks));
@@ -172,6 +179,7 @@ fn heading(image: &Image, section: &Section) -> String {
         (elf::SHF_ALLOC, 'a'),
         (elf::SHF_WRITE, 'w'),
         (elf::SHF_EXECINSTR, 'x'),
+        (elf::SHF_EXCLUDE, 'e'),
         (elf::SHF_MERGE, 'M'),
         (elf::SHF_STRINGS, 'S'),
         (elf::SHF_TLS, 'T'),

@@ -5,7 +5,7 @@ use crate::image::{Place, SectionId};
 use gimli::leb128::write::Leb128;
 use ir::Symbol;
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Target {
     Symbol(Symbol),
     Section(SectionId),

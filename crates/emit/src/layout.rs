@@ -30,7 +30,7 @@ const SPECIAL_SECTIONS: [(&str, Class); 9] = [
 
 struct Layout<'a> {
     unit: &'a Unit,
-    options: Options,
+    options: Options<'a>,
     image: Image,
     by_name: FxHashMap<&'a str, Symbol>,
 }

@@ -30,9 +30,11 @@ pub struct Compiled {
 }
 
 #[derive(Clone, Copy, Default, Debug)]
-pub struct Options {
+pub struct Options<'a> {
     /// Write DWARF, if the unit describes its source.
     pub debug_info: bool,
+    /// Split the DWARF, and name this file as the one that will hold the `.dwo` sections.
+    pub split_file: Option<&'a str>,
     /// Give each function a section of its own, so that the linker can drop it.
     pub function_sections: bool,
     pub data_sections: bool,

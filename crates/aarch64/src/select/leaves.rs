@@ -43,6 +43,8 @@ impl Builder<'_, '_> {
 
     pub fn thread_local(&mut self, result: Value, symbol: Symbol) {
         let (model, symbol) = (self.context.unit.thread_model(symbol), Operand::Symbol(symbol, 0));
+        // The linker turns the load of an offset into two moves, which reach further than two additions.
+        let model = if self.context.large_tls { model.min(ThreadModel::InitialExec) } else { model };
         let [thread, offset] = [(); 2].map(|()| self.temp(Type::I64));
         if model < ThreadModel::InitialExec {
             // The resolver keeps every register but those of the sequence that calls it.

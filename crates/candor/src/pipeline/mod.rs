@@ -24,7 +24,10 @@ pub fn compile(text: &[u8], options: &Options, timings: &Timings) -> Result<Comp
         let skip_debug_info = !options.debug_info && !options.level.shows_everything();
         let module = timings.of("read", || read_llvm(text, llvm::Options { skip_debug_info, ..Default::default() }))?;
         let runner = Runner { options, timings, follows_level: true, watcher: &|_, _, _| Ok(()) };
-        let program = Program::from(module);
+        let mut program = Program::from(module);
+        if !program.unit.asm.is_empty() {
+            program.unit.asm = codegen::assembly::in_syntax(program.unit.asm, options.intel_syntax);
+        }
         let writer = Writer::new(&program.functions, options, timings);
         let (unit, finished) = runner.run_then(program, &pipeline(), |unit, function| writer.finish(unit, function))?;
         Ok(Compilation { bytes: writer.write(unit, finished)?, warnings: writer.into_warnings() })

@@ -212,6 +212,7 @@ pub(super) fn context<'a>(
         target: target(unit.arch)?,
         optimise,
         for_size,
+        large_tls: options.large_tls,
         always_schedules: options.schedule,
         bank_mode,
     })

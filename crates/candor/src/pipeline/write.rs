@@ -117,7 +117,8 @@ impl<'a> Writer<'a> {
         let Options { debug_info, function_sections, data_sections, .. } = *self.options;
         let write = if self.options.output == Output::Assembly { emit::assembly } else { emit::object };
         let keeps_variables = self.options.level.shows_everything();
-        let options = emit::Options { debug_info, function_sections, data_sections, keeps_variables };
+        let split_file = self.options.split_dwarf_file.as_deref();
+        let options = emit::Options { debug_info, split_file, function_sections, data_sections, keeps_variables };
         self.timings.of("write", || write(&unit, &compiled, options))
     }
 

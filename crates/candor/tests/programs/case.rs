@@ -99,9 +99,11 @@ impl Case {
 
     /// Makes `program` in `folder` from the input that `compiler` has, and from the case's peers.
     pub fn link(&self, compiler: &mut Command, folder: &Path) -> Result<PathBuf> {
-        for (index, peer) in self.words("peer").enumerate() {
+        let peers = self.words("peer").map(|peer| (self.target.peer(), peer));
+        let peers = peers.chain(self.words("clang peer").map(|peer| (self.target.clang(), peer)));
+        for (index, (peer_compiler, peer)) in peers.enumerate() {
             let (source, object) = (self.path.with_file_name(peer), folder.join(format!("peer{index}.o")));
-            succeed(self.target.peer()?.args(["-O2", "-c", "-o"]).args([&object, &source]))?;
+            succeed(peer_compiler?.args(["-O2", "-c", "-o"]).args([&object, &source]))?;
             compiler.arg(object);
         }
         let program = folder.join("program");

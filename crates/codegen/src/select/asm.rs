@@ -228,7 +228,12 @@ impl Selector<'_> {
         let target = self.context.target;
         let class = match choice {
             Choice::Any(class) => class,
-            Choice::Fixed(register) => target.class(ty, Some(target.machine().register(register).bank)),
+            Choice::Fixed(register) => {
+                let (machine, classes) = (target.machine(), (0..target.machine().classes.len() as u8).map(Class));
+                let usual = target.class(ty, Some(machine.register(register).bank));
+                let holds = |class: &Class| machine.classes[usize::from(class.0)].registers.contains(&register);
+                [usual].into_iter().chain(classes).find(holds).unwrap_or(usual)
+            }
             _ => target.class(ty, None),
         };
         self.function.add_value(ty, Constraint::Class(class))

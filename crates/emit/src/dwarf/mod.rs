@@ -12,6 +12,7 @@ mod lists;
 mod macros;
 mod nesting;
 pub mod probe;
+mod split;
 mod tree;
 
 use crate::arch::Facts;
@@ -59,7 +60,8 @@ struct Part<'a> {
 
 pub fn add(image: &mut Image, unit: &ir::Unit, functions: &[Compiled], options: Options) {
     let Some(header) = &unit.source.unit else { return };
-    let version = if header.dwarf_version == 4 { 4 } else { 5 };
+    let is_split = options.split_file.is_some();
+    let version = if header.dwarf_version == 4 && !is_split { 4 } else { 5 };
     let names = match version {
         4 => [".debug_loc", ".debug_ranges", ".debug_macinfo"],
         _ => [".debug_loclists", ".debug_rnglists", ".debug_macro"],
@@ -68,7 +70,11 @@ pub fn add(image: &mut Image, unit: &ir::Unit, functions: &[Compiled], options: 
         [".debug_info", ".debug_abbrev", ".debug_line", ".debug_aranges", names[0], names[1]]
             .map(|name| image.section(name, Class::UNLOADED));
     let strings = image.section(".debug_str", Class::UNLOADED_STRINGS);
-    let macros = (!unit.source.macros.is_empty()).then(|| image.section(names[2], Class::UNLOADED));
+    let macros = (!unit.source.macros.is_empty()).then(|| match is_split {
+        true => image.section(".debug_macro.dwo", split::EXCLUDED),
+        false => image.section(names[2], Class::UNLOADED),
+    });
+    let split = options.split_file.map(|file| split::Split::new(image, file));
 
     let context = &Context::new(image, unit, header, version, functions, options);
     let described: Vec<_> = functions
@@ -82,8 +88,12 @@ pub fn add(image: &mut Image, unit: &ir::Unit, functions: &[Compiled], options: 
     let code: Vec<_> = described.iter().map(|entry| (entry.2, entry.0.encoded.code.len() as u64)).collect();
 
     let mut whole = Part { lists: Lists::with_headers(context), ..Part::default() };
-    open_unit(context, &mut whole, header, &code, Place::start_of(abbreviations));
-    whole.tree.section_offset(context.facts, DW_AT_stmt_list, Place::start_of(lines));
+    if is_split {
+        open_unit(context, &mut whole.tree, header, DW_UT_split_compile, Place::start_of(abbreviations));
+    } else {
+        open_unit(context, &mut whole.tree, header, DW_UT_compile, Place::start_of(abbreviations));
+        place_unit(context, &mut whole, &code, Place::start_of(lines));
+    }
     if let Some(macros) = macros {
         let attribute = if version == 4 { DW_AT_macro_info } else { DW_AT_macros };
         whole.tree.section_offset(context.facts, attribute, Place::start_of(macros));
@@ -94,16 +104,34 @@ pub fn add(image: &mut Image, unit: &ir::Unit, functions: &[Compiled], options: 
     let mut written = whole.tree.finish(context.facts, strings, locations, ranges);
     set_length(&mut written.entries);
     let lists = whole.lists.finish(context);
+    let macros = macros.map(|section| (section, macros::table(context, Place::start_of(lines))));
     let mut contents = vec![
+        (lines, lines::table(context, &whole.lines)),
+        (address_ranges, lists::address_ranges(context, Place::start_of(info), &code)),
+    ];
+    let (written, lists) = match split {
+        None => {
+            contents.extend(macros);
+            (written, lists)
+        }
+        Some(mut split) => {
+            let mut skeleton = Part { lists: Lists::with_headers(context), ..Part::default() };
+            open_unit(context, &mut skeleton.tree, header, DW_UT_skeleton, Place::start_of(abbreviations));
+            place_unit(context, &mut skeleton, &code, Place::start_of(lines));
+            split.complete_skeleton(context, &mut skeleton.tree);
+            let mut stub = skeleton.tree.finish(context.facts, strings, locations, ranges);
+            set_length(&mut stub.entries);
+            contents.extend(split.sections(context, &mut stub, written, lists, macros));
+            (stub, skeleton.lists.finish(context))
+        }
+    };
+    contents.extend([
         (info, written.entries),
         (abbreviations, written.abbreviations),
         (strings, written.strings),
-        (lines, lines::table(context, &whole.lines)),
-        (address_ranges, lists::address_ranges(context, Place::start_of(info), &code)),
         (locations, lists.locations),
         (ranges, lists.ranges),
-    ];
-    contents.extend(macros.map(|section| (section, macros::table(context, Place::start_of(lines)))));
+    ]);
     for (section, chunk) in contents {
         image.sections[section].contents = chunk;
     }
@@ -123,32 +151,46 @@ fn mark_own_copies(image: &mut Image, unit: &ir::Unit, code: &[(Place, u64)]) {
 
 fn open_unit<'a>(
     context: &Context<'a>,
-    whole: &mut Part<'a>,
+    tree: &mut Tree<'a>,
     header: &'a source::Unit,
-    code: &[(Place, u64)],
+    kind: DwUt,
     abbreviations: Place,
 ) {
-    let (facts, tree) = (context.facts, &mut whole.tree);
+    let facts = context.facts;
     let bytes = tree.header();
     start_table(bytes, context.version);
     if context.version == 4 {
         bytes.section_offset(facts, abbreviations);
         bytes.byte(facts.address_size);
     } else {
-        bytes.extend(&[DW_UT_compile.0, facts.address_size]);
+        bytes.extend(&[kind.0, facts.address_size]);
         bytes.section_offset(facts, abbreviations);
     }
+    if kind != DW_UT_compile {
+        // Room for the number that pairs the two halves of a split unit.
+        bytes.integer(0, 8);
+    }
     let file = &context.source.files[header.file];
+    if kind == DW_UT_skeleton {
+        tree.begin(DW_TAG_skeleton_unit);
+        return tree.string(DW_AT_comp_dir, &file.directory);
+    }
     tree.begin(DW_TAG_compile_unit);
     // Debuggers decide by the front end's name which of its habits to allow for.
     tree.inline_string(DW_AT_producer, &format!("{}, Candor {}", header.producer, env!("CARGO_PKG_VERSION")));
     tree.number(DW_AT_language, header.language);
     tree.string(DW_AT_name, &file.name);
     tree.string(DW_AT_comp_dir, &file.directory);
+}
+
+/// Adds the attributes that tell where the unit's code and lines are.
+fn place_unit(context: &Context, whole: &mut Part, code: &[(Place, u64)], lines: Place) {
+    let (facts, tree) = (context.facts, &mut whole.tree);
     if !code.is_empty() {
         tree.null_address(facts, DW_AT_low_pc);
         tree.ranges(DW_AT_ranges, whole.lists.unit_ranges(context, code));
     }
+    tree.section_offset(facts, DW_AT_stmt_list, lines);
 }
 
 impl<'a> Context<'a> {

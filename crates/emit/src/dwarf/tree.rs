@@ -52,6 +52,7 @@ enum Link<'a> {
     Abbreviation(u32),
     String(&'a [u8]),
     Entry(Key),
+    Address,
     Locations(u32),
     Ranges(u32),
 }
@@ -72,6 +73,8 @@ pub struct Written {
     pub entries: Chunk,
     pub abbreviations: Chunk,
     pub strings: Chunk,
+    /// Where the attributes lie that are addresses.
+    pub addresses: Vec<u64>,
 }
 
 impl<'a> Tree<'a> {
@@ -159,6 +162,7 @@ impl<'a> Tree<'a> {
     }
 
     pub fn address(&mut self, facts: &Facts, name: DwAt, place: Place) {
+        self.links.push((self.bytes.len() as u32, Link::Address));
         self.attribute(name, DW_FORM_addr).address(facts, place);
     }
 
@@ -201,7 +205,7 @@ impl<'a> Tree<'a> {
                 Link::Abbreviation(index) => Link::Abbreviation(renumbered[index as usize]),
                 Link::Locations(list) => Link::Locations(bases.locations + list),
                 Link::Ranges(list) => Link::Ranges(bases.ranges + list),
-                Link::String(_) | Link::Entry(_) => link,
+                Link::String(_) | Link::Entry(_) | Link::Address => link,
             };
             (base + offset, link)
         }));
@@ -221,7 +225,7 @@ impl<'a> Tree<'a> {
 
     pub fn finish(self, facts: &Facts, string_section: SectionId, locations: SectionId, ranges: SectionId) -> Written {
         let (mut entries, mut strings) = (self.bytes, Chunk::default());
-        let mut string_offsets = FxHashMap::default();
+        let (mut string_offsets, mut addresses) = (FxHashMap::default(), Vec::new());
         for (offset, link) in self.links {
             let offset = offset.into();
             match link {
@@ -230,6 +234,7 @@ impl<'a> Tree<'a> {
                     entries.patch(offset, 0x80 | (code & 0x7f) | (code >> 7) << 8, 2);
                 }
                 Link::Entry(key) => entries.patch(offset, self.offsets[&key].into(), 4),
+                Link::Address => addresses.push(offset),
                 Link::String(text) => {
                     let start = *string_offsets.entry(text).or_insert_with(|| {
                         strings.string(text);
@@ -253,6 +258,6 @@ impl<'a> Tree<'a> {
             abbreviations.extend(&[0, 0]);
         }
         abbreviations.byte(0);
-        Written { entries, abbreviations, strings }
+        Written { entries, abbreviations, strings, addresses }
     }
 }

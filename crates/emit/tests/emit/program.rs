@@ -10,8 +10,13 @@ use tempfile::TempDir;
 
 pub const RET: u8 = 0xc3;
 pub const NOP: u8 = 0x90;
-pub const DEBUG: Options =
-    Options { debug_info: true, function_sections: false, data_sections: false, keeps_variables: false };
+pub const DEBUG: Options = Options {
+    debug_info: true,
+    split_file: None,
+    function_sections: false,
+    data_sections: false,
+    keeps_variables: false,
+};
 
 pub struct Program {
     pub unit: ir::Unit,

@@ -1,6 +1,7 @@
 //! Sorts the arguments of `cc` into inputs, what Candor acts on, and what is passed to clang.
 
 use crate::flags::{self, Kind, Patterns};
+use crate::side_files::SideFiles;
 use anyhow::{Context, Result, bail, ensure};
 use candor::{Level, Options};
 use driver::hexagon::Toolchain;
@@ -47,7 +48,7 @@ pub enum Language {
 pub struct Input {
     pub path: PathBuf,
     pub language: Language,
-    is_cxx: bool,
+    pub is_cxx: bool,
     /// What `-x` calls it.
     pub stated_language: Option<String>,
 }
@@ -78,6 +79,7 @@ pub struct Invocation {
     /// The functions of system headers count as the user's.
     pub debugs_library: bool,
     pub is_for_hexagon: bool,
+    pub side_files: SideFiles,
 }
 
 impl Invocation {
@@ -110,6 +112,7 @@ impl Invocation {
             }
         }
         invocation.add_hexagon_defaults()?;
+        invocation.warn_of_combinations();
         ensure!(
             !invocation.wants_ir || invocation.goal <= Goal::Assembly,
             "`-emit-llvm` needs `-S`: Candor writes no bitcode"
@@ -117,8 +120,19 @@ impl Invocation {
         Ok(invocation)
     }
 
+    fn warn_of_combinations(&mut self) {
+        let version = self.flags().filter_map(|flag| flag.name.to_str()?.strip_prefix("-gdwarf-")).next_back();
+        if version == Some("4") && self.side_files.split_dwarf.take().is_some() {
+            self.warnings.push("`-gsplit-dwarf` is ignored: Candor splits only DWARF 5".to_owned());
+        }
+        if self.options.intel_syntax && self.goal == Goal::Assembly && !self.wants_ir {
+            self.warnings
+                .push("`-masm=intel` is ignored for Candor's own instructions, which are in AT&T's syntax".to_owned());
+        }
+    }
+
     /// The triple that the last `--target` names.
-    fn target(&self) -> Option<&str> {
+    pub fn target(&self) -> Option<&str> {
         self.flags().rev().find_map(|flag| match &flag.value {
             Some(triple) if flag.name == "-target" => triple.to_str(),
             _ => flag.name.to_str()?.strip_prefix("--target="),
@@ -157,8 +171,11 @@ impl Invocation {
             "-fschedule-insns2" | "-fno-schedule-insns2" => options.schedule = !flag.starts_with("-fno-"),
             "-gdwarf-2" | "-gdwarf-3" => self.replace(flag, "-gdwarf-4", "DWARF 4 is the oldest that Candor writes"),
             "-gmodules" | "-gdwarf64" => self.replace(flag, "-g", "Candor writes one form of DWARF"),
+            _ if let Some(count) = flag.strip_prefix("-fpass-limit=") => {
+                options.pass_limit = Some(count.parse().ok().with_context(|| format!("`{flag}` needs a number"))?);
+            }
             _ if flag.starts_with("-O") => options.level = level(flag)?,
-            _ => return Ok(false),
+            _ => return Ok(self.side_files.act_on(flag)),
         }
         Ok(true)
     }
@@ -186,6 +203,11 @@ impl Invocation {
             "-g1" | "-ggdb1" | "-gmlt" | "-gline-tables-only" => (true, true),
             "-g" | "-g2" | "-g3" | "-ggdb" | "-ggdb2" | "-ggdb3" | "-glldb" | "-gfull" | "-gused" => (true, false),
             "-gdwarf" | "-gdwarf32" | "-gdwarf-4" | "-gdwarf-5" => (true, false),
+            "-masm=intel" | "-masm=att" => return self.options.intel_syntax = flag == "-masm=intel",
+            _ if flag.starts_with("-mtls-size=") => return self.options.large_tls = flag == "-mtls-size=32",
+            "-gz" | "-gz=zlib" => return self.side_files.compression = Some("zlib"),
+            "-gz=zstd" => return self.side_files.compression = Some("zstd"),
+            "-gz=none" => return self.side_files.compression = None,
             _ if flags::WITHOUT_CODE.matches(flag) => return self.goal = Goal::NoCode,
             _ => return,
         };

@@ -129,9 +129,14 @@ impl Build<'_> {
                 let located = |error: candor::Error| {
                     files::located(&input.path, error.line(), error.source_line(), &error.to_string())
                 };
-                Ok(self.warn(input, self.compile(&ir, self.invocation.options.clone()).map_err(located)?))
+                Ok(self.warn(input, self.compile(&ir, self.options(input)).map_err(located)?))
             }),
             _ => self.compile_c(input),
+        };
+        let finish = |object| self.invocation.finish_object(input, object, input.language != Language::Assembly);
+        let result = match result {
+            Ok(Some(object)) if self.invocation.goal != Goal::Assembly => finish(object).map(Some),
+            other => other,
         };
         result.unwrap_or_else(|error| {
             say!("candor-cc: error: {error:#}");
@@ -147,7 +152,8 @@ impl Build<'_> {
         if self.invocation.wants_ir {
             return Ok(Some(ir));
         }
-        let mut options = self.invocation.options.clone();
+        let mut options = self.options(input);
+        self.save_temporaries(input, &ir)?;
         let mut result = self.compile(&ir, options.clone());
         let lacks_line = match &result {
             Ok(compilation) => compilation.warnings.iter().any(|warning| warning.source_line().is_none()),
@@ -192,6 +198,30 @@ impl Build<'_> {
         library::mark(ir, system_headers).map(Some)
     }
 
+    fn options(&self, input: &Input) -> Options {
+        let mut options = self.invocation.options.clone();
+        options.split_dwarf_file = self.invocation.split_dwarf_file(input).map(|it| it.1.display().to_string());
+        options.output = if self.invocation.goal == Goal::Assembly { Output::Assembly } else { Output::Object };
+        options
+    }
+
+    /// The object is not made from these files, so keeping them cannot change it. It is the compilation that reports faults.
+    fn save_temporaries(&self, input: &Input, ir: &[u8]) -> Result<()> {
+        let invocation = self.invocation;
+        if let Some(path) = invocation.temporary(input, if input.is_cxx { "ii" } else { "i" }) {
+            let mut command = front_end::command(self.clang, invocation, input);
+            command.args(["-E", "-w"]);
+            self.output_of(command)?.iter().try_for_each(|text| files::write(&path, text))?;
+        }
+        invocation.temporary(input, "ll").iter().try_for_each(|path| files::write(path, ir))?;
+        if let Some(path) = invocation.temporary(input, "s").filter(|_| invocation.goal != Goal::Assembly) {
+            let mut options = self.options(input);
+            options.output = Output::Assembly;
+            self.compile(ir, options).iter().try_for_each(|text| files::write(&path, &text.bytes))?;
+        }
+        Ok(())
+    }
+
     /// Prints the warnings, and gives the output unless one of them counts as an error.
     fn warn(&self, input: &Input, compilation: Compilation) -> Option<Vec<u8>> {
         let is_error = |warning: &Warning| severity(self.invocation, warning.group()) == Severity::Error;
@@ -205,7 +235,6 @@ impl Build<'_> {
     fn compile(&self, ir: &[u8], mut options: Options) -> Result<Compilation, candor::Error> {
         let share = self.jobs.take(ir.len());
         options.threads = Some(share.threads);
-        options.output = if self.invocation.goal == Goal::Assembly { Output::Assembly } else { Output::Object };
         let mut compilation = candor::compile_with_warnings(ir, &options)?;
         compilation.warnings.retain(|warning| severity(self.invocation, warning.group()) != Severity::Ignored);
         Ok(compilation)
@@ -227,6 +256,7 @@ impl Build<'_> {
             true => command.args(driver::hexagon::LITERAL_ASSEMBLY.iter().flat_map(|&flag| ["-mllvm", flag])),
             false => command.arg("-fno-integrated-as"),
         };
+        command.args(self.invocation.options.intel_syntax.then_some("-Wa,-msyntax=intel,-mmnemonic=intel,-mnaked-reg"));
         command.args(["-c", "-o"]).arg(object.path()).args(input.words());
         self.output_of(command)?.map(|_| files::read(&object.path())).transpose()
     }

@@ -8,6 +8,7 @@ mod build;
 mod flags;
 mod front_end;
 mod library;
+mod side_files;
 mod warnings;
 
 use anyhow::Result;

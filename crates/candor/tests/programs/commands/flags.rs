@@ -15,9 +15,14 @@ pub fn trials() -> Vec<Trial> {
         tuning_is_warned_of
         the_flags_of_distributions_pass_in_silence
         a_misspelt_flag_gets_clangs_advice
+        the_back_ends_warnings_obey_the_flags
         long_spellings_work
         every_spelling_of_g_gives_lines
         feature_macros_invite_no_missing_intrinsic
+        split_and_compressed_dwarf_shows_what_plain_dwarf_does
+        temporaries_are_kept_on_request
+        intel_syntax_reaches_files_of_assembly
+        thread_local_storage_may_be_large
     }
 }
 
@@ -36,7 +41,7 @@ fn is_refused(project: &Project, before: &str, flag: &str) -> Result<()> {
 }
 
 fn promises_are_refused(project: &Project) -> Result<()> {
-    for flag in ["-fsanitize=address", "--coverage", "-pg", "-mcmodel=large", "-masm=intel", "-mllvm -x86-asm-syntax"] {
+    for flag in ["-fsanitize=address", "--coverage", "-pg", "-mcmodel=large", "-mllvm -x86-asm-syntax"] {
         is_refused(project, "", flag)?;
     }
     for flag in ["-march=armv8-a+nofp", "-mcpu=cortex-a53+nosimd", "-mtp=el1", "-mcmodel=tiny"] {
@@ -70,7 +75,7 @@ fn flags_that_come_to_nothing_pass(project: &Project) -> Result<()> {
 }
 
 fn tuning_is_warned_of(project: &Project) -> Result<()> {
-    let flags = "-flto -gsplit-dwarf -funroll-loops -msha512 -Rpass=inline";
+    let flags = "-flto -gpubnames -funroll-loops -msha512 -Rpass=inline";
     let warnings = messages(project, &format!("{flags} -g -Werror main.c twice.c"))?;
     flags.split(' ').try_for_each(|flag| contains(&warnings, &format!("`{flag}` is ignored")))?;
     ensure!(messages(project, &format!("{flags} -w -c twice.c"))?.is_empty());
@@ -89,6 +94,28 @@ fn the_flags_of_distributions_pass_in_silence(project: &Project) -> Result<()> {
 
 fn a_misspelt_flag_gets_clangs_advice(project: &Project) -> Result<()> {
     contains(&fail(&mut project.command(CANDOR_CC, "-fwrapw -c twice.c"))?, "did you mean '-fwrapv'")
+}
+
+fn the_back_ends_warnings_obey_the_flags(project: &Project) -> Result<()> {
+    let source = "__attribute__((warning(\"think again\"))) void use(char *);\n\
+                  void f(void) {\n  char room[5000];\n  use(room);\n}\n";
+    project.write("warns.c", source)?;
+    let rows = [
+        ("", Some("warning"), None),
+        ("-Wframe-larger-than=4000 -Werror -Wno-error=attribute-warning", Some("warning"), Some("error")),
+        ("-Werror=attribute-warning -Wframe-larger-than=4000", Some("error"), Some("warning")),
+        ("-Wno-attribute-warning -Wframe-larger-than=6000 -Werror", None, None),
+        ("-Wframe-larger-than=4000 -w -Werror", None, None),
+    ];
+    for (flags, call, frame) in rows {
+        let output = project.command(CANDOR_CC, &format!("-O2 {flags} -c warns.c")).output()?;
+        let said = String::from_utf8(output.stderr)?;
+        let kind = |place| said.lines().find(|line| line.contains(place)).and_then(|line| line.split(": ").nth(1));
+        ensure!([kind("warns.c:4: "), kind("warns.c:2: ")] == [call, frame], "{flags}: {said}");
+        let fails = [call, frame].contains(&Some("error"));
+        ensure!(output.status.success() != fails && project.path("warns.o").exists() != fails, "{flags}");
+    }
+    Ok(())
 }
 
 fn long_spellings_work(project: &Project) -> Result<()> {
@@ -128,4 +155,70 @@ fn feature_macros_invite_no_missing_intrinsic(project: &Project) -> Result<()> {
     is_refused(project, "", "-mamx-tile")?;
     is_refused(project, AARCH64, "-march=armv8.2-a+sve")?;
     Ok(())
+}
+
+/// It has strings, types, macros, lists of locations and ranges, and every kind of address.
+const DESCRIBED: &str = "#define STEP 3
+static struct { const char *name; int count; } total = {\"total\", 1};
+__thread int own = 7;
+__attribute__((noinline)) void stop(int seen) { __asm__ volatile(\"\" : : \"r\"(seen)); }
+static inline void add(int amount) { int *count = &total.count; *count += amount; stop(*count); own++; }
+int main(int count, char **words) { for (int i = 0; i < count * 9; i += STEP) add(i); }
+";
+
+fn split_and_compressed_dwarf_shows_what_plain_dwarf_does(project: &Project) -> Result<()> {
+    project.write("it.c", DESCRIBED)?;
+    project.write("it.gdb", "tbreak stop\nrun\nbt -full\nprint total\nprint own\nprint STEP\n")?;
+    project.write("it.lldb", "b stop\nrun\nup\nframe variable\ntarget variable total.count\n")?;
+    let shown = |build: &str| {
+        project.cc(&format!("-O2 -g -fdebug-macro {build}"))?;
+        if build.contains("-c") {
+            project.cc("it.o")?;
+        }
+        let text =
+            project.run("gdb", "-nx -batch -x it.gdb a.out")? + &project.run("lldb-22", "-x -b -s it.lldb a.out")?;
+        let values = text.lines().filter(|line| line.contains(" = ") && !line.contains("thread #"));
+        anyhow::Ok(values.collect::<Vec<_>>().join("\n"))
+    };
+    let plain = shown("it.c")?;
+    ["amount = 0", "count = 1", "$2 = 7", "$3 = 3"].iter().try_for_each(|value| contains(&plain, value))?;
+    for (build, file, sign) in [
+        ("-gsplit-dwarf it.c", "a-it.dwo", ".debug_info.dwo"),
+        ("-gsplit-dwarf -gz -c it.c", "it.dwo", ".debug_info.dwo"),
+        ("-gsplit-dwarf=single -c it.c", "it.o", ".debug_info.dwo"),
+        ("-gz -c it.c", "it.o", "ZLIB"),
+        ("-gz it.c", "a.out", "ZLIB"),
+    ] {
+        let text = shown(build)?;
+        ensure!(text == plain, "with {build}:\n{text}\nand without:\n{plain}");
+        contains(&project.run("readelf", &format!("-tW {file}"))?, sign)?;
+        ensure!(!project.run("readelf", "-SW a.out")?.contains(".dwo"));
+        project.run("llvm-dwarfdump-22", "--verify a.out")?;
+    }
+    Ok(())
+}
+
+fn temporaries_are_kept_on_request(project: &Project) -> Result<()> {
+    project.run("mkdir", "out")?;
+    project.cc("-save-temps=obj -O2 -c twice.c -o out/other.o")?;
+    project.cc("-save-temps main.c out/twice.s")?;
+    project.answers()?;
+    project.cc("main.o out/twice.i")?;
+    project.answers()?;
+    project.cc("main.s out/twice.ll")?;
+    project.answers()
+}
+
+fn intel_syntax_reaches_files_of_assembly(project: &Project) -> Result<()> {
+    project.write("twice.s", ".globl twice\ntwice: lea eax, [rdi+rdi]\nret\n.section .note.GNU-stack\n")?;
+    project.cc("-masm=intel main.c twice.s")?;
+    project.answers()
+}
+
+fn thread_local_storage_may_be_large(project: &Project) -> Result<()> {
+    let source =
+        "__thread volatile char a[17 << 20], b[17 << 20];\nint main(void) { a[1] = b[1] = 1; return a[1] - b[1]; }";
+    project.write("large.c", source)?;
+    project.cc(&format!("{AARCH64} -O2 -mtls-size=32 -static -fuse-ld=lld large.c"))?;
+    project.run("qemu-aarch64", "a.out").map(drop)
 }

@@ -14,10 +14,10 @@ pub const FOR_FRONT_END: Patterns = Patterns(
      --signed-char --unsigned-char --no-standard-includes --trace-includes --comments* --no-line-commands --param*
      -g -g0 -g1 -g2 -g3 -ggdb* -glldb -gfull -gused -gmlt -gline-tables-only -gdwarf -gdwarf32 -gdwarf-4 -gdwarf-5
      -gcolumn-info -gno-column-info -gomit-unreferenced-methods -gtemplate-alias -stdlib++-isystem*
-     -m64 -mlittle-endian -mabi=aapcs -mabi=sysv -mcmodel=small -masm=att -mfpmath=sse -mmmx -msse -msse2
+     -m64 -mlittle-endian -mabi=aapcs -mabi=sysv -mcmodel=small -masm=* -mfpmath=sse -mmmx -msse -msse2
      -mx87 -m80387 -mhard-float -mfxsr -mcx16 -mred-zone -mno-red-zone -mlong-double-* -malign-double -mms-bitfields
      -mno-ms-bitfields -momit-leaf-frame-pointer -mno-omit-leaf-frame-pointer -mimplicit-float -mno-implicit-float
-     -mgeneral-regs-only -mno-sse
+     -mgeneral-regs-only -mno-sse -mstackrealign -mno-stackrealign -mtls-size=12 -mtls-size=24 -mtls-size=32
      -mstrict-align -mno-strict-align -munaligned-access -mno-unaligned-access -mbranch-protection=*
      -msign-return-address=* -moutline-atomics -mno-outline-atomics -mtp=el0 -mtp=tpidr_el0 -mharden-sls=none
      -mfunction-return=keep -fzero-call-used-regs=skip -fpatchable-function-entry=0 -fno-sanitize* -fno-lto
@@ -83,7 +83,7 @@ pub const FOR_DRIVER: Patterns = Patterns(
      -rdynamic -nostdlib -nostartfiles -nodefaultlibs -nolibc -fuse-ld=* --ld-path=* -rtlib=* --rtlib=* -unwindlib=*
      --unwindlib=* -stdlib=* --stdlib=* -nostdlib++ --driver-mode=g++ --driver-mode=gcc
      --target=* -target=* --sysroot=* --gcc-toolchain=* --gcc-install-dir=* --gcc-triple=*
-     -v -pipe -Qunused-arguments -no-canonical-prefixes -mlinker-version=* -fintegrated-as -fno-integrated-as
+     -gz -gz=none -gz=zlib -gz=zstd -v -pipe -Qunused-arguments -no-canonical-prefixes -mlinker-version=* -fintegrated-as -fno-integrated-as
      -integrated-as -no-integrated-as",
 );
 
@@ -93,7 +93,7 @@ pub const SATISFIED: Patterns = Patterns(
      -mno-outline -mno-global-merge -mno-gather -mno-scatter -mvzeroupper -mno-vzeroupper -mno-mmx -mno-3dnow*
      -mno-cx16 -fno-vectorize -fno-tree-vectorize -fno-slp-vectorize -fno-tree-slp-vectorize -fno-loop-interchange
      -fno-global-isel -fno-experimental-isel -fno-addrsig -fno-autolink -fverbose-asm -fno-verbose-asm
-     -fno-dwarf2-cfi-asm -fno-dwarf-directory-asm -fno-preserve-as-comments -gno-key-instructions -gz=none",
+     -fno-dwarf2-cfi-asm -fno-dwarf-directory-asm -fno-preserve-as-comments -gno-key-instructions",
 );
 
 pub const REFUSED: &[(Patterns, &str)] = &[
@@ -126,10 +126,9 @@ pub const REFUSED: &[(Patterns, &str)] = &[
     (Patterns("-mcmodel=*"), "Candor has only the small code model"),
     (Patterns("-m16 -m32 -mx32"), "Candor compiles x86 only for 64 bits"),
     (Patterns("-mcpu=hexagon* -mv5* -mv6* -mv71t"), "Candor's code needs a whole Hexagon v67 or later"),
-    (Patterns("-mstackrealign -mstack-alignment=*"), "Candor keeps the stack aligned as the ABI says"),
+    (Patterns("-mstack-alignment=*"), "Candor keeps the stack aligned as the ABI says"),
     (Patterns("-mstack-protector-guard*"), "Candor reads the stack guard only from its usual place"),
     (Patterns("-femulated-tls -mtp=* -mtls-size=*"), "Candor has only the thread-local storage of a Linux process"),
-    (Patterns("-masm=intel"), "Candor reads and writes AT&T syntax"),
     (Patterns("-mllvm=* -fpass-plugin=*"), "Candor runs no pass of LLVM's"),
 ];
 
@@ -157,11 +156,11 @@ pub const IGNORED: &[(Patterns, &str)] = &[
     (Patterns("-fextend-variable-liveness*"), "-Og keeps every variable"),
     (
         Patterns(
-            "-gsplit-dwarf* -gz -gz=* -Wa,--compress-debug-sections* -gpubnames -ggnu-pubnames -gdwarf-aranges
+            "-Wa,--compress-debug-sections* -gpubnames -ggnu-pubnames -gdwarf-aranges
              -gembed-source -gstrict-dwarf -gkey-instructions -gno-inline-line-tables -gno-call-site-info
              -gsimple-template-names -fdebug-types-section -fdebug-ranges-base-address -fsplit-dwarf-inlining",
         ),
-        "Candor writes one form of DWARF, into the object",
+        "Candor writes one form of DWARF",
     ),
     (
         Patterns("-frecord-command-line -frecord-gcc-switches -grecord-command-line -grecord-gcc-switches"),
@@ -175,5 +174,4 @@ pub const IGNORED: &[(Patterns, &str)] = &[
         Patterns("-R* -fsave-optimization-record* -foptimization-record-* -ftime-trace* -save-stats* --save-stats*"),
         "Candor writes none of LLVM's reports",
     ),
-    (Patterns("-save-temps* --save-temps*"), "Candor makes no temporary files"),
 ];
