@@ -9,6 +9,8 @@
 //! A part's text depends only on what it contains, which makes it the key of the cache.
 
 mod merge;
+#[cfg(test)]
+mod tests;
 mod unit;
 
 use crate::Level;
