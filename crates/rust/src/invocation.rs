@@ -83,11 +83,17 @@ impl Invocation {
     }
 
     pub fn source(&self) -> Option<&Path> {
-        self.arguments.iter().find(|it| it.1.is_none() && !it.0.starts_with('-')).map(|it| it.0.as_ref())
+        self.arguments
+            .iter()
+            .find(|it| it.1.is_none() && (it.0 == "-" || !it.0.starts_with('-')))
+            .map(|it| it.0.as_ref())
     }
 
     pub fn crate_name(&self) -> String {
-        let from_source = || Some(self.source()?.file_stem()?.to_str()?.replace('-', "_"));
+        let from_source = || match self.source()?.file_stem()?.to_str()? {
+            "-" => Some("rust_out".to_owned()),
+            stem => Some(stem.replace('-', "_")),
+        };
         self.get("--crate-name").map(str::to_owned).or_else(from_source).unwrap_or_default()
     }
 
@@ -122,6 +128,9 @@ impl Invocation {
         }
         if let Some(kind) = ["obj", "asm"].iter().find(|kind| self.emits(kind)) {
             bail!("`--emit={kind}` is not supported: disassemble the program or the library");
+        }
+        if self.all("--emit").any(|list| list.contains("link=") || list.contains("llvm-ir=")) {
+            bail!("a path in `--emit` is not supported for the code: use `-o` or `--out-dir`");
         }
         let level = match self.get("-Copt-level").unwrap_or("0") {
             "0" | "1" => Level::Debug,
