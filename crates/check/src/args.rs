@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 const EXAMPLES: &str = "\
 Examples:
   candor check --cc 'clang -O2' --cc 'gcc -O2' main.c util.c -- input.txt
-  candor check --cc 'clang -O2' --blame main.c
+  candor check --cc 'clang -O2' --blame main.cpp
+  candor check --cc 'rustc -O' main.rs
   candor check --cc 'clang -O2' --build 'make -j4' src/list.c -- src/server --self-test
   candor check --compile-commands build src/list.c -- ctest --test-dir build";
 
@@ -15,11 +16,11 @@ Examples:
 #[derive(clap::Args, Debug)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The program's C files, objects and libraries; in a project, the C files and headers to judge
-    #[arg(required = true, value_name = "FILE.c")]
+    /// The program's C and C++ files, objects and libraries, or a Rust crate's root; in a project, the sources and headers to judge
+    #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
 
-    /// A compiler to test, with its flags; repeat it to compare several [default: candor-cc -Og]
+    /// A compiler to test, with its flags; repeat it to compare several [default: Candor at -Og]
     #[arg(long, value_name = "'CC FLAGS'")]
     pub cc: Vec<String>,
 

@@ -13,6 +13,7 @@ mod build;
 mod dwarf;
 mod inspect;
 mod judge;
+mod language;
 mod parallel;
 mod patience;
 mod process;
@@ -31,7 +32,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail};
 
 pub use args::{Args, Spot};
-pub use project::Invocation;
+pub use language::Language;
+pub use project::{Invocation, without_outputs};
 pub use report::{Case, CompilerReport, Counts, Culprit, Finding, LineReport, Report, State, Trigger};
 
 use build::plan::Plan;
@@ -70,11 +72,14 @@ pub fn check(args: &Args, candor_cc: &Path, clang: &Path) -> Result<Report> {
     let target = Target::named(args.target.as_deref())?;
     let baseline = args.baseline.as_deref().map(Baseline::read).transpose()?;
     let mut tested = args.cc.iter().map(|command| Compiler::parse(command)).collect::<Result<Vec<_>>>()?;
-    if tested.is_empty() {
-        tested.push(Compiler { program: candor_cc.into(), flags: vec!["-Og".into()] });
-    }
     let progress = &patience::show_progress()?;
     let plan = if args.is_project() { project::plan(args, clang, progress) } else { Plan::of_files(args, target) }?;
+    if tested.is_empty() {
+        tested.push(match plan.is_rust() {
+            true => Compiler { program: candor_cc.with_file_name("cargo-candor"), flags: vec!["rustc".into()] },
+            false => Compiler { program: candor_cc.into(), flags: vec!["-Og".into()] },
+        });
+    }
 
     progress.set_message("building");
     let directory = tempfile::Builder::new().prefix("candor-check").tempdir()?;
@@ -83,8 +88,9 @@ pub fn check(args: &Args, candor_cc: &Path, clang: &Path) -> Result<Report> {
     let builder = &builder;
     let (tested, references) = (&Built::read(&tested, builder)?, &Built::read(&references, builder)?);
     let named = Vec::from_iter(args.files.iter().filter_map(|file| file.canonicalize().ok()));
-    let places = references[0].modules.iter().flat_map(|module| module.program.lines.places());
-    let sources = Sources::read(places.filter(|it| !args.is_project() || named.iter().any(|file| file == &*it.file)));
+    let files = references[0].modules.iter().flat_map(|module| module.program.lines.files());
+    let is_judged = |file: &str| !args.is_project() || named.iter().any(|named| named == file);
+    let sources = Sources::read(files.filter(|file| is_judged(file) && !builder.library.has(file)));
     let modules = Vec::from_iter(tested.iter().map(|built| &built.modules[..]));
     let watches = Watch::all(&references[0].modules, &modules, &sources);
 

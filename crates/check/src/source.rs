@@ -3,17 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::dwarf::Place;
-
 pub struct Sources(BTreeMap<Arc<str>, Vec<String>>);
 
 impl Sources {
-    /// Reads the files of some places. One that only a `#line` directive names is empty.
-    pub fn read<'a>(places: impl Iterator<Item = &'a Place>) -> Self {
+    /// A file that only a `#line` directive names is empty.
+    pub fn read<'a>(names: impl Iterator<Item = &'a Arc<str>>) -> Self {
         let mut files = BTreeMap::new();
-        for place in places {
-            files.entry(place.file.clone()).or_insert_with(|| {
-                let bytes = std::fs::read(&*place.file).unwrap_or_default();
+        for name in names {
+            files.entry(name.clone()).or_insert_with(|| {
+                let bytes = std::fs::read(&**name).unwrap_or_default();
                 String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines().map(str::to_owned).collect()
             });
         }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::dwarf::{Place, Program, ScopeKind};
+use crate::dwarf::{Place, Program, ScopeKind, can_be_typed};
 use crate::inspect::{Focus, Moment};
 use crate::process::{Address, Module, Task};
 use crate::source::Sources;
@@ -39,7 +39,8 @@ impl Watch {
         let focus = Focus { moment: Moment::Crash, functions: Vec::new(), globals };
         watches.push(Watch { place: None, focus, task: None, lines: BTreeMap::new(), is_variadic: false });
         let names: BTreeSet<&str> = reference.iter().flat_map(|module| module.program.function_names()).collect();
-        watches.extend(names.into_iter().filter_map(|name| Watch::function(reference, tested, sources, name)));
+        let names = names.into_iter().filter(|name| can_be_typed(name));
+        watches.extend(names.filter_map(|name| Watch::function(reference, tested, sources, name)));
         watches
     }
 
@@ -56,9 +57,10 @@ impl Watch {
         let nearby =
             (0..=NEARBY_LINES).flat_map(|distance| [place.line.saturating_sub(distance), place.line + distance]);
         let mut globals: Vec<String> = Vec::new();
-        for word in nearby.flat_map(|line| sources.words(&place.file, line)) {
-            if reference.global(unit, word).is_some() && !globals.iter().any(|global| global == word) {
-                globals.push(word.to_owned());
+        let words = nearby.flat_map(|line| sources.words(&place.file, line));
+        for name in words.flat_map(|word| reference.globals_called(unit, word)) {
+            if !globals.iter().any(|global| global == name) {
+                globals.push(name.to_owned());
                 if globals.len() == MAX_GLOBALS {
                     break;
                 }
@@ -142,5 +144,5 @@ fn in_each(modules: &[Module], find: impl Fn(&Program) -> Vec<u64>) -> Vec<Addre
 }
 
 fn may_loop(sources: &Sources, place: &Place) -> bool {
-    sources.words(&place.file, place.line).any(|word| ["for", "while", "do", "goto"].contains(&word))
+    sources.words(&place.file, place.line).any(|word| ["for", "while", "do", "goto", "loop"].contains(&word))
 }

@@ -33,8 +33,10 @@ pub struct Pass {
 #[derive(Clone, Copy)]
 enum Family {
     Candor,
+    CandorForRust,
     Clang,
     Gcc,
+    Rustc,
 }
 
 impl Passes {
@@ -42,10 +44,14 @@ impl Passes {
         let tested = &builder.tested[compiler];
         let version = builder.execute(Command::new(&tested.program).args(&tested.flags).arg("--version"))?.stdout;
         let (family, flags): (_, &[&str]) = match String::from_utf8_lossy(&version) {
+            _ if tested.program.ends_with("cargo-candor") => (Family::CandorForRust, &["-Cllvm-args=-fpass-limit=0"]),
             text if text.contains("Back end: Candor") => (Family::Candor, &["-fpass-limit=0"]),
+            text if text.starts_with("rustc ") => {
+                (Family::Rustc, &["-Ccodegen-units=1", "-Cllvm-args=-opt-bisect-limit=-1"])
+            }
             text if text.contains("clang") => (Family::Clang, &["-mllvm", "-opt-bisect-limit=-1"]),
             text if text.contains("Free Software Foundation") => (Family::Gcc, &["-fdump-passes"]),
-            _ => bail!("only the passes of clang, gcc and Candor can be skipped"),
+            _ => bail!("only the passes of clang, gcc, rustc and Candor can be skipped"),
         };
         let said = builder.recompile(compiler, source, &Vec::from_iter(flags.iter().map(ToString::to_string)))?;
         Ok(Passes { family, list: said.lines().filter_map(|line| family.pass(line)).collect() })
@@ -60,7 +66,10 @@ impl Passes {
     pub fn limit(&self, count: usize) -> Vec<String> {
         match self.family {
             Family::Candor => vec![format!("-fpass-limit={count}")],
+            Family::CandorForRust => vec![format!("-Cllvm-args=-fpass-limit={count}")],
             Family::Clang => vec!["-mllvm".to_owned(), format!("-opt-bisect-limit={count}")],
+            // The units of a crate are optimised in parallel, and would count their passes in any order.
+            Family::Rustc => vec!["-Ccodegen-units=1".to_owned(), format!("-Cllvm-args=-opt-bisect-limit={count}")],
             Family::Gcc => self.list[count..].iter().map(|pass| format!("-fdisable-{}", pass.name)).collect(),
         }
     }
@@ -69,8 +78,8 @@ impl Passes {
 impl Family {
     fn pass(self, line: &str) -> Option<Pass> {
         let (name, subject) = match self {
-            Family::Candor => (line.strip_prefix("skipping pass ")?.split_once(": ")?.1, None),
-            Family::Clang => {
+            Family::Candor | Family::CandorForRust => (line.strip_prefix("skipping pass ")?.split_once(": ")?.1, None),
+            Family::Clang | Family::Rustc => {
                 let (name, subject) =
                     line.strip_prefix("BISECT: running pass (")?.split_once(") ")?.1.split_once(" on ")?;
                 (name, Some(subject.to_owned()))

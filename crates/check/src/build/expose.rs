@@ -1,12 +1,15 @@
-//! Edits the reference's unoptimised IR so that what C leaves undefined differs between its runs.
+//! Edits the reference's unoptimised IR so that what the source leaves undefined differs between its runs.
 //!
-//! Every stack slot is filled when it is allocated, and a variable again whenever its declaration is reached.
+//! Every stack slot is filled when it is allocated, and a variable again whenever its declaration is reached, and once
+//! it has been destroyed.
 //! `-ftrivial-auto-var-init` would not do: it skips variables whose initialiser has yet to run, and adds stops.
 //! The calls added here have no line.
 
 use std::fmt::Write;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
+
+use crate::language::Language;
 
 /// Starts the producer of each unit of the reference, to tell it from those of libraries.
 pub const PRODUCER: &str = "candor check: ";
@@ -28,8 +31,14 @@ struct Slot<'a> {
     count: Option<&'a str>,
 }
 
-pub fn expose(ir: &str, layout: Layout) -> String {
-    let locals: FxHashSet<&str> = ir.lines().filter_map(local_variable).collect();
+pub fn expose(ir: &str, language: Language, layout: Layout) -> String {
+    // rustc may declare a variable after it has its value.
+    let locals = FxHashMap::from_iter(ir.lines().filter(|_| language != Language::Rust).filter_map(local_variable));
+    let declared = |line| declaration(line).and_then(|(address, variable)| Some((*locals.get(variable)?, address)));
+    let mut scopes: FxHashMap<&str, Vec<&str>> = FxHashMap::default();
+    for (scope, address) in ir.lines().filter(|_| language == Language::Cxx).filter_map(declared) {
+        scopes.entry(scope).or_default().push(address);
+    }
     let mut slots = FxHashMap::default();
     let mut globals = Vec::new();
     let mut out = String::with_capacity(ir.len() * 5 / 4);
@@ -51,14 +60,16 @@ pub fn expose(ir: &str, layout: Layout) -> String {
             slots.clear();
         } else if let Some(slot) = Slot::parse(line) {
             slots.insert(slot.name, slot);
-            slot.fill(number, &mut out);
+            slot.fill(&mut out);
             if layout == Layout::Shuffled && slot.count.is_none() {
                 let _ = writeln!(out, "  %candor.gap.{number} = alloca [{} x i8]", 1 + number * 29 % 47);
             }
-        } else if let Some((address, variable)) = declaration(line)
-            && let Some(slot) = slots.get(address).filter(|_| locals.contains(variable))
-        {
-            slot.fill(number, &mut out);
+        } else if let Some((scope, address)) = declared(line) {
+            // An early way out of a block runs destructors at its last line, where later variables are in scope too.
+            let addresses = scopes.remove(scope).unwrap_or(vec![address]);
+            addresses.iter().filter_map(|address| slots.get(address)).for_each(|slot| slot.fill(&mut out));
+        } else if let Some(slot) = destroyed(line).and_then(|address| slots.get(address)) {
+            slot.fill(&mut out);
         }
     }
     out + "declare void @__candor_check_fill(i8*, i64, i64)\n"
@@ -70,10 +81,19 @@ pub fn forced_tail_callers(ir: &str) -> Vec<String> {
     bodies.filter_map(|body| Some(body.split_once('@')?.1.split_once('(')?.0.to_owned())).collect()
 }
 
-/// The metadata name of a variable that has no value yet when it is declared.
-fn local_variable(line: &str) -> Option<&str> {
+/// The metadata names of a variable that has no value yet when it is declared, and of its scope.
+fn local_variable(line: &str) -> Option<(&str, &str)> {
     let (name, fields) = line.starts_with('!').then(|| line.split_once(" = !DILocalVariable("))??;
-    (!fields.contains("arg: ") && !fields.contains("DIFlagArtificial")).then_some(name)
+    let scope = fields.split_once("scope: ")?.1.split([',', ')']).next()?;
+    (!fields.contains("arg: ") && !fields.contains("DIFlagArtificial")).then_some((name, scope))
+}
+
+/// The object that a line gives to a destructor of C++, or drops in Rust.
+fn destroyed(line: &str) -> Option<&str> {
+    let (callee, arguments) = line.strip_prefix("  call void @")?.split_once("(ptr ")?;
+    let is_destructor = callee.starts_with("_Z") && ["D1Ev", "D2Ev"].iter().any(|ending| callee.ends_with(ending));
+    let address = arguments[arguments.find('%')?..].split_once(')')?.0;
+    (is_destructor || callee.contains("drop_in_place")).then_some(address)
 }
 
 /// The address and the variable of a plain declaration, written as a record or as an intrinsic call.
@@ -98,8 +118,8 @@ impl<'a> Slot<'a> {
     }
 
     /// Pointer types are spelled in the old way, which every version of LLVM reads.
-    fn fill(self, number: usize, out: &mut String) {
-        let Slot { name, ty, count } = self;
+    fn fill(self, out: &mut String) {
+        let (Slot { name, ty, count }, number) = (self, out.len());
         let pointer = if ty == "ptr" { ty.to_owned() } else { format!("{ty}*") };
         let size = format!("ptrtoint ({pointer} getelementptr ({ty}, {pointer} null, i32 1) to i64)");
         let count = count.unwrap_or("i64 1");

@@ -1,8 +1,10 @@
 //! Builds the program: twice as the reference, and once with each compiler under test.
 
 mod expose;
+mod library;
 pub mod plan;
 mod product;
+mod rust;
 
 use std::ffi::OsString;
 use std::fs;
@@ -15,10 +17,13 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
 use crate::Args;
+use crate::language::Language;
 use crate::parallel::try_map;
 use crate::patience::supervise;
+use crate::project::without_outputs;
 use crate::target::Target;
 use expose::{Layout, expose, forced_tail_callers};
+use library::Library;
 use plan::{Link, Plan, Word, absolute, joined};
 use product::Linked;
 pub use product::{Build, Built};
@@ -38,6 +43,7 @@ pub struct Builder<'a> {
     pub plan: Plan,
     /// The reference has no frames of these functions to compare with rebuilt ones.
     pub forced_tail_callers: Vec<String>,
+    pub library: Library,
     reference: Compiler,
     directory: PathBuf,
     /// What the command line adds to each source's flags.
@@ -69,19 +75,20 @@ impl Compiler {
 
 impl<'a> Builder<'a> {
     pub fn new(args: &'a Args, plan: Plan, clang: &Path, tested: Vec<Compiler>, directory: &Path) -> Result<Self> {
-        let mut flags: Vec<OsString> = vec!["-g".into(), "-w".into()];
+        let split =
+            |more: &String| shlex::split(more).with_context(|| format!("--cflags `{more}` has an unclosed quote"));
+        let more = args.cflags.iter().map(split).collect::<Result<Vec<_>>>()?.concat();
+        let mut flags = if plan.is_rust() { rust::flags(more.iter()) } else { vec!["-g".into(), "-w".into()] };
         flags.extend(
             args.include.iter().map(|it| joined("-I", if args.is_project() { absolute(it) } else { it.clone() })),
         );
         flags.extend(args.define.iter().map(|definition| joined("-D", definition)));
-        for more in &args.cflags {
-            let words = shlex::split(more).with_context(|| format!("--cflags `{more}` has an unclosed quote"))?;
-            flags.extend(words.into_iter().map(OsString::from));
-        }
+        flags.extend(without_outputs(&Vec::from_iter(more.into_iter().map(OsString::from))));
         let reference = Compiler { program: clang.into(), flags: vec!["-O0".into()] };
         let paths = plan.sources.iter().map(plan::Source::path).collect::<Result<_>>()?;
         let (target, directory) = (Target::named(args.target.as_deref())?, directory.canonicalize()?);
-        Ok(Builder { args, target, tested, plan, forced_tail_callers: Vec::new(), reference, directory, flags, paths })
+        let (forced_tail_callers, library) = (Vec::new(), Library::new(plan.is_rust()));
+        Ok(Builder { args, target, tested, plan, forced_tail_callers, library, reference, directory, flags, paths })
     }
 
     /// The number of the source that has a canonical path.
@@ -93,6 +100,11 @@ impl<'a> Builder<'a> {
     pub fn build(&mut self) -> Result<Vec<Build>> {
         let sources: Vec<usize> = (0..self.plan.sources.len()).collect();
         self.forced_tail_callers = try_map(&sources, |&source| self.translate(source))?.concat();
+        let has_library = |&source: &usize| self.plan.sources[source].language() == Language::Cxx;
+        let preprocess = |&source: &usize| Ok((source, self.front_end(source, &["-E"])?));
+        for (source, text) in try_map(&Vec::from_iter(sources.iter().copied().filter(has_library)), preprocess)? {
+            self.library.add_system_headers(&text, &self.plan.sources[source].directory);
+        }
         let tested: Vec<Maker> = (0..self.tested.len()).map(Maker::Tested).collect();
         let makers = tested.iter().copied().chain(LAYOUTS.map(Maker::Reference));
         let jobs: Vec<_> = makers.flat_map(|maker| sources.iter().map(move |&source| (maker, source))).collect();
@@ -109,12 +121,18 @@ impl<'a> Builder<'a> {
             let (runtime, shift) = (self.path(maker, "runtime.o"), 1 + 0x133 * (2 * round + layout as usize).pow(2));
             let mut compiler = self.command(maker);
             self.execute(compiler.args(["-fPIC", &format!("-DSHIFT={shift}"), "-c", "-o"]).args([&runtime, &source]))?;
+            // This changes the upper bits of addresses too.
+            let is_fixed = layout == Layout::Shuffled && !self.target.is_emulated() && !self.args.is_project();
+            let name = format!("program{round}");
+            if self.plan.is_rust() {
+                let path = self.path(maker, name);
+                self.execute(self.link_crate([&runtime, &self.object(maker, 0)], is_fixed)?.arg("-o").arg(&path))?;
+                return Build::of_program(rust::reference().title(), true, path);
+            }
             let mut first = vec![runtime.into()];
             first.extend(self.target.has_musl().then(|| "-Wl,--wrap=malloc,--wrap=realloc,--wrap=free".into()));
-            // This changes the upper bits of addresses too.
-            let may_move = !self.target.is_emulated() && !self.args.is_project();
-            first.extend((layout == Layout::Shuffled && may_move).then(|| "-no-pie".into()));
-            self.link(maker, &format!("program{round}"), &first, |source| self.object(maker, source))
+            first.extend(is_fixed.then(|| "-no-pie".into()));
+            self.link(maker, &name, &first, |source| self.object(maker, source))
         })
     }
 
@@ -137,7 +155,7 @@ impl<'a> Builder<'a> {
     /// It lacks only `-o`.
     pub fn compile_command(&self, compiler: usize, source: usize) -> Command {
         let mut command = self.source_command(Maker::Tested(compiler), source, &[]);
-        command.arg("-c");
+        command.args((!self.plan.is_rust()).then_some("-c"));
         command
     }
 
@@ -170,7 +188,8 @@ impl<'a> Builder<'a> {
 
     fn source_command(&self, maker: Maker, source: usize, defaults: &[&str]) -> Command {
         let (source, mut command) = (&self.plan.sources[source], self.command(maker));
-        command.current_dir(&source.directory).args(defaults).args(&source.flags).args(&self.flags).arg(&source.name);
+        let shared = self.flags.iter().filter(|flag| source.language().takes(&flag.to_string_lossy()));
+        command.current_dir(&source.directory).args(defaults).args(&source.flags).args(shared).arg(&source.name);
         command
     }
 
@@ -185,12 +204,22 @@ impl<'a> Builder<'a> {
         self.path(maker, format_args!("{source}.o"))
     }
 
-    /// Runs clang's front end, and writes the IR of each layout. Gives the source's forced tail callers.
-    fn translate(&self, source: usize) -> Result<Vec<String>> {
+    /// What the reference's clang prints of a source.
+    fn front_end(&self, source: usize, flags: &[&str]) -> Result<String> {
         let mut clang = self.source_command(Maker::Reference(Layout::Plain), source, &["-fPIE"]);
-        let ir = String::from_utf8(self.execute(clang.args(["-S", "-emit-llvm", "-o", "-"]))?.stdout)?;
+        Ok(String::from_utf8_lossy(&self.execute(clang.args(flags).args(["-o", "-"]))?.stdout).into_owned())
+    }
+
+    /// Writes the IR of each layout. Gives the source's forced tail callers.
+    fn translate(&self, source: usize) -> Result<Vec<String>> {
+        let language = self.plan.sources[source].language();
+        let ir = match language {
+            Language::Rust => self.translate_crate()?,
+            Language::C | Language::Cxx => self.front_end(source, &["-S", "-emit-llvm"])?,
+        };
         for layout in LAYOUTS {
-            fs::write(self.object(Maker::Reference(layout), source).with_extension("ll"), expose(&ir, layout))?;
+            let path = self.object(Maker::Reference(layout), source).with_extension("ll");
+            fs::write(path, expose(&ir, language, layout))?;
         }
         Ok(forced_tail_callers(&ir))
     }
@@ -210,9 +239,13 @@ impl<'a> Builder<'a> {
 
     fn link(&self, maker: Maker, name: &str, first: &[OsString], object: impl Fn(usize) -> PathBuf) -> Result<Build> {
         let title = self.compiler(maker).title();
+        if self.plan.is_rust() {
+            return Build::of_program(title, false, object(0));
+        }
         let link = |(number, Link { directory, linker, words, home }): (usize, &Link)| {
             let path = self.path(maker, format_args!("{name}-{number}"));
             let mut command = linker.as_ref().map_or_else(|| self.command(maker), Command::new);
+            command.args(self.flags.iter().filter(|flag| flag.to_string_lossy().starts_with("-stdlib=")));
             command.current_dir(directory).args(first).args(words.iter().map(|word| match word {
                 Word::Text(text) => text.clone(),
                 Word::Object(source) => object(*source).into(),

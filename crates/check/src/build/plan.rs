@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use crate::Args;
+use crate::language::Language;
 use crate::target::Target;
 
 pub struct Plan {
@@ -13,7 +14,7 @@ pub struct Plan {
     pub links: Vec<Link>,
 }
 
-/// A C file, and what any compiler needs to read it.
+/// A file to compile, and what any compiler needs to read it.
 pub struct Source {
     /// Where the compiler runs.
     pub directory: PathBuf,
@@ -43,22 +44,39 @@ impl Plan {
         let (directory, mut sources, mut words) = (std::env::current_dir()?, Vec::new(), Vec::new());
         for file in &args.files {
             let path = canonical(file)?;
-            if file.extension().is_some_and(|ending| ending == "c") {
+            if Language::of(file).is_some() {
                 words.push(Word::Object(sources.len()));
                 sources.push(Source { directory: directory.clone(), name: file.clone(), flags: Vec::new() });
             } else {
-                ensure!(is_linkable(file), "{} is not a `.c` file, an object or a library", file.display());
+                ensure!(is_linkable(file), "{} is not C, C++, Rust, an object or a library", file.display());
                 words.push(Word::Text(path.into()));
             }
         }
-        ensure!(!sources.is_empty(), "there is no `.c` file to check");
-        let last = target.is_emulated().then_some("-static").into_iter().chain(["-lm"]).map(OsString::from);
-        words.extend(libraries(args).chain(last).map(Word::Text));
+        ensure!(!sources.is_empty(), "there is no C, C++ or Rust file to check");
+        let has = |language| sources.iter().any(|source: &Source| source.language() == language);
+        if has(Language::Rust) {
+            ensure!(words.len() == 1, "name only the root of a Rust crate; its modules are judged too");
+            ensure!(!target.is_emulated(), "Rust is checked only on the host");
+            let is_plain = args.include.is_empty() && args.define.is_empty() && libraries(args).next().is_none();
+            ensure!(is_plain, "-I, -D, -L and -l are for C and C++; give rustc's flags to --cflags");
+        } else {
+            let last = [(target.is_emulated(), "-static"), (has(Language::Cxx), "-lstdc++"), (true, "-lm")];
+            let last = last.into_iter().filter(|row| row.0).map(|row| row.1.into());
+            words.extend(libraries(args).chain(last).map(Word::Text));
+        }
         Ok(Plan { sources, links: vec![Link { directory, linker: None, words, home: None }] })
+    }
+
+    pub fn is_rust(&self) -> bool {
+        self.sources[0].language() == Language::Rust
     }
 }
 
 impl Source {
+    pub fn language(&self) -> Language {
+        Language::of(&self.name).unwrap_or(Language::C)
+    }
+
     pub fn path(&self) -> Result<PathBuf> {
         canonical(&self.directory.join(&self.name))
     }

@@ -44,6 +44,11 @@ pub struct Installed<'p> {
 }
 
 impl Build {
+    pub(super) fn of_program(title: String, is_reference: bool, path: PathBuf) -> Result<Build> {
+        let image = fs::read(&path).with_context(|| format!("`{title}` made no program"))?;
+        Ok(Build { title, is_reference, files: vec![Linked { path, home: None, image }] })
+    }
+
     /// The program, its `argv[0]` and its arguments.
     pub fn command<'a>(&'a self, args: &'a Args) -> (&'a Path, &'a OsStr, &'a [OsString]) {
         match args.arguments.split_first().filter(|_| args.is_project()) {
@@ -92,11 +97,12 @@ impl<'p> Built<'p> {
         try_map(builds, |build| {
             let is_own = |source: &Path, producer: &[u8]| match build.is_reference {
                 true => producer.starts_with(PRODUCER.as_bytes()),
+                false if builder.source_at(source).is_some() => true,
                 // Link-time optimisation and prefix maps give names that no file has.
-                false => builder.source_at(source).is_some() || !(builder.args.is_project() || source.exists()),
+                false => !(builder.args.is_project() || builder.plan.is_rust() || source.exists()),
             };
             let read = |file: &'p Linked| {
-                let program = Program::read(&file.image, builder.target, is_own)?;
+                let program = Program::read(&file.image, builder.target, is_own, &|file| builder.library.has(file))?;
                 anyhow::Ok(Module { path: file.home.as_ref().unwrap_or(&file.path), program })
             };
             let modules = build.files.iter().map(read).collect::<Result<_>>();

@@ -1,10 +1,14 @@
 //! Walks the tree of entries once, and keeps the scopes, variables and calls that gdb would keep.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use anyhow::Result;
 use gimli::{AttributeValue, DwAt, Operation, UnitOffset};
+use rustc_hash::FxHashMap;
 
+use super::lines::file_path;
+use super::names::{Names, can_be_typed};
 use super::shapes::Shapes;
 use super::{Call, Callee, Function, Index, Location, Parameter, Reader, Scope, ScopeKind, StaticObject, Variable};
 use crate::target::Target;
@@ -61,7 +65,16 @@ impl<'u, 'a> Units<'u, 'a> {
     }
 
     pub fn name(self, node: &Node<'a>) -> Option<&'a str> {
-        self.unit(node.unit).attr_string(node.entry.attr_value(gimli::DW_AT_name)?).ok()?.to_string().ok()
+        self.text(node, gimli::DW_AT_name)
+    }
+
+    fn text(self, node: &Node<'a>, name: DwAt) -> Option<&'a str> {
+        self.unit(node.unit).attr_string(node.entry.attr_value(name)?).ok()?.to_string().ok()
+    }
+
+    fn symbol(self, node: &Node<'a>) -> Option<&'a str> {
+        let linked = self.lineage(node).iter().find_map(|node| self.text(node, gimli::DW_AT_linkage_name));
+        linked.or_else(|| self.inherited_name(node))
     }
 
     fn inherited_name(self, node: &Node<'a>) -> Option<&'a str> {
@@ -93,7 +106,15 @@ impl Node<'_> {
         self.entry.attr(name)?.udata_value()
     }
 
-    fn has(&self, name: DwAt) -> bool {
+    /// The number of the file that declares it.
+    pub fn file(&self) -> Option<u64> {
+        match self.entry.attr_value(gimli::DW_AT_decl_file)? {
+            AttributeValue::FileIndex(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    pub fn has(&self, name: DwAt) -> bool {
         self.entry.has_attr(name)
     }
 }
@@ -102,9 +123,12 @@ pub fn index<'a>(
     dwarf: &gimli::Dwarf<Reader<'a>>,
     units: &[gimli::Unit<Reader<'a>>],
     target: &'static Target,
+    is_library: &dyn Fn(&str) -> bool,
 ) -> Result<Index<'a>> {
     let units = Units { dwarf, units };
-    let mut walk = Walk { units, shapes: Shapes::new(units, target), index: Index::default(), declares: Vec::new() };
+    let (mut names, index, declares, files): (Names, _, _, _) = Default::default();
+    (0..units.units.len()).try_for_each(|unit| names.add_unit(units, unit))?;
+    let mut walk = Walk { units, shapes: Shapes::new(units, target), names, index, declares, is_library, files };
     for unit in 0..units.units.len() {
         walk.unit(unit)?;
     }
@@ -130,9 +154,13 @@ enum Owner {
 struct Walk<'u, 'a> {
     units: Units<'u, 'a>,
     shapes: Shapes<'u, 'a>,
+    names: Names,
     index: Index<'a>,
     /// For each scope, whether it has a symbol.
     declares: Vec<bool>,
+    is_library: &'u dyn Fn(&str) -> bool,
+    /// By unit and number, the files that are not the library's.
+    files: FxHashMap<(usize, u64), Option<Arc<str>>>,
 }
 
 impl<'a> Walk<'_, 'a> {
@@ -143,9 +171,9 @@ impl<'a> Walk<'_, 'a> {
             owners.truncate(entry.depth().max(0) as usize);
             let node = || Node { unit, entry: entry.clone() };
             let owner = match (owners.last().copied(), entry.tag()) {
-                (None, _) => Owner::Unit,
+                (None, _) | (Some(Owner::Unit), gimli::DW_TAG_namespace) => Owner::Unit,
                 (Some(Owner::Unit), gimli::DW_TAG_variable) => self.variable(&node(), None)?,
-                (Some(Owner::Unit | Owner::Scope(_)), gimli::DW_TAG_subprogram) => self.function(&node())?,
+                (_, gimli::DW_TAG_subprogram) => self.function(&node())?,
                 (Some(Owner::Scope(scope)), _) => self.member(&node(), scope)?,
                 (Some(Owner::Call(address)), _) => self.argument(&node(), address),
                 _ => Owner::Nothing,
@@ -158,12 +186,28 @@ impl<'a> Walk<'_, 'a> {
     fn function(&mut self, node: &Node<'a>) -> Result<Owner> {
         let ranges = self.units.ranges(node)?;
         let Some(entry) = ranges.first().map(|range| range.start) else { return Ok(Owner::Nothing) };
-        let name = self.units.inherited_name(node).unwrap_or("??");
+        let callee @ (name, _) = self.callee(node);
         let frame_base = Location::read(self.units.unit(node.unit), &node.entry, gimli::DW_AT_frame_base)?;
-        self.index.objects.push(StaticObject { name, range: entry..entry + 1, is_function: true });
+        let object = StaticObject { name, range: entry..entry + 1, is_function: true };
+        self.index.objects.extend(can_be_typed(name).then_some(object));
         let lists_tail_calls = LISTS_TAIL_CALLS.into_iter().any(|name| node.has(name));
         let kind = ScopeKind::Function(Function { entry, frame_base, tail_calls: Vec::new(), lists_tail_calls });
-        Ok(self.scope(node, kind, None, name, ranges))
+        Ok(self.scope(node, kind, None, callee, ranges))
+    }
+
+    /// A function's name, and its file unless it is library code.
+    fn callee(&mut self, node: &Node<'a>) -> (&'a str, Option<Arc<str>>) {
+        let (units, lineage) = (self.units, self.units.lineage(node));
+        let number = |node: &Node| Some((node.unit, node.file()?));
+        // gcc says where a lambda or an implicit member is only through its class.
+        let file = match lineage.iter().find_map(number).or_else(|| self.names.class_file(lineage.last()?)) {
+            Some((unit, number)) => {
+                let read = || file_path(units.unit(unit), number).filter(|file| !(self.is_library)(file));
+                self.files.entry((unit, number)).or_insert_with(read).clone()
+            }
+            None => Some(Arc::default()),
+        };
+        (self.names.of(units, &lineage).unwrap_or("??"), file)
     }
 
     fn member(&mut self, node: &Node<'a>, scope: usize) -> Result<Owner> {
@@ -173,15 +217,16 @@ impl<'a> Walk<'_, 'a> {
                 Ok(Owner::Scope(scope))
             }
             gimli::DW_TAG_lexical_block => {
-                let (function, ranges) = (self.index.scopes[scope].function, self.units.ranges(node)?);
-                Ok(self.scope(node, ScopeKind::Block, Some(scope), function, ranges))
+                let Scope { function, file, .. } = &self.index.scopes[scope];
+                Ok(self.scope(node, ScopeKind::Block, Some(scope), (function, file.clone()), self.units.ranges(node)?))
             }
             gimli::DW_TAG_inlined_subroutine => {
                 let kind = ScopeKind::Inlined { call_line: node.number(gimli::DW_AT_call_line).unwrap_or(0) as u32 };
-                let (function, ranges) = (self.units.inherited_name(node).unwrap_or("??"), self.units.ranges(node)?);
+                let (function, ranges) = (self.callee(node), self.units.ranges(node)?);
                 self.declares[scope] |= !ranges.is_empty();
                 Ok(self.scope(node, kind, Some(scope), function, ranges))
             }
+            gimli::DW_TAG_GNU_formal_parameter_pack => Ok(Owner::Scope(scope)),
             gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter => self.variable(node, Some(scope)),
             _ => {
                 self.declares[scope] |= self.units.inherited_name(node).is_some();
@@ -195,7 +240,7 @@ impl<'a> Walk<'_, 'a> {
         node: &Node<'a>,
         kind: ScopeKind<'a>,
         parent: Option<usize>,
-        function: &'a str,
+        (function, file): (&'a str, Option<Arc<str>>),
         ranges: Vec<Range<u64>>,
     ) -> Owner {
         let inherits = || {
@@ -203,18 +248,18 @@ impl<'a> Walk<'_, 'a> {
             origin.is_some_and(|origin| self.units.children(&origin).iter().any(|child| child.has(gimli::DW_AT_name)))
         };
         self.declares.push(!matches!(kind, ScopeKind::Block) || inherits());
-        if !matches!(kind, ScopeKind::Block) && !ranges.is_empty() {
+        if !matches!(kind, ScopeKind::Block) && !ranges.is_empty() && file.is_some() {
             self.index.instances.entry(function).or_default().push(self.index.scopes.len());
         }
         let (variables, visible) = Default::default();
-        self.index.scopes.push(Scope { kind, parent, function, unit: node.unit, ranges, variables, visible });
+        self.index.scopes.push(Scope { kind, parent, function, file, unit: node.unit, ranges, variables, visible });
         Owner::Scope(self.index.scopes.len() - 1)
     }
 
     fn variable(&mut self, node: &Node<'a>, scope: Option<usize>) -> Result<Owner> {
         let lineage = self.units.lineage(node);
         let inherits = |name| lineage.iter().any(|node| node.has(name));
-        let name = lineage.iter().find_map(|node| self.units.name(node));
+        let name = self.names.of(self.units, &lineage);
         if let Some(scope) = scope {
             self.declares[scope] |= name.is_some();
         }
@@ -228,20 +273,20 @@ impl<'a> Walk<'_, 'a> {
         let address = location.fixed_address(self.units.unit(located.unit));
         let shape = self.shapes.of(lineage.iter().find_map(|node| self.units.follow(node, gimli::DW_AT_type)));
         let number = self.index.variables.len();
-        if let Some(name) = name.filter(|_| !inherits(gimli::DW_AT_artificial)) {
+        if let Some(name) = name.filter(|&name| name == "this" || !inherits(gimli::DW_AT_artificial)) {
             match scope {
                 Some(scope) => self.index.scopes[scope].variables.push(number),
-                None => self.index.globals.entry(name).or_default().push(number),
+                None => self.index.globals.entry(super::last_part(name)).or_default().push(number),
             }
             let object = |start| StaticObject { name, range: start..start + shape.size, is_function: false };
             self.index.objects.extend(address.map(object));
         }
         let offset = node.entry.offset().to_debug_info_offset(&self.units.unit(node.unit).header);
         self.index.variables_by_entry.extend(offset.map(|offset| (offset, number)));
-        let line = scope.and(lineage.iter().find_map(|node| node.number(gimli::DW_AT_decl_line)));
+        let line = lineage.iter().find_map(|node| node.number(gimli::DW_AT_decl_line)).filter(|_| name != Some("this"));
         self.index.variables.push(Variable {
             name: name.unwrap_or_default(),
-            line: line.unwrap_or(0) as u32,
+            line: scope.map_or(0, |_| line.unwrap_or(1) as u32),
             always_live: address.is_some() || node.entry.tag() == gimli::DW_TAG_formal_parameter,
             external: inherits(gimli::DW_AT_external),
             unit: located.unit,
@@ -262,7 +307,7 @@ impl<'a> Walk<'_, 'a> {
             (Some(expression), _) => Callee::Computed(expression),
             (None, Some(origin)) => match self.units.ranges(&origin)?.first() {
                 Some(range) => Callee::Address(range.start),
-                None => self.units.inherited_name(&origin).map_or(Callee::Unknown, Callee::Named),
+                None => self.units.symbol(&origin).map_or(Callee::Unknown, Callee::Named),
             },
             (None, None) => Callee::Unknown,
         };

@@ -57,20 +57,22 @@ impl Lines {
         let mut numbers = FxHashMap::default();
         let first_file = files.len();
         let mut sequence: Vec<Row> = Vec::new();
-        let mut discriminated = false;
+        let (mut start, mut discriminated) = (None, false);
         let mut rows = program.rows();
-        while let Some((header, row)) = rows.next_row()? {
+        while let Some((_, row)) = rows.next_row()? {
             let address = row.address();
             if row.end_sequence() {
-                self.rows.extend(sequence.drain(..).filter(|row| row.address != address));
+                // The linker moves discarded code to address 0.
+                let is_kept = start.take() != Some(0);
+                self.rows.extend(sequence.drain(..).filter(|row| is_kept && row.address != address));
                 continue;
             }
-            let (Some(line), Some(entry)) = (row.line(), row.file(header)) else { continue };
+            start.get_or_insert(address);
+            let Some(line) = row.line() else { continue };
             let file = match numbers.get(&row.file_index()) {
                 Some(&file) => file,
                 None => {
-                    let directory = entry.directory(header).map(|directory| unit.attr_string(directory)).transpose()?;
-                    let path = canonical_path([unit.comp_dir, directory, Some(unit.attr_string(entry.path_name())?)]);
+                    let Some(path) = file_path(unit, row.file_index()) else { continue };
                     let known = files[first_file..].iter().position(|known| *known == path);
                     let file = known.map_or(files.len(), |known| first_file + known);
                     files.extend(known.is_none().then_some(path));
@@ -102,6 +104,10 @@ impl Lines {
             });
         }
         Ok(())
+    }
+
+    pub fn files(&self) -> &[Arc<str>] {
+        &self.files
     }
 
     pub fn places(&self) -> impl Iterator<Item = &Place> {
@@ -189,6 +195,14 @@ impl Program<'_> {
         let trusted = self.lines.by_gcc[function.unit] && self.index.units_with_lists.contains(&function.unit);
         marked.or_else(|| rows.find(|row| !trusted && row.address > entry)).map(|row| row.address)
     }
+}
+
+/// The file that has a number in a unit's table of lines.
+pub(super) fn file_path(unit: gimli::UnitRef<Reader>, number: u64) -> Option<Arc<str>> {
+    let header = unit.line_program.as_ref()?.header();
+    let entry = header.file(number)?;
+    let directory = entry.directory(header).and_then(|directory| unit.attr_string(directory).ok());
+    Some(canonical_path([unit.comp_dir, directory, Some(unit.attr_string(entry.path_name()).ok()?)]))
 }
 
 pub(super) fn canonical_path<const N: usize>(parts: [Option<Reader>; N]) -> Arc<str> {

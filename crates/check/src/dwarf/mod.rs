@@ -5,6 +5,7 @@
 mod entries;
 mod lines;
 mod locations;
+mod names;
 mod shapes;
 mod tail_calls;
 mod unwind;
@@ -21,6 +22,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use lines::{Lines, Place};
 pub use locations::Location;
+pub use names::can_be_typed;
 pub use shapes::{Cell, CellKind, Shape};
 pub use unwind::{Row as UnwindRow, Unwind};
 
@@ -60,6 +62,7 @@ pub struct Index<'a> {
     pub calls: FxHashMap<u64, Call<'a>>,
     /// For each function, its own scope and those of its inlined calls.
     instances: FxHashMap<&'a str, Vec<usize>>,
+    /// By the last part of their names.
     globals: FxHashMap<&'a str, Vec<usize>>,
     units_with_lists: FxHashSet<usize>,
     /// Functions and variables with a fixed address, in address order.
@@ -72,6 +75,8 @@ pub struct Scope<'a> {
     pub parent: Option<usize>,
     /// The name of the nearest function, inlined or not.
     pub function: &'a str,
+    /// The file that declares that function, unless it is library code.
+    pub file: Option<Arc<str>>,
     pub unit: usize,
     ranges: Vec<Range<u64>>,
     variables: Vec<usize>,
@@ -94,7 +99,7 @@ pub struct Function<'a> {
 
 pub struct Variable<'a> {
     pub name: &'a str,
-    /// The line of its declaration; 0 for a global.
+    /// The line of its declaration; 0 only for a global.
     pub line: u32,
     /// Whether it has a value before control reaches its declaration, as parameters and statics do.
     pub always_live: bool,
@@ -140,7 +145,12 @@ impl<'a> Variable<'a> {
 
 impl<'a> Program<'a> {
     /// Keeps only the units that are wanted, given their source file and their producer.
-    pub fn read(image: &'a [u8], target: &'static Target, is_wanted: impl Fn(&Path, &[u8]) -> bool) -> Result<Self> {
+    pub fn read(
+        image: &'a [u8],
+        target: &'static Target,
+        is_wanted: impl Fn(&Path, &[u8]) -> bool,
+        is_library: &dyn Fn(&str) -> bool,
+    ) -> Result<Self> {
         let elf = object::File::parse(image)?;
         let dwarf = gimli::Dwarf::load(|id| {
             let data = elf.section_by_name(id.name()).map_or(Ok(&[][..]), |section| section.data());
@@ -149,13 +159,15 @@ impl<'a> Program<'a> {
         let (mut units, mut sources) = (Vec::new(), Vec::new());
         for header in dwarf.units() {
             let unit = dwarf.unit(header?)?;
-            let source = lines::canonical_path([unit.comp_dir, unit.name]);
+            // rustc adds the name of the code generation unit.
+            let end = |name: Reader<'a>| name.windows(3).position(|it| it == b"/@/").unwrap_or(name.len());
+            let source = lines::canonical_path([unit.comp_dir, unit.name.map(|name| name.range_to(..end(name)))]);
             if is_wanted(Path::new(&*source), producer(unit.unit_ref(&dwarf))?) {
                 units.push(unit);
                 sources.push(source);
             }
         }
-        let index = entries::index(&dwarf, &units, target)?;
+        let index = entries::index(&dwarf, &units, target, is_library)?;
         let functions = elf.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.is_definition());
         Ok(Program {
             target,
@@ -222,9 +234,19 @@ impl<'a> Program<'a> {
         })
     }
 
-    /// The global that a name means in a unit.
+    /// The full names of the globals that a word of a unit's source may mean. The instances of a template share a name,
+    /// and are left out.
+    pub fn globals_called(&self, unit: usize, word: &str) -> Vec<&'a str> {
+        let all = self.index.globals.get(word).into_iter().flatten().map(|&number| &self.index.variables[number]);
+        let count = |one: &Variable| all.clone().filter(|it| (it.name, it.unit) == (one.name, one.unit)).count();
+        let names = all.clone().filter(|variable| count(variable) == 1).map(|variable| variable.name);
+        names.filter(|name| self.global(unit, name).is_some()).collect()
+    }
+
+    /// The global that a full name means in a unit.
     pub fn global(&self, unit: usize, name: &str) -> Option<usize> {
-        let mut candidates = self.index.globals.get(name)?.iter().copied();
+        let namesakes = self.index.globals.get(last_part(name))?.iter().copied();
+        let mut candidates = namesakes.filter(|&variable| self.index.variables[variable].name == name);
         let own = candidates.clone().find(|&variable| self.index.variables[variable].unit == unit);
         own.or_else(|| candidates.find(|&variable| self.index.variables[variable].external))
     }
@@ -246,6 +268,10 @@ impl<'a> Program<'a> {
             Callee::Computed(_) | Callee::Unknown => None,
         }
     }
+}
+
+fn last_part(name: &str) -> &str {
+    name.rsplit("::").next().unwrap_or(name)
 }
 
 pub fn extent(elf: &object::File) -> Range<u64> {

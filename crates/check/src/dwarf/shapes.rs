@@ -16,6 +16,9 @@ const MAX_BYTES: u64 = 1024;
 /// Structures that hold registers, of which the source says nothing.
 const MACHINE_STATE: [&str; 5] = ["__jmp_buf_tag", "ucontext_t", "sigcontext", "__va_list_tag", "__va_list"];
 
+const POINTERS: [gimli::DwTag; 3] =
+    [gimli::DW_TAG_pointer_type, gimli::DW_TAG_reference_type, gimli::DW_TAG_rvalue_reference_type];
+
 #[derive(Default)]
 pub struct Shape {
     pub size: u64,
@@ -24,6 +27,8 @@ pub struct Shape {
     pub cells: Vec<Cell>,
     /// For a pointer that is followed, what it points to.
     pub pointee: Option<Arc<Shape>>,
+    /// It is a reference of C++, which is written as what it points to.
+    pub is_reference: bool,
 }
 
 /// A scalar of at most 64 bits. A wider one is two cells.
@@ -33,6 +38,10 @@ pub struct Cell {
     pub bit_offset: u64,
     pub bits: u64,
     pub kind: CellKind,
+    /// For the tag of a Rust enum, each variant's name and value. One with no value takes all that are left over.
+    pub variants: Vec<(String, Option<u64>)>,
+    /// If it exists only in one variant: the position of the tag's cell, and that of the variant.
+    pub guard: Option<(usize, u64)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,12 +51,20 @@ pub enum CellKind {
     Float,
     Pointer,
     Bits,
+    /// Its word is the position of the variant.
+    Tag,
 }
 
 pub(super) struct Shapes<'u, 'a> {
     units: Units<'u, 'a>,
     target: &'static Target,
     known: FxHashMap<(usize, UnitOffset, bool), Arc<Shape>>,
+}
+
+impl Cell {
+    fn new(path: String, bit_offset: u64, bits: u64, kind: CellKind) -> Cell {
+        Cell { path, bit_offset, bits, kind, variants: Vec::new(), guard: None }
+    }
 }
 
 impl<'u, 'a> Shapes<'u, 'a> {
@@ -68,11 +85,12 @@ impl<'u, 'a> Shapes<'u, 'a> {
         let mut cells = Vec::new();
         self.flatten(ty, "", 0, MAX_LINKS, &mut cells);
         cells.truncate(MAX_CELLS);
-        let pointee = self.inner(ty).filter(|_| follow && ty.entry.tag() == gimli::DW_TAG_pointer_type);
+        let pointee = self.inner(ty).filter(|_| follow && POINTERS.contains(&ty.entry.tag()));
         let shape = Arc::new(Shape {
             size: self.size(ty, MAX_LINKS).unwrap_or(0),
             extent: cells.iter().map(|cell| (cell.bit_offset + cell.bits).div_ceil(8) as usize).max().unwrap_or(0),
             cells,
+            is_reference: POINTERS[1..].contains(&ty.entry.tag()),
             pointee: pointee.map(|pointee| self.shape(&pointee, false)).filter(|shape| !shape.cells.is_empty()),
         });
         self.known.insert(key, shape.clone());
@@ -96,7 +114,7 @@ impl<'u, 'a> Shapes<'u, 'a> {
 
     fn size(&self, ty: &Node<'a>, depth: usize) -> Option<u64> {
         match ty.entry.tag() {
-            gimli::DW_TAG_pointer_type => Some(self.target.pointer_size as u64),
+            tag if POINTERS.contains(&tag) => Some(self.target.pointer_size as u64),
             gimli::DW_TAG_array_type => {
                 let element = self.size(&self.inner(ty)?, depth.checked_sub(1)?)?;
                 self.dimensions(ty)?.into_iter().try_fold(element, u64::checked_mul)
@@ -116,10 +134,22 @@ impl<'u, 'a> Shapes<'u, 'a> {
     fn flatten(&self, ty: &Node<'a>, path: &str, offset: u64, depth: usize, cells: &mut Vec<Cell>) -> Option<()> {
         let depth = depth.checked_sub(1).filter(|_| cells.len() < MAX_CELLS && offset < MAX_BYTES)?;
         match ty.entry.tag() {
-            _ if self.units.name(ty).is_some_and(|name| MACHINE_STATE.contains(&name)) => {}
-            gimli::DW_TAG_structure_type | gimli::DW_TAG_union_type => {
-                for member in self.units.children(ty).iter().filter(|child| child.entry.tag() == gimli::DW_TAG_member) {
-                    self.member(member, path, offset, depth, cells);
+            _ if self
+                .units
+                .name(ty)
+                .is_some_and(|name| MACHINE_STATE.contains(&name) || name.starts_with("MaybeUninit<")) => {}
+            gimli::DW_TAG_structure_type | gimli::DW_TAG_class_type | gimli::DW_TAG_union_type => {
+                for child in &self.units.children(ty) {
+                    // These are static members, pointers to virtual tables, and bases with no fixed place.
+                    let absent = [gimli::DW_AT_declaration, gimli::DW_AT_artificial, gimli::DW_AT_virtuality];
+                    match child.entry.tag() {
+                        _ if absent.into_iter().any(|name| child.has(name)) => None,
+                        gimli::DW_TAG_member | gimli::DW_TAG_inheritance => {
+                            self.member(child, path, offset, depth, cells)
+                        }
+                        gimli::DW_TAG_variant_part => self.variants(child, path, offset, depth, cells),
+                        _ => None,
+                    };
                 }
             }
             gimli::DW_TAG_array_type => {
@@ -144,9 +174,30 @@ impl<'u, 'a> Shapes<'u, 'a> {
         Some(())
     }
 
+    fn variants(&self, part: &Node<'a>, path: &str, offset: u64, depth: usize, cells: &mut Vec<Cell>) -> Option<()> {
+        let tag = self.units.follow(part, gimli::DW_AT_discr)?;
+        let start = |member: &Node| offset.checked_add(member.number(gimli::DW_AT_data_member_location).unwrap_or(0));
+        let bits = 8 * self.size(&self.inner(&tag)?, depth).filter(|size| (1..=8).contains(size))?;
+        let position = cells.len();
+        cells.push(Cell::new(path.to_owned(), 8 * start(&tag).filter(|&at| at < MAX_BYTES)?, bits, CellKind::Tag));
+        for variant in self.units.children(part).iter().filter(|child| child.entry.tag() == gimli::DW_TAG_variant) {
+            let value = variant.entry.attr(gimli::DW_AT_discr_value);
+            let value = value.and_then(|it| it.udata_value().or(it.sdata_value().map(|value| value as u64)));
+            let member = self.units.children(variant).pop()?;
+            let (first, guard) = (cells.len(), (position, cells[position].variants.len() as u64));
+            let name = self.units.name(&member)?.to_owned();
+            cells[position].variants.push((name, value.map(|value| value & u64::MAX >> (64 - bits))));
+            self.flatten(&self.inner(&member)?, path, start(&member)?, depth, cells);
+            cells[first..].iter_mut().for_each(|cell| _ = cell.guard.get_or_insert(guard));
+        }
+        Some(())
+    }
+
     fn member(&self, member: &Node<'a>, path: &str, offset: u64, depth: usize, cells: &mut Vec<Cell>) -> Option<()> {
         let ty = self.inner(member)?;
-        let name = self.units.name(member);
+        // Rust's `pair.0` is described as `__0`.
+        let is_number = |rest: &&str| rest.parse::<u32>().is_ok();
+        let name = self.units.name(member).map(|name| name.strip_prefix("__").filter(is_number).unwrap_or(name));
         let path = name.map_or(path.to_owned(), |name| format!("{path}.{name}"));
         let offset = offset.checked_add(member.number(gimli::DW_AT_data_member_location).unwrap_or(0))?;
         let Some(bits) = member.number(gimli::DW_AT_bit_size) else {
@@ -163,15 +214,13 @@ impl<'u, 'a> Shapes<'u, 'a> {
         };
         let bit_offset = offset.wrapping_mul(8).wrapping_add(within);
         if name.is_some() && (1..=64).contains(&bits) && bit_offset < 8 * MAX_BYTES {
-            cells.push(Cell { path, bit_offset, bits, kind: self.kind(&ty) });
+            cells.push(Cell::new(path, bit_offset, bits, self.kind(&ty)));
         }
         Some(())
     }
 
     fn scalar(&self, path: &str, offset: u64, size: u64, kind: CellKind, cells: &mut Vec<Cell>) {
-        let mut push = |path, offset: u64, size: u64, kind| {
-            cells.push(Cell { path, bit_offset: 8 * offset, bits: 8 * size, kind })
-        };
+        let mut push = |path, offset: u64, size: u64, kind| cells.push(Cell::new(path, 8 * offset, 8 * size, kind));
         match size {
             1..=8 => push(path.to_owned(), offset, size, kind),
             16 => {
@@ -184,7 +233,7 @@ impl<'u, 'a> Shapes<'u, 'a> {
     }
 
     fn kind(&self, ty: &Node<'a>) -> CellKind {
-        if ty.entry.tag() == gimli::DW_TAG_pointer_type {
+        if POINTERS.contains(&ty.entry.tag()) {
             return CellKind::Pointer;
         }
         match encoding(ty).or_else(|| encoding(&self.inner(ty)?)) {

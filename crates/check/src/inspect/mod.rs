@@ -113,8 +113,14 @@ impl<'p> Inspector<'p> {
                 variables,
             });
         }
-        let Code { module, program, address, .. } = chain.first()?.code;
-        let place = (focus.moment == Moment::Crash).then(|| program.lines.place_at(address)).flatten();
+        let Logical { code: Code { module, program, address, scope: innermost, .. }, scope, line, .. } =
+            **chain.first()?;
+        let place = match focus.moment {
+            Moment::Crash if scope == innermost => program.lines.place_at(address),
+            // The fault is in library code that was inlined here.
+            Moment::Crash => program.index.scopes[scope].file.clone().map(|file| Place { file, line }),
+            _ => None,
+        };
         Some(Hit { address: Address { module, linked: address }, frames, place })
     }
 }

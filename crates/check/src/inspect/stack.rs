@@ -19,7 +19,7 @@ pub struct Stack<'p, 'd> {
     /// Whether this is the reference, where a pointer is followed only to an object that is known to be alive.
     pub is_reference: bool,
     pub physical: Vec<Physical<'p>>,
-    /// The frames of a backtrace, without those of code that the check did not build.
+    /// The frames of a backtrace, without those of library code and of code that the check did not build.
     pub frames: Vec<Logical<'p>>,
     /// How many more expressions may be evaluated for the present variable.
     pub fuel: Cell<usize>,
@@ -98,7 +98,8 @@ impl<'p, 'd> Stack<'p, 'd> {
         if let Some(code @ Code { program, address, .. }) = code {
             let (mut scope, mut line) = (code.scope, program.lines.line_at(address));
             for enclosing in program.enclosing(scope).filter(|scope| !matches!(scope.kind, ScopeKind::Block)) {
-                self.frames.push(Logical { function: enclosing.function, line, scope, physical, code });
+                let frame = Logical { function: enclosing.function, line, scope, physical, code };
+                self.frames.extend(enclosing.file.is_some().then_some(frame));
                 if let (ScopeKind::Inlined { call_line }, Some(parent)) = (&enclosing.kind, enclosing.parent) {
                     (scope, line) = (parent, *call_line);
                 }

@@ -212,21 +212,29 @@ impl Bytes {
     }
 
     fn cells(&self, shape: &Shape, offset: usize) -> Cells {
-        let mut known = 0;
-        let word = |(position, cell): (usize, &Cell)| {
-            let Some(word) = self.field(8 * offset as u64 + cell.bit_offset, cell.bits) else { return 0 };
-            known |= 1 << position;
-            match (cell.kind, cell.bits) {
-                (CellKind::Pointer, _) => (word != 0).into(),
-                (CellKind::Signed, bits) => ((word << (64 - bits)) as i64 >> (64 - bits)) as u64,
-                // Which NaN an operation yields is not defined.
-                (CellKind::Float, 32) if f32::from_bits(word as u32).is_nan() => f32::NAN.to_bits().into(),
-                (CellKind::Float, 64) if f64::from_bits(word).is_nan() => f64::NAN.to_bits(),
-                _ => word,
-            }
-        };
-        let words = shape.cells.iter().enumerate().map(word).collect();
-        Cells { known, words }
+        let (mut known, mut words) = (0, Vec::with_capacity(shape.cells.len()));
+        for (position, cell) in shape.cells.iter().enumerate() {
+            let exists = cell.guard.is_none_or(|(tag, variant)| known >> tag & 1 == 1 && words[tag] == variant);
+            let bits = self.field(8 * offset as u64 + cell.bit_offset, cell.bits).filter(|_| exists);
+            known |= u64::from(bits.is_some()) << position;
+            words.push(bits.map_or(0, |bits| word(cell, bits)));
+        }
+        Cells { known, words: words.into() }
+    }
+}
+
+fn word(cell: &Cell, bits: u64) -> u64 {
+    match (cell.kind, cell.bits) {
+        (CellKind::Pointer, _) => (bits != 0).into(),
+        (CellKind::Signed, width) => ((bits << (64 - width)) as i64 >> (64 - width)) as u64,
+        // Which NaN an operation yields is not defined.
+        (CellKind::Float, 32) if f32::from_bits(bits as u32).is_nan() => f32::NAN.to_bits().into(),
+        (CellKind::Float, 64) if f64::from_bits(bits).is_nan() => f64::NAN.to_bits(),
+        (CellKind::Tag, _) => {
+            let position = |value| cell.variants.iter().position(|variant| variant.1 == value);
+            position(Some(bits)).or_else(|| position(None)).unwrap_or(cell.variants.len()) as u64
+        }
+        _ => bits,
     }
 }
 

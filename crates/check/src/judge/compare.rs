@@ -76,7 +76,9 @@ fn compare_values<'p>(
         return Verdict::Wrong(Difference::Referent { expected, shown });
     }
     match (&variable.shape.pointee, &counterpart.shape.pointee) {
-        (Some(expected), Some(found)) => compare_cells((expected, &truth.pointee), (found, &shown.pointee), true),
+        (Some(expected), Some(found)) => {
+            compare_cells((expected, &truth.pointee), (found, &shown.pointee), !variable.shape.is_reference)
+        }
         _ => Verdict::Right,
     }
 }
@@ -86,28 +88,36 @@ fn compare_cells<'p>(
     (shown_shape, shown): (&'p Shape, &Cells),
     behind_pointer: bool,
 ) -> Verdict<'p> {
-    if truth.known != 0 && shape.cells.len() != shown_shape.cells.len() {
-        return Verdict::Unavailable;
-    }
-    let both = truth.known & shown.known;
-    for (position, (&true_word, &word)) in truth.words.iter().zip(&shown.words).enumerate() {
-        let (expected, shown) = ((&shape.cells[position], true_word), (&shown_shape.cells[position], word));
-        let is_negative = |(cell, word): (&Cell, u64)| cell.kind == CellKind::Signed && (word as i64) < 0;
-        if both >> position & 1 == 1 && (true_word != word || is_negative(expected) != is_negative(shown)) {
+    let is_negative = |(cell, word): (&Cell, u64)| cell.kind == CellKind::Signed && (word as i64) < 0;
+    let mut verdict = Verdict::Right;
+    for (position, cell) in shape.cells.iter().enumerate().filter(|(position, _)| truth.known >> position & 1 == 1) {
+        // Compilers differ in which classes they describe in full, so a member may be at another position.
+        let is_same = |other: &Cell| other.path == cell.path && other.bit_offset == cell.bit_offset;
+        let found = match shown_shape.cells.get(position) {
+            Some(other) if other.path == cell.path => Some(position),
+            _ => shown_shape.cells.iter().position(is_same),
+        };
+        let Some(found) = found.filter(|found| shown.known >> found & 1 == 1) else {
+            verdict = Verdict::Unavailable;
+            continue;
+        };
+        let (expected, shown) = ((cell, truth.words[position]), (&shown_shape.cells[found], shown.words[found]));
+        if expected.1 != shown.1 || is_negative(expected) != is_negative(shown) {
             return Verdict::Wrong(Difference::Cell { behind_pointer, expected, shown });
         }
     }
-    if both == truth.known { Verdict::Right } else { Verdict::Unavailable }
+    verdict
 }
 
 impl Difference<'_> {
-    /// The C expression that is wrong, what it should be, and what the debugger shows.
-    pub fn describe(&self, name: &str) -> [String; 3] {
+    /// The expression that is wrong, what it should be, and what the debugger shows.
+    pub fn describe(&self, name: &str, is_rust: bool) -> [String; 3] {
         match *self {
             Difference::Cell { behind_pointer, expected, shown } => {
                 let path = &expected.0.path;
                 let expression = match path.strip_prefix('.') {
                     _ if !behind_pointer => format!("{name}{path}"),
+                    Some(_) if is_rust => format!("{name}{path}"),
                     Some(member) => format!("{name}->{member}"),
                     None if path.starts_with('[') => format!("(*{name}){path}"),
                     None => format!("*{name}{path}"),
@@ -127,6 +137,7 @@ fn print((cell, word): (&Cell, u64)) -> String {
         CellKind::Float if cell.bits == 64 => format!("{:?}", f64::from_bits(word)),
         CellKind::Float | CellKind::Bits => format!("{word:#x}"),
         CellKind::Pointer => if word == 0 { "NULL" } else { "not NULL" }.to_owned(),
+        CellKind::Tag => cell.variants.get(word as usize).map_or("no variant", |variant| &variant.0).to_owned(),
     }
 }
 

@@ -3,6 +3,7 @@
 mod align;
 mod compare;
 
+use crate::dwarf::can_be_typed;
 use crate::inspect::{Hit, Moment};
 use crate::report::{Finding, LineReport};
 use crate::trace::Stream;
@@ -82,7 +83,11 @@ fn count(watch: &Watch, truths: &[Stream], hits: usize, shown: &Stream, pairs: &
                 Verdict::Wrong(difference) => {
                     report.counts.wrong += 1;
                     wrong_elsewhere += usize::from(!counts);
-                    report.add(finding(depth, name, difference.describe(name)));
+                    report.add(finding(
+                        depth,
+                        name,
+                        difference.describe(name, truth.frames[depth].unit.ends_with(".rs")),
+                    ));
                 }
                 _ if !counts => {}
                 Verdict::Right => report.counts.right += 1,
@@ -111,7 +116,7 @@ fn gdb_commands(truth: &Hit, depth: usize, shown: &Hit, expression: &str) -> Vec
     let innermost = shown.frames.iter().position(|frame| frame.function == function);
     let select = match counterpart(truth, depth, shown) {
         _ if depth == 0 => None,
-        Some(level) if Some(level) != innermost => Some(format!("up {level}")),
+        Some(level) if Some(level) != innermost || !can_be_typed(function) => Some(format!("up {level}")),
         _ => Some(format!("frame function {function}")),
     };
     select.into_iter().chain([format!("print {expression}")]).collect()

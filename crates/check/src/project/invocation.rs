@@ -19,7 +19,7 @@ const WITH_VALUE: &[&str] = &[
 #[rustfmt::skip]
 const MEANINGFUL: &[&str] = &[
     "-D", "-U", "-I", "-Wp,-D", "-Wp,-U", "-include", "-imacros", "-isystem", "-iquote", "-idirafter", "-isysroot",
-    "--sysroot", "-nostdinc", "-std=", "--std=", "-ansi", "-pthread", "-march=", "-msse", "-mssse", "-mavx", "-mbmi",
+    "--sysroot", "-nostdinc", "-std=", "--std=", "-stdlib=", "-ansi", "-pthread", "-march=", "-msse", "-mssse", "-mavx", "-mbmi",
     "-mfma", "-maes", "-msha", "-mpclmul", "-mpopcnt", "-mlzcnt", "-mcx16", "-mf16c", "-mms-bitfields",
 ];
 /// The same, after `-f` or `-fno-`.
@@ -28,7 +28,12 @@ const MEANINGFUL_FEATURES: &[&str] = &[
     "PIC", "pic", "PIE", "pie", "common", "visibility=", "tls-model=", "wrapv", "strict-aliasing", "strict-overflow",
     "delete-null-pointer-checks", "signed-char", "unsigned-char", "short-enums", "short-wchar", "pack-struct", "builtin",
     "freestanding", "gnu89-inline", "ms-extensions", "fp-contract=", "math-errno", "exceptions", "openmp",
+    "rtti", "char8_t", "permissive", "sized-deallocation", "aligned-new", "threadsafe-statics", "operator-names",
+    "access-control", "elide-constructors", "template-depth", "constexpr-depth", "visibility-inlines-hidden",
 ];
+
+/// The starts of the flags that name an output, or ask for a file beside it.
+const OUTPUTS: &[&str] = &["-o", "-M", "-Wp,-M", "--write-", "-save-temps", "--save-temps", "-ftime-trace"];
 
 pub struct Invocation {
     pub directory: PathBuf,
@@ -77,11 +82,7 @@ impl Invocation {
 
     /// Each input, and each flag with its value.
     pub(super) fn items(&self) -> impl Iterator<Item = &[OsString]> {
-        let mut rest = &self.arguments[..];
-        std::iter::from_fn(move || {
-            let has_value = WITH_VALUE.contains(&&*rest.first()?.to_string_lossy());
-            rest.split_off(..rest.len().min(1 + usize::from(has_value)))
-        })
+        items(&self.arguments)
     }
 
     pub(super) fn has(&self, flags: &[&str]) -> bool {
@@ -93,7 +94,7 @@ impl Invocation {
     }
 
     /// The values of a flag such as `-L`, joined to it or not.
-    pub(super) fn values(&self, flag: &str) -> impl Iterator<Item = &OsStr> {
+    pub fn values(&self, flag: &str) -> impl Iterator<Item = &OsStr> {
         self.items().filter_map(move |item| match item {
             [name, value] => (name == flag).then_some(value.as_os_str()),
             _ => item[0].to_str()?.strip_prefix(flag).map(OsStr::new),
@@ -128,4 +129,17 @@ impl Invocation {
         let name = self.values("-o").last().map_or(default, PathBuf::from);
         self.resolve(&name).unwrap_or_else(|| self.directory.join(name))
     }
+}
+
+/// Some flags, less those that would leave files behind.
+pub fn without_outputs(flags: &[OsString]) -> Vec<OsString> {
+    let is_output = |item: &[OsString]| OUTPUTS.iter().any(|start| item[0].to_string_lossy().starts_with(start));
+    items(flags).filter(|item| !is_output(item)).flatten().cloned().collect()
+}
+
+fn items(mut rest: &[OsString]) -> impl Iterator<Item = &[OsString]> {
+    std::iter::from_fn(move || {
+        let has_value = WITH_VALUE.contains(&&*rest.first()?.to_string_lossy());
+        rest.split_off(..rest.len().min(1 + usize::from(has_value)))
+    })
 }

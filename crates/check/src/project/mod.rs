@@ -14,8 +14,9 @@ use indicatif::ProgressBar;
 
 use crate::Args;
 use crate::build::plan::{Link, Plan, Source, Word, canonical, is_linkable, joined, libraries};
+use crate::language::Language;
 use crate::process::Ending;
-pub use invocation::Invocation;
+pub use invocation::{Invocation, without_outputs};
 use observe::observe;
 use relink::{Member, link_command};
 
@@ -32,8 +33,10 @@ struct Unit<'i> {
 pub fn plan(args: &Args, clang: &Path, progress: &ProgressBar) -> Result<Plan> {
     ensure!(!args.arguments.is_empty(), "name the command that runs the project, after `--`");
     let files = args.files.iter().map(|file| canonical(file)).collect::<Result<Vec<_>>>()?;
-    let judged = Vec::from_iter(files.iter().filter(|file| file.extension().is_some_and(|ending| ending == "c")));
-    ensure!(!judged.is_empty(), "there is no `.c` file to check");
+    let judged = Vec::from_iter(files.iter().filter(|file| Language::of(file).is_some()));
+    ensure!(!judged.is_empty(), "there is no C or C++ file to check");
+    let has_rust = judged.iter().any(|file| Language::of(file) == Some(Language::Rust));
+    ensure!(!has_rust, "a project of Rust cannot be checked, only a crate that needs no other");
     progress.set_message("building the project");
     let invocations = match (&args.build, &args.compile_commands) {
         (Some(command), _) => rebuild(command, &judged, args.timeout)?,

@@ -119,7 +119,7 @@ impl Trigger {
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
     pub variable: String,
-    /// The part of it that is wrong, in C.
+    /// The part of it that is wrong, as gdb takes it.
     pub expression: String,
     pub shown: String,
     pub expected: String,

@@ -2,6 +2,7 @@
 
 mod blame;
 mod inputs;
+mod languages;
 mod moments;
 mod planted;
 mod projects;
