@@ -19,6 +19,7 @@ mod patience;
 mod process;
 mod project;
 mod report;
+mod restless;
 mod session;
 mod source;
 mod target;
@@ -99,6 +100,7 @@ pub fn check(args: &Args, candor_cc: &Path, clang: &Path) -> Result<Report> {
     let failure = evidence.outcome.as_ref().map(|outcome| outcome.ending).filter(|&ending| ending != Ending::Exited(0));
     let mut report = Report::new(compilers, sources);
     (report.unsteady_lines, report.unconfirmed_lines) = (evidence.unsteady(), evidence.unconfirmed);
+    report.unsteady_fields = evidence.restless.names();
     report.reference_failure = failure.map(|ending| ending.to_string());
     baseline.inspect(|baseline| baseline.mark(&mut report));
     if let Some(spot) = &args.blame {

@@ -16,6 +16,7 @@ use crate::judge::{is_suspect, judge_closely, judge_in_order};
 use crate::parallel::try_map;
 use crate::patience::is_interrupted;
 use crate::report::{CompilerReport, LineReport};
+use crate::restless::Restless;
 use crate::trace::{Keep, Outcome, Probe, Run, Stream, Trace};
 use crate::watch::{Watch, arrivals};
 
@@ -52,6 +53,7 @@ pub struct Evidence<'p> {
     /// The first `depth` hits of each stop of some watches.
     followed: BTreeMap<usize, Vec<Stream<'p>>>,
     depth: usize,
+    pub restless: Restless,
     /// Watches that looked wrong when an interrupt came.
     pub unconfirmed: usize,
 }
@@ -72,6 +74,11 @@ impl Evidence<'_> {
 
     fn misbehaviour(&self, trace: &Trace) -> Option<String> {
         self.outcome.as_ref().zip(trace.outcome.as_ref()).and_then(misbehaviour)
+    }
+
+    fn forget_restless(&mut self) {
+        let streams = self.truths.iter_mut().flatten().chain(self.followed.values_mut().flatten());
+        streams.for_each(|stream| self.restless.forget_in(stream));
     }
 
     /// How many watches the runs of the reference reach in different ways.
@@ -171,8 +178,12 @@ impl<'p> Session<'p> {
         evidence.outcome.take_if(|known| misbehaves && outcome.as_ref() != Some(known));
         for (&watch, again) in suspects.iter().zip(truths) {
             let truth = &mut evidence.truths[watch];
-            *truth = truth.take().zip(again).and_then(|(truth, again)| truth.common(&again));
+            *truth = truth.take().zip(again).and_then(|(truth, again)| {
+                evidence.restless.learn(&truth, &again);
+                truth.common(&again)
+            });
         }
+        evidence.forget_restless();
         // In a program that follows its addresses or its threads' timing, it may be the tested run that was the rare one.
         if evidence.unsteady() > 0 || self.watches.iter().any(|watch| watch.task.is_some()) {
             for (built, trace) in self.tested.iter().zip(traces) {
@@ -217,12 +228,14 @@ impl<'p> Session<'p> {
             let streams: Truths = truths.by_ref().take(count).collect();
             match streams.into_iter().collect::<Option<Vec<Stream>>>().zip(evidence.truths[watch].as_ref()) {
                 Some((mut streams, confirmed)) => {
+                    evidence.restless.learn(confirmed, &streams[0]);
                     streams[0].hits.iter_mut().zip(&confirmed.hits).for_each(|(hit, sure)| hit.clone_from(sure));
                     evidence.followed.insert(watch, streams);
                 }
                 None => evidence.truths[watch] = None,
             }
         }
+        evidence.forget_restless();
         Ok(())
     }
 

@@ -239,12 +239,10 @@ fn word(cell: &Cell, bits: u64) -> u64 {
 }
 
 impl Cells {
-    /// Forgets the cells on which another reading differs.
-    fn keep_common(&mut self, other: &Cells) {
-        self.known &= other.known;
-        for (position, (word, other)) in self.words.iter().zip(&other.words).enumerate() {
-            self.known &= !(u64::from(word != other) << position);
-        }
+    /// A bit for each cell that another reading has too, with the same word.
+    pub fn agreement(&self, other: &Cells) -> u64 {
+        let differences = self.words.iter().zip(&other.words).enumerate().filter(|(_, (word, other))| word != other);
+        differences.fold(self.known & other.known, |known, (position, _)| known & !(1 << position))
     }
 }
 
@@ -252,8 +250,8 @@ impl Value<'_> {
     /// What two readings agree on.
     pub fn common(&self, other: &Value) -> Self {
         let mut common = self.clone();
-        common.own.keep_common(&other.own);
-        common.pointee.keep_common(&other.pointee);
+        common.own.known = self.own.agreement(&other.own);
+        common.pointee.known = self.pointee.agreement(&other.pointee);
         // What follows a global in both layouts of the reference is no more than its neighbour.
         common.is_past = self.is_past.filter(|_| self.is_past == other.is_past);
         if self.referent != other.referent || common.own.known == 0 || common.is_past.is_some() {

@@ -23,6 +23,8 @@ pub struct Report {
     pub compilers: Vec<CompilerReport>,
     /// Lines that are left out, because runs of the reference reach them in different ways.
     pub unsteady_lines: usize,
+    /// Fields and globals that are left out, because they change with the time.
+    pub unsteady_fields: BTreeSet<String>,
     /// The check was cut short, and these many lines that looked wrong are left out for lack of proof.
     pub interrupted: bool,
     pub unconfirmed_lines: usize,
@@ -152,8 +154,18 @@ impl Report {
                 line.text = sources.line(&line.file, line.line).trim().to_owned();
             }
         }
-        let (unsteady_lines, interrupted, unconfirmed_lines, reference_failure, has_baseline) = Default::default();
-        Report { compilers, unsteady_lines, interrupted, unconfirmed_lines, reference_failure, sources, has_baseline }
+        let (unsteady_lines, unsteady_fields, interrupted, unconfirmed_lines, reference_failure, has_baseline) =
+            Default::default();
+        Report {
+            compilers,
+            unsteady_lines,
+            unsteady_fields,
+            interrupted,
+            unconfirmed_lines,
+            reference_failure,
+            sources,
+            has_baseline,
+        }
     }
 
     /// Whether no compiler shows a wrong value or changes what the program does, save as the baseline says.

@@ -8,6 +8,7 @@ use super::{CompilerReport, LineReport, Report, plural, short_path};
 /// How many lines of each kind a short report quotes.
 const WRONG_LINES: usize = 10;
 const FALSE_STOPS: usize = 3;
+const NAMED_FIELDS: usize = 8;
 const QUOTED_CHARACTERS: usize = 160;
 
 impl Report {
@@ -29,6 +30,11 @@ impl Report {
             let lines = plural(self.unsteady_lines, "line");
             format!("{lines} left out, where the program's path depends on addresses, the time or undefined values")
         });
+        let restless = (!self.unsteady_fields.is_empty()).then(|| {
+            let mut names = Vec::from_iter(self.unsteady_fields.iter().map(String::as_str).take(NAMED_FIELDS));
+            names.extend((self.unsteady_fields.len() > NAMED_FIELDS).then_some("and more"));
+            format!("left out, as they change from run to run: {}", names.join(", "))
+        });
         let failure = self.reference_failure.as_ref().map(|ending| format!("the reference ends with {ending}"));
         let interrupted = self.interrupted.then(|| {
             let lines = plural(self.unconfirmed_lines, "line");
@@ -39,7 +45,7 @@ impl Report {
             let (known, new): (Vec<_>, Vec<_>) = findings.partition(|finding| finding.is_known);
             format!("{}, and {} that the baseline has", plural(new.len(), "new finding"), known.len())
         });
-        [unsteady, failure, baseline, interrupted].into_iter().flatten()
+        [unsteady, restless, failure, baseline, interrupted].into_iter().flatten()
     }
 
     fn write_all_lines(&self, compiler: &CompilerReport, out: &mut impl Write) -> Result<()> {

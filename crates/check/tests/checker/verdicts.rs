@@ -113,3 +113,12 @@ fn aarch64_is_checked_under_qemu() {
         assert!(findings(marked(compiler, "all set")).contains(&["twice", "3.25", "2.25"]), "{}", text(&faulty));
     }
 }
+
+#[test]
+fn a_field_that_changes_with_the_time_is_left_out_and_hides_no_other() {
+    let runs = tempfile::NamedTempFile::new().unwrap();
+    let report = check("timer.c", &["--cc=clang-22", "--cc=clang-22 -DSTEP=2", "--", runs.path().to_str().unwrap()]);
+    assert_eq!(report.compilers[0].counts.wrong, 0, "{}", text(&report));
+    assert_eq!(Vec::from_iter(&report.unsteady_fields), ["peak"]);
+    assert!(findings(marked(&report.compilers[1], "serving")).contains(&["client->served", "2", "1"]));
+}
