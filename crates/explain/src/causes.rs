@@ -9,6 +9,8 @@ use ir::Op;
 use mir::{InstId, Place, Role, Traits};
 use serde::Serialize;
 
+pub const NOT_YET_ASSIGNED: &str = "not assigned yet";
+
 #[derive(Clone, PartialEq, Eq, Hash, Debug, Serialize)]
 pub struct Cause {
     /// One word, for programs. `docs/explaining.md` lists them.
@@ -38,7 +40,7 @@ impl Causes<'_> {
         let past = self.history.pieces.get(&piece);
         let bound_by = past.and_then(|past| past.bound_by).unwrap_or(INPUT).1;
         match *loss {
-            Loss::Unassigned => Cause::new("unassigned", bound_by, "not assigned yet"),
+            Loss::Unassigned => Cause::new("unassigned", bound_by, NOT_YET_ASSIGNED),
             Loss::PartlyAssigned => Cause::new("unassigned", bound_by, "not assigned on every path to here"),
             Loss::Scattered { is_one_value: true } => {
                 Cause::new("paths", "allocate", "the paths that lead here leave it in different places")

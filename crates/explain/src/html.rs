@@ -25,7 +25,7 @@ impl Report {
                 body {
                     header {
                         select #choice aria-label="Function" {
-                            @for (function, instance) in self.views() { option { (heading(function, instance)) } }
+                            @for (function, instance) in self.views() { option { (heading(self, function, instance)) } }
                         }
                         span { "at " (self.level) " for " (self.target) }
                         ul.legend {
@@ -79,8 +79,8 @@ impl Report {
     }
 }
 
-fn heading(function: &Function, instance: Option<&Instance>) -> String {
-    match instance.and_then(|instance| Some((&instance.symbol, instance.calls.first()?))) {
+fn heading(report: &Report, function: &Function, instance: Option<&Instance>) -> String {
+    match instance.and_then(|instance| Some((report.demangled(&instance.symbol), instance.calls.first()?))) {
         Some((symbol, line)) => format!("{}, inlined into {symbol} at line {line}", function.name),
         None => function.name.clone(),
     }

@@ -8,25 +8,31 @@ mod causes;
 mod html;
 mod instances;
 mod journal;
+mod narrow;
 mod places;
 mod report;
 mod text;
 
 pub use journal::Journal;
+pub use narrow::{Rows, functions_in};
 pub use report::{Finished, Report};
 
 use body::source::{Scope, Source, Variable};
+use rustc_hash::FxHashSet;
 
 /// Which functions and variables to explain. `None` is all of them.
 #[derive(Clone, Copy, Default)]
 pub struct Question<'a> {
     pub function: Option<&'a str>,
     pub variable: Option<&'a str>,
+    /// The functions to choose from.
+    pub among: Option<&'a FxHashSet<Scope>>,
 }
 
 impl Question<'_> {
     fn wants_function(&self, source: &Source, function: Scope) -> bool {
-        self.function.is_none_or(|name| names(source, function, name))
+        self.among.is_none_or(|among| among.contains(&function))
+            && self.function.is_none_or(|name| names(source, function, name))
     }
 
     fn wants_name(&self, name: &str) -> bool {

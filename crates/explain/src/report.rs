@@ -4,6 +4,7 @@ use crate::Journal;
 use crate::causes::{Cause, Causes};
 use crate::instances::{Instance, Status, Survey};
 use crate::journal::{History, Identity, Pass};
+use crate::narrow::path_of;
 use crate::places::Speller;
 use body::Symbol;
 use body::source::{File, Scope, Source};
@@ -13,9 +14,6 @@ use ir::{Error, Unit};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 
 /// How many names an error suggests.
 const SUGGESTIONS: usize = 12;
@@ -29,6 +27,9 @@ pub struct Report {
     pub(crate) texts: BTreeMap<File, Text>,
     #[serde(skip)]
     pub(crate) is_of_one_variable: bool,
+    /// By symbol, each function's name in the source.
+    #[serde(skip)]
+    pub(crate) names: FxHashMap<String, String>,
 }
 
 pub(crate) struct Text {
@@ -47,6 +48,8 @@ pub(crate) struct Function {
     pub declared_in: Option<File>,
     #[serde(skip)]
     pub instances: Vec<Instance>,
+    #[serde(skip)]
+    pub parameters: Vec<String>,
 }
 
 /// A line at which an unoptimised build stops.
@@ -124,8 +127,11 @@ impl Report {
 
         let (target, is_of_one_variable) = (format!("{:?}", unit.arch).to_lowercase(), question.variable.is_some());
         let target = target.replace("x64", "x86-64");
-        let mut report =
-            Report { level: level.into(), target, functions: Vec::new(), texts: BTreeMap::new(), is_of_one_variable };
+        let name = |(&symbol, it): (&Symbol, &Finished)| {
+            Some((unit.symbols[symbol].name.clone(), source.qualified_name(it.function.scope?)))
+        };
+        let (names, (functions, texts)) = (finished.iter().filter_map(name).collect(), Default::default());
+        let mut report = Report { level: level.into(), target, functions, texts, is_of_one_variable, names };
         let mut lines = BTreeMap::<Scope, BTreeMap<(File, u32), Vec<u32>>>::new();
         for &((function, index), position) in histories.values().flat_map(|history| &history.lines) {
             lines.entry(function).or_default().entry((position.file, position.line)).or_default().push(index);
@@ -147,6 +153,10 @@ impl Report {
     /// The files that could not be read, and so are not quoted.
     pub fn missing_files(&self) -> impl Iterator<Item = &str> {
         self.texts.values().filter(|text| text.lines.is_empty()).map(|text| text.name.as_str())
+    }
+
+    pub(crate) fn demangled<'a>(&'a self, symbol: &'a str) -> &'a str {
+        self.names.get(symbol).map_or(symbol, String::as_str)
     }
 
     fn add(
@@ -183,19 +193,19 @@ impl Report {
         };
         let lines = lines.into_iter().map(line).collect();
         let (name, declared_in) = (source.qualified_name(function), declaration.file);
-        self.functions.push(Function { name, file, line: declaration.line, lines, declared_in, instances });
+        let variables = source.scopes[function].variables.iter().map(|&variable| &source.variables[variable]);
+        let parameters = variables.filter(|it| it.parameter.is_some()).map(|it| it.declaration.name.clone()).collect();
+        self.functions.push(Function { name, file, line: declaration.line, lines, declared_in, instances, parameters });
     }
 
     fn text(&mut self, source: &Source, file: File) -> &Text {
         self.texts.entry(file).or_insert_with(|| {
-            let [directory, name] =
-                [&source.files[file].directory, &source.files[file].name].map(|it| OsStr::from_bytes(it));
-            let path = Path::new(directory).join(name);
+            let path = path_of(source, file);
             // A pipe or a device may never end.
             let bytes = path.is_file().then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
             let text = String::from_utf8_lossy(&bytes);
             let lines = text.trim_start_matches('\u{feff}').lines().map(str::to_owned).collect();
-            Text { name: name.to_string_lossy().into_owned(), lines }
+            Text { name: String::from_utf8_lossy(&source.files[file].name).into_owned(), lines }
         })
     }
 }
