@@ -13,6 +13,7 @@ mod globals;
 mod header;
 pub mod intrinsics;
 pub mod metadata;
+mod orphans;
 pub mod outline;
 pub mod symbols;
 pub mod types;
@@ -43,10 +44,17 @@ pub struct Module<'a> {
 pub fn module<'a>(outline: &'a Outline<'a>, options: Options) -> Result<(Module<'a>, ir::Unit)> {
     let metadata = &outline.metadata;
     let (arch, va_list_size) = outline.target()?;
-    let groups = AttributeGroups::read(&outline.attribute_groups)?;
+    // Tests leave out the groups that they have no need of. To compile such a file would be to drop promises.
+    let empty = if options.verify_only { outline.empty_groups() } else { Vec::new() };
+    let groups = AttributeGroups::read(&[&empty[..], &outline.attribute_groups].concat())?;
     let flags = ModuleFlags::read(metadata, &groups, options.verify_only)?;
     let types = Types::read(outline, arch)?;
-    let (symbols, mut unit) = globals::read(outline, &types, &groups, &flags, options)?;
+    let (mut symbols, mut unit) = globals::read(outline, &types, &groups, &flags, options)?;
+    if metadata.named(b"llvm.dbg.cu").is_some() {
+        for definition in symbols.definitions.iter_mut().filter(|it| it.header.subprogram.is_none()) {
+            definition.header.subprogram = orphans::subprogram(definition, metadata, options.verify_only);
+        }
+    }
     let tags;
     (tags, unit.aliasing) = aliasing::read(metadata);
     Ok((Module { options, va_list_size, flags, types, groups, metadata, symbols, tags }, unit))

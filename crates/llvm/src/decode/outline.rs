@@ -121,12 +121,20 @@ impl<'a> Outline<'a> {
         Ok(())
     }
 
+    /// An empty definition for each attribute group that is mentioned.
+    pub fn empty_groups(&self) -> Vec<(u64, Cursor<'a>)> {
+        let number = |at| self.start.moved_to(self.start.offset() + at + 1).number().ok();
+        let numbers =
+            std::collections::BTreeSet::from_iter(memchr::memchr_iter(b'#', self.start.rest()).filter_map(number));
+        numbers.into_iter().map(|number| (number, Cursor::new(b"{}", 0))).collect()
+    }
+
     /// The architecture, and the size of its `va_list`. A module that names no target is for x86-64.
     pub fn target(&self) -> Result<(Arch, u32)> {
         let Some(mut cursor) = self.triple else { return Ok((Arch::X64, 24)) };
         let triple = cursor.quoted()?;
         let parts: Vec<&[u8]> = triple.split(|&byte| byte == b'-').collect();
-        let is_elf = |part: &&[u8]| matches!(*part, b"unknown" | b"pc" | b"none" | b"elf");
+        let is_elf = |part: &&[u8]| matches!(*part, b"" | b"unknown" | b"pc" | b"none" | b"elf");
         let is_known = parts.contains(&&b"linux"[..]) || parts[1..].iter().all(is_elf);
         let has_short_pointers = triple.ends_with(b"x32") || triple.ends_with(b"ilp32");
         match parts[0] {

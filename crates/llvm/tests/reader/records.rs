@@ -122,3 +122,31 @@ fn an_assignment_is_its_value_unless_a_callee_could_change_it() {
     assert_eq!(bindings(&function(assignment)), [(0, Some(100))]);
     assert_eq!(bindings(&function(&format!("{assignment}\ncall void %p(ptr %x)"))), [(0, None)]);
 }
+
+/// As a test is written by hand: the function has no `!dbg`.
+const ORPHAN: &str = r#"define i64 @NAME(i64) GROUP {
+      #dbg_value(i64 %3, !5, !DIExpression(), !7)
+    br label %2
+    2:
+    %3 = add i64 %0, 1
+    ret i64 %3
+    }
+    !llvm.dbg.cu = !{!0}
+    !0 = distinct !DICompileUnit(language: DW_LANG_C11, file: !1, emissionKind: FullDebug)
+    !1 = !DIFile(filename: "f.c", directory: "")
+    !3 = distinct !DISubprogram(name: "f", file: !1, line: 1, unit: !0)
+    !4 = distinct !DILexicalBlock(scope: !3, file: !1, line: 2)
+    !5 = !DILocalVariable(name: "x", scope: !4, file: !1, line: 2, type: !6)
+    !6 = !DIBasicType(name: "long", size: 64, encoding: DW_ATE_signed)
+    !7 = !DILocation(line: 2, scope: !4)"#;
+
+#[test]
+fn a_function_takes_its_scope_from_its_records() {
+    let text = |name, group| ORPHAN.replace("NAME", name).replace("GROUP", group);
+    assert!(read(&text("f", "")).functions[0].scope.is_some());
+    assert!(read(&text("inlines_f", "")).functions[0].scope.is_none());
+    let options = candor_llvm::Options { verify_only: true, ..Default::default() };
+    let warnings = ir::verify::module(&crate::read_with(&text("g", "#3"), options)).warnings;
+    assert!(warnings.iter().any(|warning| warning.0 == ir::verify::Fault::UseBeforeDefinition), "{warnings:?}");
+    assert!(candor_llvm::read(text("f", "#3").as_bytes(), Default::default()).is_err());
+}
