@@ -1,5 +1,6 @@
 //! `candor-cc` and its flags.
 
+mod blame;
 mod flags;
 mod hardships;
 mod library;
@@ -33,7 +34,7 @@ pub fn trials() -> Vec<Trial> {
         objects_do_not_depend_on_threads
         files_as_people_save_them_debug
     };
-    [own, flags::trials(), hardships::trials(), library::trials()].into_iter().flatten().collect()
+    [own, blame::trials(), flags::trials(), hardships::trials(), library::trials()].into_iter().flatten().collect()
 }
 
 fn several_sources_link_and_leave_nothing_behind(project: &Project) -> Result<()> {

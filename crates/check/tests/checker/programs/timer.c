@@ -11,7 +11,7 @@ struct client {
     int peak, served;
 };
 
-static struct client client;
+static struct client only;
 
 __attribute__((noinline)) void serve(struct client *client) {
     client->served += STEP; // serving
@@ -21,7 +21,7 @@ int main(int count, char **words) {
     int runs = open(words[1], O_WRONLY | O_APPEND);
     write(runs, "", 1);
     for (int turn = 0; turn < 20; turn++) {
-        client.peak = turn == lseek(runs, 0, SEEK_CUR);
-        serve(&client);
+        only.peak = turn == lseek(runs, 0, SEEK_CUR);
+        serve(&only);
     }
 }
