@@ -1,16 +1,16 @@
 // An edit in a callee that throws, or in a destructor on the way, reaches the handler.
 volatile int sink;
 
+__attribute__((noinline)) void fail() {
+  sink = 1; //> caller first = 10
+  throw 3;
+}
+
 struct Guard {
   __attribute__((noinline)) ~Guard() {
     sink = 2; //> caller second = 20
   }
 };
-
-__attribute__((noinline)) void fail() {
-  sink = 1; //> caller first = 10
-  throw 3;
-}
 
 int main() {
   int first = 1, second = 2, third = 3;

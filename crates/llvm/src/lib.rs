@@ -7,6 +7,7 @@
 //! They refer to the module's types and symbols, and to the description of the source, which are read first. The code
 //! that results is the same with and without debug information.
 
+mod coroutines;
 mod decode;
 pub mod limits;
 mod lower;
@@ -68,9 +69,14 @@ fn module(outline: &Outline, options: Options) -> Result<ir::Module> {
     let functions = in_parallel(&module.symbols.definitions, |definition| {
         let is_described = description.place(definition.header.subprogram).is_some();
         let body = decode::body::decode(&module, definition, is_described)?;
-        let lowered = lower::lower(&module, &description, definition, body)?;
-        Ok(if is_described { stops::place(lowered, &module, &description) } else { lowered.function })
+        let mut lowered = lower::lower(&module, &description, definition, body)?;
+        let coroutine = lowered.coroutine.take().zip(definition.parts);
+        let function = if is_described { stops::place(lowered, &module, &description) } else { lowered.function };
+        let Some((coroutine, parts)) = coroutine else { return Ok(vec![function]) };
+        coroutines::split(function, &coroutine, parts).or_else(|problem| definition.header.end.fail(problem))
     })?;
+    let noop = module.symbols.noop_coroutine.map(|noop| coroutines::noop(noop.function, module.types.pointer));
+    let functions = functions.into_iter().flatten().chain(noop).collect();
     if let Some(kind) = outline.unusual_comdat.filter(|_| !options.verify_only) {
         return kind.expected("`any`, the only kind of COMDAT group that Candor supports");
     }

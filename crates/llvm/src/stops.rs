@@ -20,7 +20,7 @@ enum Row {
     Callee,
 }
 
-pub fn place(Lowered { mut function, vanished }: Lowered, module: &Module, description: &Description) -> Function {
+pub fn place(Lowered { mut function, vanished, .. }: Lowered, module: &Module, description: &Description) -> Function {
     let (code, records) = (&function.body.code, &mut function.body.records);
     let has_code =
         with_code(code, module.types.arch, function.signature.attributes.contains(Attributes::ALWAYS_INLINE));

@@ -51,6 +51,8 @@ pub struct Statement<'a> {
     /// The number of its `!DILocation`.
     pub location: Option<u32>,
     pub tag: Option<AliasTag>,
+    /// It allocates what must outlive its coroutine's frame.
+    pub is_outside_frame: bool,
     /// One for each destination, or none.
     pub weights: Box<[u32]>,
 }

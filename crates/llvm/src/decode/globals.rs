@@ -48,11 +48,12 @@ pub fn read<'a>(
                     header.attributes.check_definition(&cursor)?;
                 }
                 let symbol = symbols.function(&header, &mut table)?;
-                symbols.definitions.push(Definition { symbol, header, end, labels: Vec::new() });
+                symbols.definitions.push(Definition { symbol, header, end, labels: Vec::new(), parts: None });
             }
         }
     }
     symbols.find_labels(outline.start, &mut table);
+    symbols.add_coroutines(intrinsics.contains(&&b"llvm.coro.noop"[..]), types.pointer.bytes(), &mut table);
     let mut trap_functions: Vec<String> = groups.trap_functions().map(decode).collect();
     trap_functions.sort_unstable();
     for name in intrinsics.into_iter().filter_map(|intrinsic| library_function(intrinsic, arch)).chain(trap_functions) {

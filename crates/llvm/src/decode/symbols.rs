@@ -3,7 +3,7 @@
 use crate::decode::cursor::{Cursor, Result, show};
 use crate::decode::header::Header;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use ir::{Attributes, Linkage, Symbol, SymbolData, SymbolKind};
+use ir::{Attributes, Contents, Linkage, Reference, Symbol, SymbolData, SymbolKind};
 use rustc_hash::FxHashMap;
 
 /// A function with a body.
@@ -14,6 +14,22 @@ pub struct Definition<'a> {
     pub end: usize,
     /// The blocks whose address is taken, by name.
     pub labels: Vec<(&'a [u8], Symbol)>,
+    /// If it is a coroutine.
+    pub parts: Option<Parts>,
+}
+
+/// The functions that are split off a coroutine.
+#[derive(Clone, Copy)]
+pub struct Parts {
+    pub resume: Symbol,
+    pub destroy: Symbol,
+}
+
+/// The frame of `std::noop_coroutine`, and the one function that resumes and destroys it.
+#[derive(Clone, Copy)]
+pub struct NoopCoroutine {
+    pub frame: Symbol,
+    pub function: Symbol,
 }
 
 #[derive(Default)]
@@ -27,6 +43,7 @@ pub struct Symbols<'a> {
     /// The variable that each `!DIGlobalVariableExpression` is attached to.
     pub described: FxHashMap<u32, Symbol>,
     pub definitions: Vec<Definition<'a>>,
+    pub noop_coroutine: Option<NoopCoroutine>,
     /// The first that a function names.
     pub personality: Option<&'a [u8]>,
 }
@@ -81,6 +98,30 @@ impl<'a> Symbols<'a> {
                 labels.push((block, label));
                 self.labels.insert(key, label);
             }
+        }
+    }
+
+    /// Makes the symbols that splitting coroutines needs. A caller may inline a ramp, so they are in no COMDAT group.
+    pub(super) fn add_coroutines(&mut self, has_noop: bool, word: u32, table: &mut Table) {
+        let internal = |name: String| SymbolData {
+            linkage: Linkage::Internal,
+            is_local: true,
+            ..SymbolData::external_function(&name)
+        };
+        for definition in
+            self.definitions.iter_mut().filter(|it| it.header.attributes.setting("presplitcoroutine").is_some())
+        {
+            let [resume, destroy] = ["resume", "destroy"]
+                .map(|part| table.push(internal(format!("{}.{part}", definition.header.data.name))));
+            definition.parts = Some(Parts { resume, destroy });
+        }
+        if has_noop {
+            let function = table.push(internal("noop_coroutine.resume".into()));
+            let entry = |offset| Reference { offset, size: word as u8, target: function, addend: 0, minus: None };
+            let contents = Some(Contents { bytes: Vec::new(), references: [0, word.into()].map(entry).into() });
+            let kind = SymbolKind::Data { size: 2 * u64::from(word), is_constant: true, contents };
+            let frame = table.push(SymbolData { kind, align: word, ..internal("noop_coroutine.frame".into()) });
+            self.noop_coroutine = Some(NoopCoroutine { frame, function });
         }
     }
 

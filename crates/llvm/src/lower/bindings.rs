@@ -210,6 +210,8 @@ fn claim(build: &mut Builder, uses: &SlotUses, binding: &Binding, operands: &[Va
     if matches!(binding.kind, BindingKind::Declare | BindingKind::Address) {
         let address = expression::declared_address(build, uses, expression, operands)?;
         return Some(match (slot_at(address, |value| build.inst(value)), &binding.kind) {
+            // A coroutine's slots are yet to move to its frame.
+            _ if build.coroutine.is_some() => Claim::Memory(address),
             (Some((slot, offset)), BindingKind::Declare) => Claim::Home(Home { slot, offset }, address),
             _ => Claim::Memory(address),
         });

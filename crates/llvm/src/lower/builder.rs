@@ -2,6 +2,7 @@
 
 use super::lifetimes::Marker;
 use super::locals::Locals;
+use crate::coroutines::Coroutine;
 use crate::decode::Module;
 use crate::decode::attributes::FunctionAttributes;
 use crate::decode::cursor::{Cursor, Result};
@@ -61,6 +62,7 @@ pub struct Builder<'a> {
     /// As in [`super::Lowered`].
     pub vanished: Vec<(Gap, Option<Loc>)>,
     pub markers: Vec<Marker>,
+    pub coroutine: Option<Coroutine>,
 }
 
 impl Build for Builder<'_> {
@@ -102,6 +104,7 @@ impl<'a> Builder<'a> {
             locals: Locals::new(spellings),
             vanished: Vec::new(),
             markers: Vec::new(),
+            coroutine: definition.parts.map(|_| Coroutine::default()),
         }
     }
 

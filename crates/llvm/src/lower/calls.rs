@@ -1,9 +1,11 @@
 //! Calls of functions, of intrinsics and of inline assembly.
 
 use super::builder::{Builder, Parts};
+use super::coroutines;
 use super::operands::flattened;
 use super::{intrinsics, thunks};
 use crate::decode::cursor::Result;
+use crate::decode::intrinsics::stem;
 use crate::syntax::{Call, Callee, Operand};
 use ir::{Attributes, Build, Detail, Flags, Inst, Op, Type};
 
@@ -15,6 +17,14 @@ pub fn call(
 ) -> Result<Parts> {
     let mut args = flattened(build, operands)?;
     match callee {
+        Callee::Intrinsic(intrinsic) if let Some(name) = stem(intrinsic.name).strip_prefix("coro.") => {
+            let parts = coroutines::lower(build, name, &args, &signature, flags);
+            let expected = signature.results.iter().map(|result| result.ty);
+            match parts.filter(|parts| expected.eq(parts.iter().map(|&part| build.ty(part)))) {
+                Some(parts) => Ok(parts),
+                None => build.at.fail(format!("`llvm.coro.{name}` is not supported, or not in this place")),
+            }
+        }
         Callee::Intrinsic(intrinsic) => intrinsics::lower(build, &intrinsic, &args, signature),
         Callee::Asm(asm) => {
             Ok(build

@@ -10,6 +10,7 @@ mod builder;
 mod calls;
 mod cleanups;
 mod control;
+mod coroutines;
 mod exceptions;
 mod expansions;
 mod expression;
@@ -39,12 +40,14 @@ use control::Control;
 use cranelift_entity::EntityRef;
 use ir::{AliasTag, Function, Loc, Op, Value};
 use positions::Positions;
+pub use slot_uses::slot_at;
 
 /// A function that lacks only its stops.
 pub struct Lowered {
     pub function: Function,
     /// Instructions that became nothing, though an unoptimised build by clang has code for them.
     pub vanished: Vec<(Gap, Option<Loc>)>,
+    pub coroutine: Option<crate::coroutines::Coroutine>,
 }
 
 pub fn lower<'a>(
@@ -87,6 +90,12 @@ pub fn lower<'a>(
             if let Some(name) = statement.result {
                 build.locals.define_values(name, &parts, &build.at)?;
             }
+            if statement.is_outside_frame
+                && let (Some(coroutine), &[address]) = (&mut build.coroutine, &parts[..])
+                && let Op::Slot(slot) = build.function.body.code[address].op
+            {
+                coroutine.outside.push(slot);
+            }
             let loc = positions.get(statement.location, &mut build.function);
             annotate(&mut build.function, first, loc, statement.tag);
             build.vanished[vanished..].iter_mut().for_each(|row| row.1 = loc);
@@ -101,7 +110,7 @@ pub fn lower<'a>(
     build.locals.check_dominance(&dominators, &build.at)?;
     bindings::lower(build, &mut positions, &dominators, records);
     lifetimes::apply(&mut build.function, &build.markers, build.vanished.iter_mut().map(|row| &mut row.0));
-    Ok(Lowered { function: builder.function, vanished: builder.vanished })
+    Ok(Lowered { function: builder.function, vanished: builder.vanished, coroutine: builder.coroutine })
 }
 
 fn instruction<'o>(

@@ -6,7 +6,7 @@ use ir::{Attributes, CallDiagnostic, Features, Signature, SymbolData};
 use rustc_hash::FxHashMap;
 
 const HARMLESS: &str = "\
-    uwtable mustprogress nofree nosync nocallback norecurse nocreateundeforpoison speculatable argmemonly \
+    uwtable coro_* mustprogress nofree nosync nocallback norecurse nocreateundeforpoison speculatable argmemonly \
     inaccessiblememonly inaccessiblemem_or_argmemonly allockind alloc-family alloc-variant-zeroed builtin hot thunk \
     convergent nodivergencesource noduplicate nomerge nooutline nonlazybind null_pointer_is_valid optdebug \
     optforfuzzing jumptable vscale_range modular-format vector-function-abi-variant llvm.assume memprof \
@@ -43,12 +43,11 @@ const UNSUPPORTED: Causes = &[
     ("indirect-tls-seg-refs", "-mno-tls-direct-seg-refs"),
     ("aarch64-jump-table-hardening", "-faarch64-jump-table-hardening"),
     ("ptrauth-*", "-mabi=pauthtest"),
-    ("presplitcoroutine coro_*", "co_await"),
 ];
 
 /// Their values are looked up where they matter.
 const SETTINGS: &str = "stack-protector-buffer-size warn-stack-size dontcall-error dontcall-warn trap-func-name \
-    no-builtin-* allocsize implicit-section-name bss-section data-section rodata-section relro-section";
+    presplitcoroutine no-builtin-* allocsize implicit-section-name bss-section data-section rodata-section relro-section";
 
 /// The longest distance between two probes of the stack that Candor leaves.
 const PROBE_INTERVAL: u64 = 4096;

@@ -60,7 +60,16 @@ fn statement<'a>(decoder: &mut Decoder<'a>, is_described: bool, statements: &mut
     let opcode = if decoder.cursor.peek() == b'#' { None } else { instructions::decode(decoder)? };
     let mut add = |opcode, end, location| {
         let (operands, weights) = (first..end, Box::default());
-        statements.push(Statement { offset, result, opcode, operands, location, tag: None, weights });
+        statements.push(Statement {
+            offset,
+            result,
+            opcode,
+            operands,
+            location,
+            tag: None,
+            is_outside_frame: false,
+            weights,
+        });
     };
     let Some(opcode) = opcode else {
         let start = decoder.cursor;
@@ -91,6 +100,7 @@ fn attach<'a>(
                 }
             }
             (b"dbg", _) => {}
+            (b"coro.outside.frame", _) => statement.is_outside_frame = true,
             (b"tbaa", node) => statement.tag = reference(node).and_then(|node| module.tags.get(&node).copied()),
             (b"nontemporal", _) if let Opcode::Store(access) = statement.opcode => {
                 statement.opcode = Opcode::NontemporalStore(access)
