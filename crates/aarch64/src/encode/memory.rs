@@ -54,52 +54,60 @@ fn base(number: i64) -> String {
     print::general_or_sp(Size::X, number)
 }
 
-fn suffix(size: Size) -> &'static str {
-    ["b", "h", "", "", ""][size as usize]
+/// For an offset that is scaled or in a register, and for one that is not scaled.
+fn mnemonics(direction: Direction, size: Size, is_general: bool) -> [&'static str; 2] {
+    match (direction, size) {
+        (Direction::Load, Size::B) if is_general => ["ldrb", "ldurb"],
+        (Direction::Load, Size::H) if is_general => ["ldrh", "ldurh"],
+        (Direction::Load, _) => ["ldr", "ldur"],
+        (Direction::Store, Size::B) if is_general => ["strb", "sturb"],
+        (Direction::Store, Size::H) if is_general => ["strh", "sturh"],
+        (Direction::Store, _) => ["str", "stur"],
+        (_, Size::B) => ["ldrsb", "ldursb"],
+        (_, Size::H) => ["ldrsh", "ldursh"],
+        _ => ["ldrsw", "ldursw"],
+    }
 }
 
 impl Words<'_> {
     pub fn access(&mut self, direction: Direction, size: Size, register: Register, mode: Mode) {
         let kind = direction as u32 | if size == Size::Q { 2 } else { 0 };
         let bits = (size as u32) << 30 | u32::from(!is_general(register)) << 26 | kind << 22 | number(register) as u32;
-        let text = |form: &str| match direction {
-            Direction::Load | Direction::Store => {
-                let verb = if direction == Direction::Load { "ld" } else { "st" };
-                format!("{verb}{form}{} {}", if is_general(register) { suffix(size) } else { "" }, data(register, size))
-            }
-            _ => {
-                let into = if direction == Direction::LoadSignedX { Size::X } else { Size::W };
-                format!("ld{form}s{} {}", ["b", "h", "w"][size as usize], data(register, into))
-            }
+        let held = match direction {
+            Direction::Load | Direction::Store => size,
+            Direction::LoadSignedX => Size::X,
+            _ => Size::W,
         };
-        self.addressed(bits, size, mode, &text);
+        self.addressed(bits, size, mode, mnemonics(direction, size, is_general(register)), &|| data(register, held));
     }
 
     pub fn prefetch(&mut self, mode: Mode) {
-        let text = |form: &str| format!("prf{}m pldl1keep", form.trim_end_matches('r'));
-        self.addressed(0xc080_0000, Size::X, mode, &text);
+        self.addressed(0xc080_0000, Size::X, mode, ["prfm", "prfum"], &|| "pldl1keep".to_owned());
     }
 
-    /// `text` gets `r`, or `ur` for the form whose offset is not scaled.
-    fn addressed(&mut self, bits: u32, size: Size, mode: Mode, text: &dyn Fn(&str) -> String) {
+    /// `first` gives the text of the operand before the address.
+    fn addressed(&mut self, bits: u32, size: Size, mode: Mode, mnemonics: [&str; 2], first: &dyn Fn() -> String) {
+        let ([usual, unscaled], text) = (mnemonics, |mnemonic| format!("{mnemonic} {}", first()));
         let bits = |from: i64| bits | 0x3800_0000 | (from as u32) << 5;
         match mode {
             Mode::Offset(from, offset) if let Some(scaled) = scaled_offset(offset, size) => {
                 self.word(bits(from) | 1 << 24 | scaled << 10, None, |_| {
-                    format!("{}, [{}, #{offset}]", text("r"), base(from))
+                    format!("{}, [{}, #{offset}]", text(usual), base(from))
                 });
             }
             Mode::Offset(from, offset) => {
                 let near = if is_offset(offset & 0xfff, size) { offset & 0xfff } else { 0 };
                 if !is_offset(offset, size) {
                     self.add(number(SCRATCH), from, offset - near);
-                    return self.addressed(bits(0), size, Mode::Offset(number(SCRATCH), near), text);
+                    return self.addressed(bits(0), size, Mode::Offset(number(SCRATCH), near), mnemonics, first);
                 }
                 let bits = bits(from) | (offset as u32 & 0x1ff) << 12;
-                self.word(bits, None, |_| format!("{}, [{}, #{offset}]", text("ur"), base(from)));
+                self.word(bits, None, |_| format!("{}, [{}, #{offset}]", text(unscaled), base(from)));
             }
             Mode::Linked(from, link) => {
-                self.word(bits(from) | 1 << 24, Some(link), |link| format!("{}, [{}, {link}]", text("r"), base(from)));
+                self.word(bits(from) | 1 << 24, Some(link), |link| {
+                    format!("{}, [{}, {link}]", text(usual), base(from))
+                });
             }
             Mode::Indexed { base: from, index, how } => {
                 let (extension, shift) = (how & !7, how & 7);
@@ -113,7 +121,7 @@ impl Words<'_> {
                         (false, 0) => format!(", {}", print::extension(how)),
                         (false, _) => format!(", {} #{shift}", print::extension(how)),
                     };
-                    format!("{}, [{}, {index}{how}]", text("r"), base(from))
+                    format!("{}, [{}, {index}{how}]", text(usual), base(from))
                 });
             }
         }
@@ -142,15 +150,18 @@ impl Words<'_> {
     }
 
     pub fn ordered(&mut self, access: Ordered, size: Size, register: i64, address: i64) {
-        let (verb, bits, status) = match access {
-            Ordered::LoadAcquire => ("ldar", 0x08df_fc00, None),
-            Ordered::StoreRelease => ("stlr", 0x089f_fc00, None),
-            Ordered::LoadExclusive => ("ldaxr", 0x085f_fc00, None),
-            Ordered::StoreExclusive(status) => ("stlxr", 0x0800_fc00 | (status as u32) << 16, Some(status)),
+        let (mnemonics, bits, status) = match access {
+            Ordered::LoadAcquire => (["ldarb", "ldarh", "ldar"], 0x08df_fc00, None),
+            Ordered::StoreRelease => (["stlrb", "stlrh", "stlr"], 0x089f_fc00, None),
+            Ordered::LoadExclusive => (["ldaxrb", "ldaxrh", "ldaxr"], 0x085f_fc00, None),
+            Ordered::StoreExclusive(status) => {
+                (["stlxrb", "stlxrh", "stlxr"], 0x0800_fc00 | (status as u32) << 16, Some(status))
+            }
         };
         self.word(bits | (size as u32) << 30 | (address << 5 | register) as u32, None, |_| {
             let status = status.map(|status| format!("w{status}, ")).unwrap_or_default();
-            format!("{verb}{} {status}{}, [{}]", suffix(size), print::general(size, register), base(address))
+            let mnemonic = mnemonics[size.min(Size::W) as usize];
+            format!("{mnemonic} {status}{}, [{}]", print::general(size, register), base(address))
         });
     }
 }

@@ -1,11 +1,15 @@
 //! Keeps callee-saved registers off the short paths that make no call, so that those need no frame.
 
 use super::Allocator;
+use crate::assembly;
 use crate::late::wrap::framed_blocks;
 use crate::registers::liveness::{Segment, extend};
+use mir::Inst;
 
 /// Beyond this many instructions a path may well need more registers, and would not notice a prologue.
 const LENGTH_LIMIT: u32 = 160;
+/// Every class has this many registers that need no saving. Only inline assembly can ask for more than it has.
+const OPERAND_LIMIT: usize = 3;
 
 impl Allocator<'_> {
     pub fn set_frameless_paths_apart(&mut self) {
@@ -20,6 +24,11 @@ impl Allocator<'_> {
         if code.blocks().filter(|&block| !is_framed[block]).map(|block| numbering.span(block).len() as u32).sum::<u32>()
             > LENGTH_LIMIT
         {
+            return;
+        }
+        let is_crowded = |inst: &Inst| assembly::statement(inst).is_some() && inst.regs().count() > OPERAND_LIMIT;
+        let insts = code.blocks().filter(|&block| !is_framed[block]).flat_map(|block| code.insts(block));
+        if insts.map(|id| &code[id]).any(is_crowded) {
             return;
         }
         self.occupancy.bar(self.setting.machine.callee_saved, &frameless);
