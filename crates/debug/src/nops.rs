@@ -1,4 +1,5 @@
-//! Turns an anchor into a `nop` when its stop would otherwise have no address of its own.
+//! Turns an anchor into a `nop` when its stop would otherwise have no address of its own, and opens each inlined call
+//! with one.
 
 use crate::Subject;
 use crate::scopes::Scopes;
@@ -20,12 +21,11 @@ pub fn place_nops(function: &mut Function, unit: &ir::Unit, machine: &Machine) {
                 Step::Record(Record::Stop(Stop { loc, .. })) | Step::Resume(loc) => {
                     let (node, rest) = (scopes.of_loc[loc], &steps[index + 1..]);
                     let enters_call = scopes.enters_call(std::mem::replace(&mut previous, node), node);
-                    // At the first address of an inlined call, gdb would blame a fault on the caller.
-                    let is_fit = |&inst: &InstId| !(enters_call && keeps_its_line(&function.body.code[inst]));
-                    if address(function, scopes, loc, rest).filter(is_fit).is_none() {
-                        let next = |&step| if let Step::Inst(inst) = step { Some((inst, loc)) } else { None };
-                        wanted.extend(rest.iter().find_map(next));
-                    }
+                    // A lead-in has no position, which is how the placing of stops knows it.
+                    let lead_in = (enters_call && step != Step::Resume(loc)).then_some(None);
+                    let own = address(function, scopes, loc, rest).is_none().then_some(Some(loc));
+                    let next = rest.iter().find_map(|&it| if let Step::Inst(inst) = it { Some(inst) } else { None });
+                    wanted.extend(next.filter(|_| lead_in.or(own).is_some()).map(|next| (next, [lead_in, own])));
                 }
                 Step::Inst(inst) if keeps_its_line(&function.body.code[inst]) => {
                     previous = function.body.code[inst].loc.map_or(previous, |loc| scopes.of_loc[loc]);
@@ -34,13 +34,16 @@ pub fn place_nops(function: &mut Function, unit: &ir::Unit, machine: &Machine) {
             }
         }
     }
-    for (next, loc) in wanted {
+    for (next, positions) in wanted {
         // A `nop` after an anchor is after its stop's record, and before those that follow.
-        let nop = Inst { loc: Some(loc), ..Inst::new(Op::Nop, &[]) };
-        match function.body.code[next].op {
-            Op::Generic(ir::Op::Anchor) => function.body.insert_after(next, nop),
-            _ => function.body.insert_before(next, nop),
-        };
+        let mut previous = Some(next).filter(|&next| function.body.code[next].op == Op::Generic(ir::Op::Anchor));
+        for loc in positions.into_iter().flatten() {
+            let nop = Inst { loc, ..Inst::new(Op::Nop, &[]) };
+            previous = Some(match previous {
+                Some(previous) => function.body.insert_after(previous, nop),
+                None => function.body.insert_before(next, nop),
+            });
+        }
     }
 }
 

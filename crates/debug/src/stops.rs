@@ -142,18 +142,23 @@ impl Placer<'_> {
     /// An anchored stop passes nothing, not even a copy without code: an edit takes effect from where it lies, and
     /// `drop_keeps` has judged the state there. `place_nops` has seen to it that the next address is free.
     fn in_place(&mut self, steps: &[Step], placed: &mut Vec<Step>) {
-        let (function, start, mut free) = (self.function, placed.len(), None);
+        let (function, start, mut free, mut lead_in) = (self.function, placed.len(), None, None);
+        let is_lead_in = |inst: &mir::Inst| inst.op == Op::Nop && inst.loc.is_none();
         for &step in steps.iter().rev() {
             let mut takes = |loc| free.take().is_some_and(|inst| suits(function, self.scopes, loc, inst));
-            placed.push(match step {
-                Step::Record(Record::Stop(stop)) if takes(stop.loc) => Step::Stop(stop),
-                Step::Resume(loc) if !takes(loc) => continue,
-                _ => step,
-            });
             match step {
-                Step::Inst(inst) if !self.encoded.extents[inst].is_empty() => free = Some(inst),
+                Step::Record(Record::Stop(stop)) if takes(stop.loc) => {
+                    let at = lead_in.take().inspect(|_| placed.push(Step::LeadIn(stop.loc)));
+                    placed.insert(at.unwrap_or(placed.len()), Step::Stop(stop));
+                    continue;
+                }
+                Step::Resume(loc) if !takes(loc) => continue,
+                Step::Inst(inst) if self.encoded.extents[inst].is_empty() => {}
+                Step::Inst(inst) if is_lead_in(&function.body.code[inst]) => lead_in = Some(placed.len()),
+                Step::Inst(inst) => (free, lead_in) = (Some(inst), None),
                 _ => {}
             }
+            placed.push(step);
         }
         placed[start..].reverse();
     }

@@ -4,7 +4,7 @@ use crate::Subject;
 use crate::edits::Variables;
 use crate::state::{Binding, Cell, State, Tag, Tags};
 use crate::timeline::{Step, Timeline};
-use body::{Piece, Record, Slot, Value};
+use body::{Loc, Piece, Record, Slot, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use ir::Op;
 use mir::{Inst, Place, Reg, Traits};
@@ -99,6 +99,8 @@ impl<'a> Tracker<'a> {
             Step::Record(record) => self.record(state, record),
             Step::Stop(stop) => self.record(state, Record::Stop(stop)),
             Step::Resume(_) => self.variables.allow_edits(state, None),
+            // `break FUNCTION` stops here, so it is as open to edits as the stop after it.
+            Step::LeadIn(loc) if self.subject.function.is_anchored => self.arrive(state, loc),
             Step::LeadIn(_) => {}
         }
     }
@@ -280,13 +282,15 @@ impl<'a> Tracker<'a> {
         }
     }
 
+    fn arrive(&self, state: &mut State, loc: Loc) {
+        let (scopes, scope) = (&self.timeline.scopes, self.timeline.scopes.of_loc[loc]);
+        state.enter(scope, scopes);
+        self.variables.allow_edits(state, Some((scopes, scope)));
+    }
+
     fn record(&self, state: &mut State, record: Record) {
         match record {
-            Record::Stop(stop) => {
-                let (scopes, scope) = (&self.timeline.scopes, self.timeline.scopes.of_loc[stop.loc]);
-                state.enter(scope, scopes);
-                self.variables.allow_edits(state, Some((scopes, scope)));
-            }
+            Record::Stop(stop) => self.arrive(state, stop.loc),
             Record::Bind(piece, value) => {
                 self.overlapping[piece].iter().for_each(|&other| state.forget(Tag::piece(other)));
                 let (cells, binding) = self.read(state, value);
