@@ -48,6 +48,19 @@ NOINLINE static void processor(void) {
     while (!_rdrand32_step(&random)) {}
 }
 
+// Few processors have all these, so it is only compiled.
+__attribute__((target("rtm,waitpkg,serialize,pku"))) int rare(int *cell, uint64_t until) {
+    if (_xbegin() == _XBEGIN_STARTED) {
+        if (*cell) _xabort(0xff);
+        *cell = _xtest();
+        _xend();
+    }
+    _umonitor(cell);
+    _serialize();
+    _wrpkru(_rdpkru_u32());
+    return _umwait(1, until) + _tpause(0, until);
+}
+
 int main(void) {
     for (unsigned i = 1; i < COUNT(samples); i++) {
         uint64_t a = samples[i], b = samples[i * 7 % COUNT(samples)];

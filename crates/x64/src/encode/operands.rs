@@ -255,6 +255,7 @@ pub fn instruction(code: Code, args: &[Arg]) -> Instruction {
         [] => Ok(Instruction::with(code)),
         [Linked(_)] => Instruction::with_branch(code, 0),
         [Reg(a)] => Instruction::with1(code, a),
+        [Imm(a)] => Instruction::with1(code, a as i32),
         [Mem(a, _)] => Instruction::with1(code, a),
         [Reg(a), Reg(b)] if code == Code::Maskmovdqu_rDI_xmm_xmm => Instruction::with_maskmovdqu(64, a, b, Iced::None),
         [Reg(a), Reg(b)] if code == Code::VEX_Vmaskmovdqu_rDI_xmm_xmm => {
