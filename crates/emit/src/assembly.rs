@@ -54,6 +54,10 @@ pub fn write(unit: &Unit, functions: &[Compiled], image: &Image) -> Result<Vec<u
         if let Some(pool) = image.pools[function.symbol] {
             mark(pool, 0, format!(".Lpool{number}:\n"));
         }
+        if let Some(area) = image.exception_areas[function.symbol].filter(|_| encoded.is_unwound_by_listing) {
+            mark(area.personality, 0, format!(".Lpersonality{number}:\n"));
+            mark(area.table, 0, format!(".Lexcept{number}:\n"));
+        }
         mark(code, 0, format!(".Lcode{number}:\n"));
         for (offset, comment) in printer.line_comments(function) {
             mark(code.plus(offset), 0, comment);

@@ -27,7 +27,7 @@ use source::Description;
 pub struct Options {
     /// Leave out stops, bindings and the description of the source.
     pub skip_debug_info: bool,
-    /// Accept what cannot be compiled, such as C++ exception handling. The result has the input's shape, and is good
+    /// Accept what cannot be compiled, such as an unknown attribute. The result has the input's shape, and is good
     /// only for verifying.
     pub verify_only: bool,
     /// Who lowers an architecture's own intrinsics. Without it they are refused.

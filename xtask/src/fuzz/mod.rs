@@ -9,6 +9,7 @@ use crate::cross::Cross;
 use crate::shell::{Binaries, work_folder};
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
+use generator::Purpose;
 use rayon::prelude::*;
 use std::collections::BTreeMap;
 use workbench::Workbench;
@@ -32,7 +33,7 @@ pub struct Args {
     /// Build for this target and run under qemu [default: the host]
     #[arg(long, value_name = "TRIPLE")]
     target: Option<Cross>,
-    /// The levels to try [default: 0,g,2 for csmith; all for programs; 0,g for sessions; 2 for crashes]
+    /// The levels to try [default: 0,g,2 for csmith; all for programs; g,2 for classes; 0,g for sessions; 2 for crashes]
     #[arg(long, value_delimiter = ',', value_parser = LEVELS)]
     levels: Vec<String>,
     /// Compare only results at every level
@@ -46,6 +47,8 @@ enum Mode {
     Csmith,
     /// The same for our own programs, which have what csmith never writes
     Programs,
+    /// The same in C++, with classes, destructors and exceptions
+    Classes,
     /// Break, step, edit and watch at random in gdb
     Sessions,
     /// Look at every frame of a planted crash in gdb
@@ -72,6 +75,7 @@ impl Args {
         let default = match self.mode {
             Mode::Csmith => &LEVELS[..3],
             Mode::Programs => &LEVELS,
+            Mode::Classes => &LEVELS[1..3],
             Mode::Sessions => &LEVELS[..2],
             Mode::Crashes => &["2"],
         };
@@ -89,7 +93,8 @@ pub fn run(args: &Args, binaries: &Binaries) -> Result<()> {
         let bench = &mut Workbench::new(binaries, cross.as_ref())?;
         let outcome = match args.mode {
             Mode::Csmith => results::csmith(args, seed, bench),
-            Mode::Programs => results::generated(args, seed, bench),
+            Mode::Programs => results::generated(args, seed, Purpose::Results, bench),
+            Mode::Classes => results::generated(args, seed, Purpose::Classes, bench),
             Mode::Sessions => debugger::sessions(args, seed, bench),
             Mode::Crashes => debugger::crashes(args, seed, bench),
         };

@@ -27,16 +27,17 @@ pub fn csmith(args: &Args, seed: u64, bench: &Workbench) -> Result<Tally> {
     Ok(tally)
 }
 
-pub fn generated(args: &Args, seed: u64, bench: &mut Workbench) -> Result<Tally> {
-    let (program, mut tally) = (generate(seed, Purpose::Results, args.target), Tally::default());
-    let inputs = ["program.c"];
+pub fn generated(args: &Args, seed: u64, purpose: Purpose, bench: &mut Workbench) -> Result<Tally> {
+    let (program, mut tally) = (generate(seed, purpose, args.target), Tally::default());
+    let names = program.files.each_ref().map(|file| file.name);
+    let inputs = [names[0]];
     bench.write(&program)?;
     bench.build_reference(&inputs)?;
     compare_results(bench, &inputs, &args.levels(), &bench.execute(REFERENCE, PATIENCE)?, &mut tally)?;
     let checked: Vec<_> = args.levels().into_iter().filter(|level| !args.results_only && level != "-O0").collect();
     compare_traces(args, bench, &inputs, &checked, &mut tally)?;
     if program.has_one_path {
-        compare_values(bench, &["program.c", "other.c"], &checked, &mut tally)?;
+        compare_values(bench, &names, &checked, &mut tally)?;
     }
     Ok(tally)
 }

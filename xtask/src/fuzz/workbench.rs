@@ -14,6 +14,7 @@ pub struct Workbench<'a> {
     pub binaries: &'a Binaries,
     pub cross: Option<&'a Tools>,
     folder: tempfile::TempDir,
+    /// And libraries.
     objects: Vec<&'static str>,
 }
 
@@ -37,8 +38,9 @@ impl<'a> Workbench<'a> {
     /// Writes a generated program. clang compiles `other.c` once, for all the builds.
     pub fn write(&mut self, program: &Program) -> Result<()> {
         program.files.iter().try_for_each(|file| std::fs::write(self.folder.path().join(file.name), file.text()))?;
-        output(self.compiler(CLANG).args(["-c", "other.c"]))?;
+        output(self.compiler(CLANG).args(["-c", program.files[1].name]))?;
         self.objects.push("other.o");
+        self.objects.extend(program.files[1].name.ends_with(".cpp").then_some("-lstdc++"));
         Ok(())
     }
 

@@ -75,7 +75,8 @@ impl Builder {
     }
 
     pub fn finish(mut self) -> Program {
-        let files = [(0, "program.c"), (1, "other.c")].map(|(index, name)| {
+        let names = if self.is_cxx() { ["program.cpp", "other.cpp"] } else { ["program.c", "other.c"] };
+        let files = [(0, names[0]), (1, names[1])].map(|(index, name)| {
             let line = |text: &str| Line {
                 text: text.to_owned(),
                 kind: if text.ends_with('{') && !text.starts_with(' ') { LineKind::Opening } else { LineKind::Other },
@@ -96,6 +97,10 @@ impl Builder {
             globals: self.globals.iter().flat_map(Variable::places).collect(),
             has_one_path: self.has_one_path,
         }
+    }
+
+    pub fn is_cxx(&self) -> bool {
+        self.purpose == Purpose::Classes
     }
 
     pub fn one_in(&mut self, count: u32) -> bool {

@@ -5,7 +5,7 @@ use super::expression::{constant, initialiser};
 use super::statement::{self, declaration, observe, statement, use_call};
 use super::types::Type;
 use super::variable::{Kind, MEMBERS, Variable};
-use super::{LineKind, Purpose, crash, retyping};
+use super::{LineKind, Purpose, classes, crash, retyping};
 
 /// The most calls that a recursion makes, as `expression::initialiser` starts its counter.
 const RECURSIONS: u32 = 4;
@@ -38,9 +38,18 @@ impl Signature {
 }
 
 pub fn declare_globals(b: &mut Builder) {
+    if b.is_cxx() {
+        (0..2).for_each(|file| {
+            b.require(file, "#pragma clang diagnostic ignored \"-Wc++11-narrowing\"\n#define _Bool bool")
+        });
+    }
     let members = MEMBERS.map(|(declaration, ..)| declaration).join("; ");
     (0..2).for_each(|file| b.require(file, &format!("struct record {{ {members}; }};")));
-    b.require(0, "int printf(const char *, ...);\nvoid *calloc(__SIZE_TYPE__, __SIZE_TYPE__);");
+    let linkage = if b.is_cxx() { "extern \"C\" " } else { "" };
+    b.require(
+        0,
+        &format!("{linkage}int printf(const char *, ...);\n{linkage}void *calloc(__SIZE_TYPE__, __SIZE_TYPE__);"),
+    );
     // `zero` is a 0 that the compiler cannot see through.
     let fixed = ["unsigned long long sum", "unsigned zero", "void *cell, *same_cell"];
     fixed.into_iter().for_each(|declaration| share(b, declaration, ""));
@@ -55,6 +64,9 @@ pub fn declare_globals(b: &mut Builder) {
         };
         share(b, &kind.declaration(&name), &value);
         b.globals.push(Variable { name, kind, is_outermost: true });
+    }
+    if b.is_cxx() {
+        (0..2).for_each(|file| b.require(file, classes::PRELUDE));
     }
     if b.purpose == Purpose::Crashes {
         b.require(0, "unsigned lures, *lure(void), fetch(unsigned *);");
@@ -150,6 +162,10 @@ fn conclude(b: &mut Builder, result: Option<Kind>) {
     }
 }
 
+fn contained(b: &mut Builder, write: impl FnOnce(&mut Builder)) {
+    if b.is_cxx() { classes::contain(b, write) } else { write(b) }
+}
+
 /// Calls every function, and prints the globals. A program with planted crashes prints their number last.
 pub fn main(b: &mut Builder) {
     let (name, result) = ("main".to_owned(), Some(Kind::Scalar(Type::I32)));
@@ -157,14 +173,14 @@ pub fn main(b: &mut Builder) {
     open(b, "", &signature, |b| {
         let on_heap = b.globals.iter().find(|global| global.kind == Kind::RecordPointer).expect("it is declared");
         let on_heap = on_heap.name.clone();
-        emit!(b, "{on_heap} = calloc(1, sizeof *{on_heap});");
+        emit!(b, "{on_heap} = (struct record *)calloc(1, sizeof *{on_heap});");
         emit!(b, "cell = calloc(1, {});", retyping::CELL_SIZE);
         emit!(b, "same_cell = (char *)cell + zero;");
         (0..2).for_each(|_| declaration(b));
         for callee in b.callees.clone().iter().rev() {
-            (0..b.random.u32(1..3)).for_each(|_| use_call(b, callee));
+            (0..b.random.u32(1..3)).for_each(|_| contained(b, |b| use_call(b, callee)));
         }
-        conclude(b, None);
+        contained(b, |b| conclude(b, None));
         let places: Vec<_> = b.globals.iter().flat_map(Variable::places).collect();
         let values: String = places.iter().map(|place| format!(", (unsigned long long){}", place.text)).collect();
         emit!(b, "printf(\"globals:{}\\n\"{values});", " %llx".repeat(places.len()));

@@ -1,4 +1,4 @@
-//! A seeded generator of small C programs, for what csmith never writes.
+//! A seeded generator of small C and C++ programs, for what csmith never writes.
 //!
 //! - A program has no undefined behaviour, whatever values its variables have. So a debugger may edit them.
 //! - Each statement has a line of its own, and each [`Line`] lists what is initialised there.
@@ -9,6 +9,7 @@
 
 mod assembly;
 mod builder;
+mod classes;
 mod control;
 mod crash;
 mod expression;
@@ -29,6 +30,8 @@ use builder::Builder;
 pub enum Purpose {
     /// Only the output is compared.
     Results,
+    /// As `Results`, in C++.
+    Classes,
     /// Every build must also pass the same lines, so there are no inline definitions: C lets a call take either body.
     Stepping,
     /// As `Stepping`, and the program crashes at the planted site that the global `fuse` selects.

@@ -4,7 +4,7 @@ use super::builder::{Builder, emit};
 use super::expression::{condition, initialiser, record, target, unsigned, value};
 use super::types::Type;
 use super::variable::{Kind, Variable};
-use super::{LineKind, Purpose, assembly, control, crash, function, guard, linkage, retyping};
+use super::{LineKind, Purpose, assembly, classes, control, crash, function, guard, linkage, retyping};
 use crate::cross::Cross;
 
 struct Row {
@@ -49,6 +49,10 @@ const KINDS: &[Row] = &[
     plain(2, linkage::inline_definition).when(|b| b.file == 0 && b.purpose == Purpose::Results),
     plain(1, linkage::weak_variable).when(|b| b.file == 0),
     plain(3, assembly::statement).when(|b| b.target != Some(Cross::Hexagon)),
+    plain(10, classes::object).when(Builder::is_cxx),
+    plain(3, classes::virtual_call).when(Builder::is_cxx),
+    plain(4, classes::throw).when(Builder::is_cxx),
+    nested(14, classes::try_block).when(Builder::is_cxx),
     nested(20, crash::plant).when(|b| b.file == 0 && b.purpose == Purpose::Crashes),
 ];
 
