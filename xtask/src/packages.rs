@@ -14,6 +14,8 @@ pub const TESTS: &[&str] = &[
     "clang-14",
     "clang-19",
     "llvm-22",
+    "libclang-rt-22-dev",
+    "gcovr",
     "libc++-22-dev",
     "libc++abi-22-dev",
     "lldb-22",

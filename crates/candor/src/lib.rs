@@ -18,6 +18,11 @@ mod options;
 #[doc(hidden)]
 pub mod pipeline;
 
+/// How to instrument code for sanitizers and coverage.
+pub mod instrumentation {
+    pub use instrument::{EdgeCoverage, FakeStack, Gcov, Granularity, Settings};
+}
+
 pub use error::{Error, Warning};
 pub use options::{BankSelection, Level, Options, Output};
 
@@ -35,6 +40,8 @@ pub struct Compilation {
     pub bytes: Vec<u8>,
     /// In the order of the module's functions.
     pub warnings: Vec<Warning>,
+    /// The contents of the `.gcno` file, if the options ask for gcov.
+    pub gcov_notes: Option<Vec<u8>>,
 }
 
 /// As [`compile`], with the warnings that the source asks for.

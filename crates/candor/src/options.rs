@@ -29,6 +29,8 @@ pub struct Options {
     pub intel_syntax: bool,
     /// On AArch64, let the program have over 16 MB of thread-local variables.
     pub large_tls: bool,
+    /// Sanitizers and coverage, beyond what the IR's attributes ask for.
+    pub instrumentation: instrument::Settings,
     /// Check the code after every pass. This is slow, and meant for finding faults in Candor.
     pub verify_each: bool,
     /// Run only this many of the passes that can be skipped, to find the one that spoils something.

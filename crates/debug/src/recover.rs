@@ -115,8 +115,13 @@ impl<'a> Recovery<'a> {
 }
 
 /// The address of a part of a slot, if the slot is in the frame.
-pub fn home_address(Subject { function, machine, unit }: Subject, Home { slot, offset }: Home) -> Option<Expr> {
-    let ty = unit.arch.pointer();
+pub fn home_address(subject: Subject, Home { slot, offset }: Home) -> Option<Expr> {
+    let (Subject { function, machine, .. }, ty) = (subject, subject.unit.arch.pointer());
+    if let Some(moved) = function.slots[slot].relocation {
+        let base = Term::Load(Box::new(home_address(subject, Home { slot: moved.holder, offset: 0 })?));
+        let terms = [base, Term::Constant((moved.offset + u64::from(offset)).into())];
+        return Some(Expr { ty, term: Term::Apply(Op::Offset, terms.map(|term| Expr { ty, term }).into()) });
+    }
     let term = match function.frame.addresses[slot]? {
         SlotAddress::Frame(base) => Term::Frame(base + i64::from(offset)),
         SlotAddress::Register(register, base) => {

@@ -16,7 +16,7 @@ const DEFAULT_PRIORITY: u32 = 65535;
 const LARGEST_INITIALISED: u64 = 1 << 31;
 
 /// Sections whose name decides their type, as it does in the GNU assembler.
-const SPECIAL_SECTIONS: [(&str, Class); 9] = [
+const SPECIAL_SECTIONS: [(&str, Class); 11] = [
     (".bss", Class::ZEROS),
     (".tbss", Class::THREAD_ZEROS),
     (".tdata", Class::THREAD_DATA),
@@ -24,6 +24,8 @@ const SPECIAL_SECTIONS: [(&str, Class); 9] = [
     (".init_array", Class::CONSTRUCTORS),
     (".fini_array", Class::DESTRUCTORS),
     (".note", Class::NOTE),
+    ("__llvm_covfun", Class::UNLOADED),
+    ("__llvm_covmap", Class::UNLOADED),
     (".deplibs", Class::LIBRARIES),
     (".GCC.command.line", Class::UNLOADED_STRINGS),
 ];
@@ -80,7 +82,13 @@ impl<'a> Layout<'a> {
             None => self.default_section(".text", Class::CODE, data, is_apart),
         };
         let size = encoded.code.len() as u64;
-        let code = self.image.place(section, encoded.align.max(data.align), &encoded.code, size);
+        let align = encoded.align.max(data.align);
+        if !data.prefix.is_empty() {
+            let padding = vec![0; data.prefix.len().next_multiple_of(align as usize) - data.prefix.len()];
+            let prefix = [&padding[..], &data.prefix].concat();
+            self.image.place(section, align, &prefix, prefix.len() as u64);
+        }
+        let code = self.image.place(section, align, &encoded.code, size);
         self.image.definitions[function.symbol] = Definition::At { place: code, size, kind: elf::STT_FUNC };
         for &(label, offset) in &encoded.labels {
             self.image.definitions[label] = Definition::At { place: code.plus(offset), size: 0, kind: elf::STT_NOTYPE };
@@ -139,7 +147,7 @@ impl<'a> Layout<'a> {
                 (_, Linkage::AvailableExternally) => Definition::Undefined,
                 (&SymbolKind::Data { size, .. }, Linkage::Common) => Definition::Common { size },
                 (&SymbolKind::Data { size, is_constant, contents: Some(ref contents) }, _) => {
-                    self.variable(data, size, is_constant, contents)?
+                    self.variable(data, size.saturating_add(data.redzone), is_constant, contents)?
                 }
                 _ => Definition::Undefined,
             };

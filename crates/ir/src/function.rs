@@ -112,6 +112,24 @@ pub struct SlotData {
     pub editable: Editable,
     /// Without one, it may be live anywhere in the function.
     pub lifetime: Option<Lifetime>,
+    /// It is to have redzones, unless that turns out to be needless.
+    pub fence: Option<Fence>,
+    /// It has moved out of the function's own frame, and no instruction names it.
+    pub relocation: Option<Relocation>,
+}
+
+/// A place in AddressSanitizer's frame, which this string describes for reports.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct Fence {
+    pub description: Symbol,
+    pub offset: u64,
+}
+
+/// This many bytes past the address that another slot holds.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct Relocation {
+    pub holder: Slot,
+    pub offset: u64,
 }
 
 /// When a slot may be live. Two of the same depth whose intervals are apart are never live together.
@@ -134,6 +152,8 @@ impl SlotData {
             is_guard: false,
             editable: Editable::No,
             lifetime: None,
+            fence: None,
+            relocation: None,
         }
     }
 
@@ -180,9 +200,15 @@ impl Function {
 
     /// Leaves a leaf that no code uses as a ghost, which equals another.
     pub(crate) fn replace_leaf(&mut self, old: Value, new: Value) {
-        let Inst { op, ty, .. } = self.body.code[old];
+        self.redefine_leaf(old, Inst::new(Op::Copy, self.body.code[old].ty, &[new]));
+    }
+
+    /// Makes a leaf a ghost, or a leaf that the function does not have yet.
+    pub(crate) fn redefine_leaf(&mut self, leaf: Value, new: Inst) {
+        let Inst { op, ty, .. } = self.body.code[leaf];
         self.leaves.remove(&(op, ty));
-        self.body.code[old] = Inst::new(Op::Copy, ty, &[new]);
+        self.leaves.extend(new.op.is_leaf().then_some(((new.op, new.ty), leaf)));
+        self.body.code[leaf] = new;
     }
 
     /// In no particular order.

@@ -60,6 +60,8 @@ pub struct Unit {
     pub suits_guarded_stack: bool,
     /// Calls of other modules' functions go through the global offset table, as `-fno-plt` asks.
     pub avoids_plt: bool,
+    /// The routines of AddressSanitizer that passes may call, in order of name.
+    pub routines: Vec<Symbol>,
     pub aliasing: Aliasing,
     pub source: Source,
 }
@@ -137,6 +139,14 @@ pub struct SymbolData {
     pub diagnostic: Option<CallDiagnostic>,
     /// A stack frame of more bytes gets a warning.
     pub frame_limit: Option<u64>,
+    /// Bytes that lie just before a function's entry, as `-fsanitize=function` puts the hash of its type.
+    pub prefix: Vec<u8>,
+    /// How many bytes after a variable are AddressSanitizer's.
+    pub redzone: u64,
+    /// AddressSanitizer must give it none.
+    pub is_unguarded: bool,
+    /// A constructor gives the variable its first value.
+    pub has_dynamic_initialiser: bool,
 }
 
 /// C's `error` and `warning` attributes.
@@ -231,6 +241,10 @@ impl SymbolData {
             is_in_bss: false,
             diagnostic: None,
             frame_limit: None,
+            prefix: Vec::new(),
+            redzone: 0,
+            is_unguarded: false,
+            has_dynamic_initialiser: false,
         }
     }
 
@@ -291,4 +305,6 @@ pub struct AliasTagData {
     pub base: AliasType,
     pub access: AliasType,
     pub offset: u64,
+    /// It is to an object's pointer to its virtual functions.
+    pub is_vtable_pointer: bool,
 }

@@ -98,6 +98,12 @@ pub enum Op {
     TypeId(Symbol),
     /// A breakpoint instruction, after which the program may go on.
     DebugTrap,
+    /// Address, length, and for a copy its source or for a fill its byte: AddressSanitizer's check of the access that
+    /// follows. With the logarithm of the address's alignment.
+    Check(Checked, u8),
+    /// The address of a slot, whose variable comes into scope. Only AddressSanitizer's functions have such markers.
+    LifetimeStart,
+    LifetimeEnd,
 
     /// Holds a place for the stop before it. A debugger may write memory and variables here, and nothing that can
     /// fault crosses it.
@@ -238,7 +244,7 @@ bitflags::bitflags! {
 
     /// What an instruction promises. If the promise is broken, its result is `Undef`.
     #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Default)]
-    pub struct Flags: u8 {
+    pub struct Flags: u16 {
         const NO_SIGNED_WRAP = 1;
         const NO_UNSIGNED_WRAP = 2;
         /// A division or a right shift drops no bits.
@@ -253,6 +259,8 @@ bitflags::bitflags! {
         const MUST_TAIL = 64;
         /// An exception that leaves the call comes back to its block, which ends in `CheckUnwind`.
         const INVOKE = 128;
+        /// The access or the call is part of a tool's instrumentation, which no sanitizer checks.
+        const NO_SANITIZE = 256;
     }
 }
 
@@ -284,6 +292,14 @@ pub enum Ordering {
     Release,
     AcquireRelease,
     Sequential,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Checked {
+    Load,
+    Store,
+    Copy,
+    Fill,
 }
 
 /// How memory is touched.

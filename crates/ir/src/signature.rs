@@ -116,6 +116,20 @@ bitflags::bitflags! {
         const NO_UNWIND = 1 << 47;
         /// It is not the user's code, and gets the promises of `-O2` in a `-Og` build.
         const LIBRARY = 1 << 48;
+        /// The sanitizers that check its accesses.
+        const SANITIZE_ADDRESS = 1 << 54;
+        const SANITIZE_THREAD = 1 << 55;
+        /// ThreadSanitizer is told of its entry and its exit.
+        const TRACED = 1 << 56;
+        /// It is exempt from all sanitizers, from gcov's counters, or from a fuzzer's.
+        const NO_SANITIZERS = 1 << 57;
+        const NO_PROFILE = 1 << 58;
+        const NO_EDGE_COVERAGE = 1 << 59;
+        /// `-finstrument-functions`, `-finstrument-functions-after-inlining`, `-finstrument-function-entry-bare`, `-pg`.
+        const HOOKS = 1 << 60;
+        const LATE_HOOKS = 1 << 61;
+        const BARE_HOOK = 1 << 62;
+        const MCOUNT = 1 << 63;
     }
 }
 

@@ -53,6 +53,8 @@ pub struct Statement<'a> {
     pub tag: Option<AliasTag>,
     /// It allocates what must outlive its coroutine's frame.
     pub is_outside_frame: bool,
+    /// It has `!nosanitize`.
+    pub is_instrumentation: bool,
     /// One for each destination, or none.
     pub weights: Box<[u32]>,
 }

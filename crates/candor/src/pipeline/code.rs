@@ -31,7 +31,11 @@ impl Code {
     /// The file's extension tells its form.
     pub fn parse(path: &Path, text: &[u8], options: llvm::Options) -> Result<(Code, Lines), Error> {
         if is_llvm(path) {
-            return Ok((Code::Ir(read_llvm(text, options)?), Lines::default()));
+            let mut module = read_llvm(text, options)?;
+            if !options.verify_only {
+                instrument::before_optimiser(&mut module, &Default::default())?;
+            }
+            return Ok((Code::Ir(module), Lines::default()));
         }
         let text = String::from_utf8_lossy(text);
         let instructions = |arch| instruction_set(arch).instructions();

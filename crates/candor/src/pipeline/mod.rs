@@ -21,8 +21,12 @@ use crate::{Compilation, Error, Options};
 
 pub fn compile(text: &[u8], options: &Options, timings: &Timings) -> Result<Compilation, Error> {
     let compile = || {
-        let skip_debug_info = !options.debug_info && !options.level.shows_everything();
-        let module = timings.of("read", || read_llvm(text, llvm::Options { skip_debug_info, ..Default::default() }))?;
+        let skip_debug_info =
+            !(options.debug_info || options.level.shows_everything() || options.instrumentation.needs_debug_info());
+        let mut module =
+            timings.of("read", || read_llvm(text, llvm::Options { skip_debug_info, ..Default::default() }))?;
+        let gcov_notes =
+            timings.of("instrument", || instrument::before_optimiser(&mut module, &options.instrumentation))?;
         let runner = Runner { options, timings, follows_level: true, watcher: &|_, _, _| Ok(()) };
         let mut program = Program::from(module);
         if !program.unit.asm.is_empty() {
@@ -30,7 +34,7 @@ pub fn compile(text: &[u8], options: &Options, timings: &Timings) -> Result<Comp
         }
         let writer = Writer::new(&program.functions, options, timings);
         let (unit, finished) = runner.run_then(program, &pipeline(), |unit, function| writer.finish(unit, function))?;
-        Ok(Compilation { bytes: writer.write(unit, finished)?, warnings: writer.into_warnings() })
+        Ok(Compilation { bytes: writer.write(unit, finished)?, warnings: writer.into_warnings(), gcov_notes })
     };
     in_pool(options, compile).map_err(Error)
 }

@@ -68,7 +68,7 @@ impl Runner<'_> {
     /// Gives each function to `finish` straight after its last step, while it is still in the cache.
     pub fn run_then<T: Send>(
         &self,
-        Program { unit, mut functions }: Program,
+        Program { mut unit, mut functions }: Program,
         steps: &[Step],
         finish: impl Fn(&Unit, Function) -> Result<T, Error> + Sync,
     ) -> Result<(Unit, Vec<T>), Error> {
@@ -83,8 +83,12 @@ impl Runner<'_> {
                 let batch = largest_first(batch.into_iter().map(Function::Ir).collect(), Function::size, run);
                 program.finish(&unit, batch.into_iter().collect::<Result<_, _>>()?);
             }
-            let kept =
+            let mut kept =
                 if prunes { program.take_needed(&unit, self.options.level.of_optimiser()) } else { program.take_all() };
+            if prunes {
+                let settings = &self.options.instrumentation;
+                self.timings.of("instrument", || instrument::after_inlining(&mut unit, &mut kept, settings));
+            }
             functions = kept.into_iter().map(Function::Ir).collect();
         }
         let run = |function| finish(&unit, self.run_one(&unit, &program, function, steps, ordered..steps.len())?);

@@ -8,6 +8,7 @@ mod edits;
 mod expectation;
 mod explain;
 mod formats;
+mod instrumentation;
 mod layers;
 mod listing;
 mod manual;
@@ -30,6 +31,7 @@ use target::Target;
 fn main() -> std::process::ExitCode {
     let mut trials = commands::trials();
     trials.extend(tools::trials());
+    trials.extend(instrumentation::trials());
     trials.extend(promises::trials());
     trials.extend(stepping::trials());
     trials.extend(edits::trials());

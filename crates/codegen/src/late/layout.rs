@@ -102,11 +102,16 @@ fn chained_order(code: &Code, analyses: &Analyses) -> Vec<Block> {
     order
 }
 
-/// Leaves the source's blocks in order, and moves those that only hold an edge's moves out of the way of other edges.
+/// Leaves the source's blocks in order, and moves out of the way those that only hold an edge's moves, and cold ones
+/// with no stop.
 fn place_edge_blocks(function: &mut Editor, analyses: &Analyses) {
     let code = function.code();
-    let is_loose =
-        |&block: &Block| code.incoming(block).len() == 1 && ends_in_jump(code, block) && function.may_move_block(block);
+    let is_cold = cold_blocks(code);
+    let is_loose = |&block: &Block| {
+        code.incoming(block).len() == 1
+            && (ends_in_jump(code, block) || is_cold[block])
+            && function.may_move_block(block)
+    };
     let mut loose: Vec<_> = code.blocks().filter(is_loose).collect();
     // A block is out of the way after the last one of its inlined call that nothing falls out of.
     let (calls, mut ends) = (inlined_calls(function, is_loose), FxHashMap::default());
@@ -119,6 +124,7 @@ fn place_edge_blocks(function: &mut Editor, analyses: &Analyses) {
             function.move_block_after(block, std::mem::replace(last, block));
         }
     }
+    loose.retain(|&block| ends_in_jump(function.code(), block));
     loose.sort_by(|&a, &b| analyses.frequencies.block(b).total_cmp(&analyses.frequencies.block(a)));
     for block in loose {
         let code = function.code();

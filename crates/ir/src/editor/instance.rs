@@ -114,6 +114,11 @@ impl Editor<'_> {
         {
             instance.slots[slot] = Some(self.add_slot(data));
         }
+        for (slot, &data) in instance.callee.slots.iter() {
+            let moved =
+                data.relocation.and_then(|it| Some(crate::Relocation { holder: instance.slots[it.holder]?, ..it }));
+            moved.inspect(|_| instance.slots[slot] = Some(self.add_slot(SlotData { relocation: moved, ..data })));
+        }
     }
 
     /// The slots from `first` on live only during the call, and so may share with those of the caller's other calls.

@@ -9,6 +9,7 @@ mod dead_phis;
 mod if_convert;
 mod inline;
 mod instance;
+mod instrument;
 mod lagging;
 mod motion;
 mod promote;

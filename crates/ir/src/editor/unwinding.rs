@@ -155,7 +155,13 @@ impl Editor<'_> {
     }
 
     /// Ends a call's block with it, and gives the exception. What the source does next, it does only after a return.
-    fn make_invoke(&mut self, call: Value, handlers: &Arc<Detail>, pad: Block, types: [Type; 2]) -> [Value; 2] {
+    pub(super) fn make_invoke(
+        &mut self,
+        call: Value,
+        handlers: &Arc<Detail>,
+        pad: Block,
+        types: [Type; 2],
+    ) -> [Value; 2] {
         let (block, next, loc) = (self.block(call), self.following(call), self[call].loc);
         let records = self.function.body.records.take(Site::Before(next));
         self.split_block(next);

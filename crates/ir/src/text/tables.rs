@@ -158,8 +158,9 @@ variants!(Op "an operation" {
     Expect, IsConstant, ObjectSize { minimum, dynamic }, Load(access), Store(access), Atomic(update, access),
     CompareExchange(access), Fence(ordering), MemCopy(access), MemMove(access), MemSet(access), Prefetch,
     Alloca(align), StackSave, StackRestore, VaStart, FrameAddress(depth), ReturnAddress(depth), Call, Asm,
-    Result(index), DebugTrap, Anchor, Keep(slot, offset), Read(slot), Write(slot), Jump, Branch, Switch, IndirectJump, Return, Trap,
     ExceptionPointer, ExceptionSelector, TypeId(ty), CheckUnwind, Resume,
+    Result(index), DebugTrap, Check(kind, align_log2), LifetimeStart, LifetimeEnd,
+    Anchor, Keep(slot, offset), Read(slot), Write(slot), Jump, Branch, Switch, IndirectJump, Return, Trap,
     Unreachable, Copy, Assigned, Unknown, MulAdd, Native(native)
 } flat Unary(Unary) Binary(Binary) Compare(Condition) Convert(Conversion));
 variants!(Unary "an operation" {
@@ -178,6 +179,7 @@ variants!(Overflow "an operation that can overflow" { SAdd, UAdd, SSub, USub, SM
 variants!(Update "an atomic update" {
     Exchange, Add, Sub, And, Nand, Or, Xor, SMax, SMin, UMax, UMin, FAdd, FSub, FMax, FMin
 });
+variants!(Checked "`load`, `store`, `copy` or `fill`" { Load, Store, Copy, Fill });
 variants!(Ordering "a memory ordering" { NotAtomic, Relaxed, Acquire, Release, AcquireRelease, Sequential });
 variants!(Detail "a signature, `asm`, `cases`, `lanes` or `handlers`" {
     Asm(asm), Cases(cases), Lanes(lanes), Handlers(handlers)
@@ -191,7 +193,11 @@ text_fields!(Access { align_log2, is_volatile, ordering, is_inline, tag });
 text_fields!(Group { count = 1, align = 1 });
 text_fields!(Asm { template, operands, clobbers, is_volatile });
 text_fields!(AsmOperand { constraint, is_output, is_early, is_indirect, ty = Type::Void });
-text_fields!(SlotData { size, align = 1, has_array, has_no_buffer, is_pinned, is_guard, editable, lifetime });
+text_fields!(SlotData {
+    size, align = 1, has_array, has_no_buffer, is_pinned, is_guard, editable, lifetime, fence, relocation
+});
+text_fields!(Fence { description = required(), offset });
+text_fields!(Relocation { holder = required(), offset });
 text_fields!(Lifetime { depth, first, last });
 variants!(Editable "`no`, `in_register` or `in_memory`" { No, InRegister, InMemory });
 
@@ -214,15 +220,15 @@ variants!(SymbolKind "a kind of symbol" {
 });
 text_fields!(Unit {
     source_name, arch = Arch::X64, relocatable = Relocatable::Executable, constructors, destructors, asm,
-    marks_branch_targets, protects_returns, suits_guarded_stack, avoids_plt
+    marks_branch_targets, protects_returns, suits_guarded_stack, avoids_plt, routines
 } apart symbols aliasing source);
 text_fields!(SymbolData {
     linkage = Linkage::External, visibility = Visibility::Default, is_local, thread_local, section, comdat,
     align = 1,
     is_used, is_mergeable, is_retained, is_interposable, is_in_bss, diagnostic, frame_limit,
-    kind = SymbolKind::Function
+    prefix, redzone, is_unguarded, has_dynamic_initialiser, kind = SymbolKind::Function
 } apart name);
 text_fields!(CallDiagnostic { message, is_error });
 text_fields!(Contents { bytes, references });
 text_fields!(Reference { offset, size = 8, target = required(), addend, minus });
-text_fields!(AliasTagData { base = required(), access = required(), offset });
+text_fields!(AliasTagData { base = required(), access = required(), offset, is_vtable_pointer });

@@ -1,6 +1,6 @@
 //! What each operation takes and gives. Generic machine instructions follow the same rules.
 
-use crate::{Asm, Binary, Conversion, Detail, Op, Param, Type, Unary};
+use crate::{Asm, Binary, Checked, Conversion, Detail, Op, Param, Type, Unary};
 use rustc_hash::FxHashSet;
 
 /// An instruction, as far as the rules care.
@@ -33,7 +33,9 @@ pub(super) fn fits_arity(op: Op, count: usize) -> bool {
             count == 3
         }
         Binary(_) | Offset | Compare(_) | FloatCompare(_) | Overflows(_) | ExtractLane | Shuffle | Expect => count == 2,
-        Store(_) | Atomic(..) | Resume => count == 2,
+        Store(_) | Atomic(..) | Resume | Check(Checked::Load | Checked::Store, _) => count == 2,
+        Check(..) => count == 3,
+        LifetimeStart | LifetimeEnd => count == 1,
         Unary(_) | Convert(_) | IsConstant | ObjectSize { .. } | Load(_) | Prefetch | Alloca(_) | StackRestore => {
             count == 1
         }
@@ -142,6 +144,8 @@ impl Outline<'_> {
             Op::Atomic(..) | Op::CompareExchange(_) => has_address && args[1..].iter().all(|&arg| arg == ty),
             Op::MemCopy(_) | Op::MemMove(_) => is_void && args[..2] == [pointer; 2] && args[2].is_int(),
             Op::MemSet(_) => is_void && args[..2] == [pointer, Type::I8] && args[2].is_int(),
+            Op::Check(Checked::Fill, _) => is_void && args == [pointer, pointer, Type::I8],
+            Op::Check(..) | Op::LifetimeStart | Op::LifetimeEnd => is_void && args.iter().all(|&arg| arg == pointer),
             Op::Alloca(_) => ty == pointer && args[0].is_int(),
             Op::Call => {
                 let params = if let Some(Detail::Call(signature)) = detail { &signature.params[..] } else { &[] };

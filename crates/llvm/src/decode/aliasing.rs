@@ -28,7 +28,9 @@ impl Reader<'_> {
         let mut items = items(self.metadata.body(node));
         let (base, access) = (reference(items.next()?)?, reference(items.next()?)?);
         let offset = integer(items.next()?)? as u64;
-        let tag = AliasTagData { base: self.ty(base, 0)?, access: self.ty(access, 0)?, offset };
+        let is_vtable_pointer =
+            self::items(self.metadata.body(access)).next().and_then(string) == Some(b"vtable pointer");
+        let tag = AliasTagData { base: self.ty(base, 0)?, access: self.ty(access, 0)?, offset, is_vtable_pointer };
         Some(self.aliasing.tags.push(tag))
     }
 

@@ -7,7 +7,7 @@ use crate::decode::constants::{Elements, Initialiser};
 use crate::decode::cursor::{Cursor, Result, decode, show};
 use crate::decode::header::{Header, comdat, linking, symbol_name};
 use crate::decode::intrinsics::library_function;
-use crate::decode::metadata::{attachment, reference};
+use crate::decode::metadata::{attachment, integer, reference};
 use crate::decode::outline::{Item, Outline};
 use crate::decode::symbols::{Definition, Symbols, Table};
 use crate::decode::types::Types;
@@ -48,6 +48,8 @@ pub fn read<'a>(
                     header.attributes.check_definition(&cursor)?;
                 }
                 let symbol = symbols.function(&header, &mut table)?;
+                let words = outline.metadata.list(header.type_hash).filter_map(integer);
+                table[symbol].prefix = words.flat_map(|word| (word as u32).to_le_bytes()).collect();
                 symbols.definitions.push(Definition { symbol, header, end, labels: Vec::new(), parts: None });
             }
         }
@@ -89,6 +91,7 @@ pub fn read<'a>(
         protects_returns: false,
         suits_guarded_stack: false,
         avoids_plt: false,
+        routines: Vec::new(),
         aliasing: Default::default(),
         source: Default::default(),
     };
@@ -159,7 +162,9 @@ fn global<'a>(
                 (name, _) => attachments::check(name, &cursor)?,
             },
             b"comdat" => data.comdat = Some(comdat(&mut cursor, &data)?),
-            b"no_sanitize_address" | b"no_sanitize_hwaddress" | b"sanitize_address_dyninit" => {}
+            b"no_sanitize_address" => data.is_unguarded = true,
+            b"sanitize_address_dyninit" => data.has_dynamic_initialiser = true,
+            b"no_sanitize_hwaddress" => {}
             b"code_model" if matches!(cursor.quoted()?, b"small" | b"tiny") || options.verify_only => {}
             _ if options.verify_only => cursor.skip_item()?,
             word => return cursor.fail(format!("a variable with `{}` is not supported", show(word))),

@@ -20,6 +20,8 @@ pub struct Header<'a> {
     pub subprogram: Option<u32>,
     /// The name of the routine that reads its exception tables.
     pub personality: Option<&'a [u8]>,
+    /// The list of 32-bit words that `-fsanitize=function` puts before it.
+    pub type_hash: Option<Cursor<'a>>,
     /// At the opening brace, if there is one.
     pub end: Cursor<'a>,
 }
@@ -126,8 +128,17 @@ impl<'a> Header<'a> {
         check_convention(&signature, types.arch, &cursor)?;
         attributes.describe(&mut data);
 
-        let mut header =
-            Header { name, data, signature, attributes, params, subprogram: None, personality: None, end: cursor };
+        let mut header = Header {
+            name,
+            data,
+            signature,
+            attributes,
+            params,
+            subprogram: None,
+            personality: None,
+            type_hash: None,
+            end: cursor,
+        };
         header.trailer(types, options)?;
         Ok(header)
     }
@@ -155,6 +166,7 @@ impl<'a> Header<'a> {
                 }
                 b"" if cursor.peek() == b'!' => match attachment(cursor)? {
                     (b"dbg", node) => self.subprogram = reference(node),
+                    (b"func_sanitize", node) => self.type_hash = Some(node),
                     _ if options.verify_only => {}
                     (name, _) => attachments::check(name, &start)?,
                 },

@@ -32,6 +32,13 @@ pub fn library_function(intrinsic: &[u8], arch: Arch) -> Option<String> {
     let whole = stem(intrinsic);
     let stem = whole.strip_prefix(CONSTRAINED).unwrap_or(whole);
     match stem {
+        // The `instrument` crate replaces these calls.
+        "instrprof.increment"
+        | "instrprof.increment.step"
+        | "instrprof.mcdc.parameters"
+        | "instrprof.mcdc.tvbitmap.update" => {
+            return Some(format!("llvm.{stem}"));
+        }
         "clear_cache" => return (arch != Arch::X64).then(|| "__clear_cache".to_owned()),
         _ if stem != "powi" && !MATHS.split(' ').any(|name| name == stem) => return None,
         _ => {}

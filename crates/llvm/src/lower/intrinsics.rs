@@ -205,6 +205,9 @@ fn hint(build: &mut Builder, stem: &str, args: &[Value], ty: Type) -> Option<Par
             let slot = if let Op::Slot(slot) = build.inst(address).op { Some(slot) } else { None };
             let marker = Marker { block: build.block, slot, is_start: stem == "lifetime.start" };
             build.markers.extend(Some(marker).filter(|_| !build.module.options.verify_only));
+            if slot.is_some() && build.function.signature.attributes.contains(Attributes::SANITIZE_ADDRESS) {
+                build.effect(if marker.is_start { Op::LifetimeStart } else { Op::LifetimeEnd }, &[address]);
+            }
             Parts::new()
         }
         ("invariant.end" | "assume" | "donothing" | "sideeffect", _)
@@ -315,7 +318,7 @@ pub fn arithmetic(name: &str) -> Option<(Binary, Overflow)> {
 fn advice(stem: &str) -> &'static str {
     match stem.split('.').next().unwrap_or_default() {
         "x86" | "aarch64" | "hexagon" | "masked" => "use portable code in place of the processor's builtins",
-        "instrprof" => "compile without profiling and coverage",
+        "instrprof" => "Candor counts only for `-fprofile-instr-generate`, with whole counters",
         "eh" if stem.starts_with("eh.sjlj") => "use `setjmp` and `longjmp` from <setjmp.h> in place of the builtins",
         "read_register" | "write_register" => "only the stack pointer can be a global register variable",
         _ => "avoid the builtin or the option that brings it, or compile this file with clang",

@@ -1,11 +1,12 @@
-//! Turns `llvm.lifetime` markers into an interval for each slot, so that no marker is ever part of the code.
+//! Turns `llvm.lifetime` markers into an interval for each slot, so that no marker is part of the code. Only
+//! AddressSanitizer keeps some.
 //!
 //! The points of the function are numbered in the order of the text, and a slot's interval covers all those at which
 //! it may be live, as in linear-scan allocation. Slots whose intervals are apart are never live together.
 
 use super::{Gap, cleanups};
 use cranelift_entity::SecondaryMap;
-use ir::{Block, Code, Function, Lifetime, Slot};
+use ir::{Attributes, Block, Code, Function, Lifetime, Op, Slot, Value};
 use std::ops::RangeInclusive;
 
 /// How many edges the search may follow, for each point. Slots past that are taken to be always live.
@@ -38,10 +39,29 @@ struct Search<'a> {
 /// Call this when the function has its records but no stops. The markers of each block are together, and in order.
 /// `gaps` are kept pointing at the same places.
 pub fn apply<'g>(function: &mut Function, markers: &[Marker], gaps: impl Iterator<Item = &'g mut Gap>) {
-    if !markers.is_empty() {
-        assign(function, markers);
-        cleanups::remove(function, markers, gaps);
+    if markers.is_empty() {
+        return;
     }
+    let mut gaps: Vec<&mut Gap> = gaps.collect();
+    match function.signature.attributes.contains(Attributes::SANITIZE_ADDRESS) {
+        true => keep_exposed(function, &mut gaps),
+        false => assign(function, markers),
+    }
+    cleanups::remove(function, markers, gaps.into_iter());
+}
+
+/// Takes the markers of all other slots out of the code: no pointer can outlive those.
+fn keep_exposed(function: &mut Function, gaps: &mut [&mut Gap]) {
+    let code = &function.body.code;
+    let exposed = ir::exposed_slots(code, &function.slots);
+    let is_idle = |inst: &Value| {
+        matches!(code[*inst].op, Op::LifetimeStart | Op::LifetimeEnd)
+            && !matches!(code[code[*inst].args[0]].op, Op::Slot(slot) if exposed.contains(slot))
+    };
+    for gap in gaps {
+        gap.after = std::iter::successors(gap.after, |&inst| code.previous(inst)).find(|inst| !is_idle(inst));
+    }
+    code.all_insts().filter(is_idle).collect::<Vec<_>>().into_iter().for_each(|marker| function.body.remove(marker));
 }
 
 fn assign(function: &mut Function, markers: &[Marker]) {

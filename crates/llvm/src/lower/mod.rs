@@ -32,13 +32,13 @@ use crate::decode::Module;
 use crate::decode::cursor::Result;
 use crate::decode::symbols::Definition;
 use crate::source::Description;
-use crate::syntax::{Body, Exits, Opcode, Operand};
+use crate::syntax::{Body, Exits, Opcode, Operand, Statement};
 use bindings::PendingRecord;
 pub use builder::Gap;
 use builder::{Builder, Parts, one};
 use control::Control;
 use cranelift_entity::EntityRef;
-use ir::{AliasTag, Function, Loc, Op, Value};
+use ir::{Flags, Function, Loc, Op, Value};
 use positions::Positions;
 pub use slot_uses::slot_at;
 
@@ -97,7 +97,7 @@ pub fn lower<'a>(
                 coroutine.outside.push(slot);
             }
             let loc = positions.get(statement.location, &mut build.function);
-            annotate(&mut build.function, first, loc, statement.tag);
+            annotate(&mut build.function, first, loc, statement);
             build.vanished[vanished..].iter_mut().for_each(|row| row.1 = loc);
             if !statement.weights.is_empty() {
                 control.weigh_edges(build, &statement.weights);
@@ -148,12 +148,15 @@ fn instruction<'o>(
 }
 
 /// Applies an instruction's metadata to all that was made for it, from the value numbered `first` on.
-fn annotate(function: &mut Function, first: usize, loc: Option<Loc>, tag: Option<AliasTag>) {
+fn annotate(function: &mut Function, first: usize, loc: Option<Loc>, statement: &Statement) {
     let code = &mut function.body.code;
     for value in (first..code.inst_limit()).map(Value::new) {
         let inst = &mut code[value];
         if let Op::Load(access) | Op::Store(access) = &mut inst.op {
-            access.tag = tag;
+            access.tag = statement.tag;
+        }
+        if statement.is_instrumentation && matches!(inst.op, Op::Load(_) | Op::Store(_) | Op::Call) {
+            inst.flags |= Flags::NO_SANITIZE;
         }
         if !inst.op.is_leaf() {
             inst.loc = loc;

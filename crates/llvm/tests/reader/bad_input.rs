@@ -19,7 +19,7 @@ fn a_refusal_names_the_line_and_the_cause() {
         ("target triple = \"x86_64-pc-windows-msvc\"", 1, "windows"),
         ("define void @f() {\nret void", 1, "closing"),
         ("define void @f() {\ncall void @llvm.x86.avx.vzeroall()\nret void\n}", 2, "llvm.x86.avx.vzeroall"),
-        ("define void @f() #0 {\nret void\n}\nattributes #0 = { sanitize_address }", 1, "-fsanitize=address"),
+        ("define void @f() #0 {\nret void\n}\nattributes #0 = { sanitize_memory }", 1, "-fsanitize=memory"),
         ("define x86_regcallcc void @f() {\nret void\n}", 1, "x86_regcallcc"),
         ("define i32 @f(i64 %a) {\nret i32 %a\n}", 2, "type"),
         ("define i32 @f(i256 %a) {\nret i32 0\n}", 1, "256 bits"),

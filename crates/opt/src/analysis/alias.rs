@@ -183,6 +183,7 @@ impl<'a> Aliases<'a> {
             }
             Op::Call if self.context.program.attributes(code, inst).contains(Attributes::NO_WRITES) => Writes::Nothing,
             Op::Keep(..) | Op::Write(_) | Op::Prefetch => Writes::Nothing,
+            Op::Check(ir::Checked::Load | ir::Checked::Store, _) => Writes::Nothing,
             op if op.has_effect() && !op.is_terminator() => Writes::Anything,
             _ => Writes::Nothing,
         }

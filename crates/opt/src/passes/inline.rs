@@ -194,7 +194,7 @@ fn precedes_call(code: &Code, call: Value) -> bool {
     for _ in 0..STATEMENT_LENGTH {
         let Some(inst) = pending.pop() else { return false };
         match code[inst].op {
-            Op::Call => return true,
+            Op::Call if !code[inst].flags.contains(ir::Flags::NO_SANITIZE) => return true,
             // The anchor at which a statement resumes has the call's position.
             Op::Anchor if code[inst].loc != code[call].loc => {}
             Op::CheckUnwind => pending.extend(code.successors(code.home(inst)).next().and_then(|it| code.first(it))),

@@ -1,11 +1,13 @@
 //! The table of passes, in the order in which they run.
 
 mod answer_queries;
+mod build_frame;
 mod combine;
 mod combine_bytes;
 mod convert_branches;
 mod dead_code;
 mod divide;
+mod expand_checks;
 mod expect;
 mod hoist;
 mod inline;
@@ -16,6 +18,7 @@ mod predict;
 mod promote;
 mod propagate_conditions;
 mod propagate_constants;
+mod prove_checks;
 mod reduce_strength;
 mod remove_loops;
 mod rotate_loops;
@@ -70,6 +73,7 @@ pub const PASSES: &[Pass] = passes! {
     Early simplify_cfg         OPTIMISED;
     Early inline               ALL;
     Early promote              OPTIMISED;
+    Early prove_checks         OPTIMISED;
     Early propagate_constants  OPTIMISED;
     Early simplify_cfg         OPTIMISED;
     Early number_values        OPTIMISED;
@@ -77,6 +81,8 @@ pub const PASSES: &[Pass] = passes! {
     Early merge_tests          OPTIMISED;
     Early propagate_conditions OPTIMISED;
     Early thread_jumps         OPTIMISED;
+    Early prove_checks         OPTIMISED;
+    Early build_frame          ALL;
     Early dead_code            OPTIMISED;
     Early simplify_cfg         OPTIMISED;
     Late  answer_queries       OPTIMISED;
@@ -104,6 +110,7 @@ pub const PASSES: &[Pass] = passes! {
     Late  predict              OPTIMISED;
     Late  sink                 OPTIMISED;
     Late  simplify_cfg         OPTIMISED;
+    Late  expand_checks        ALL;
     Late  tail_calls           UNSEEN;
     Late  share_slots          UNSEEN;
 };

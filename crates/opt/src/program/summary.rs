@@ -30,7 +30,8 @@ impl Summary {
             }
             is_inlinable &= !inst.flags.contains(Flags::MUST_TAIL)
                 && !matches!(inst.op, Op::Alloca(_) | Op::VaStart | Op::IndirectJump)
-                && !matches!(inst.op, Op::FrameAddress(_) | Op::ReturnAddress(_));
+                && (!matches!(inst.op, Op::FrameAddress(_) | Op::ReturnAddress(_))
+                    || inst.flags.contains(Flags::NO_SANITIZE));
             if lets_exception_out(code, program, value) {
                 attributes -= Attributes::NO_UNWIND;
             }

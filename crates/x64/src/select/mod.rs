@@ -32,7 +32,7 @@ use mir::{Bank, Class, Inst, Operand, Traits, Value};
 const SYMBOL_OFFSETS: std::ops::Range<i64> = -(1 << 24)..1 << 24;
 
 /// These leave room to reach the later parts of what is at an address.
-const OFFSETS: std::ops::Range<i64> = -(1 << 31)..(1 << 31) - (1 << 16);
+const OFFSETS: std::ops::Range<i64> = -(1 << 31)..(1 << 31) - (1 << 14);
 
 impl Selection for X64 {
     fn class(&self, ty: Type, bank: Option<Bank>) -> Class {

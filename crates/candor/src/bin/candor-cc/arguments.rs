@@ -80,6 +80,8 @@ pub struct Invocation {
     pub debugs_library: bool,
     pub is_for_hexagon: bool,
     pub side_files: SideFiles,
+    /// AddressSanitizer looks for uses after a variable's scope, and so needs lifetime markers.
+    pub checks_scopes: bool,
 }
 
 impl Invocation {

@@ -2,6 +2,7 @@
 
 use crate::arguments::{Argument, Goal, Input, Invocation, Language};
 use crate::front_end;
+use crate::instrumentation::name_gcov_files;
 use crate::library::{self, SystemHeaders};
 use crate::warnings::{Severity, severity};
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -154,7 +155,11 @@ impl Build<'_> {
         }
         let mut options = self.options(input);
         self.save_temporaries(input, &ir)?;
+        let notes_path = name_gcov_files(self.clang, self.invocation, input, &mut options.instrumentation)?;
         let mut result = self.compile(&ir, options.clone());
+        if let (Some(path), Ok(Compilation { gcov_notes: Some(notes), .. })) = (notes_path, &result) {
+            files::write(&path, notes)?;
+        }
         let lacks_line = match &result {
             Ok(compilation) => compilation.warnings.iter().any(|warning| warning.source_line().is_none()),
             Err(error) => error.source_line().is_none(),

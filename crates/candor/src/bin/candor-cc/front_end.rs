@@ -29,11 +29,13 @@ pub fn command(clang: &Clang, invocation: &Invocation, input: &Input) -> Command
     command.args(invocation.has_cxx().then_some("-fstandalone-debug"));
     command.args(language_flags(options.level)).args(invocation.passed_on());
     // The code has a place for every line and variable, whether or not they are written.
-    if options.level.shows_everything() {
-        command.arg("-g").args(clang.flags_for_ir());
-    } else {
-        command.args(clang.flags_for_ir_with_lifetimes());
-    }
+    let has_every_line = options.level.shows_everything() || options.instrumentation.needs_debug_info();
+    command.args(has_every_line.then_some("-g"));
+    match has_every_line && !invocation.checks_scopes {
+        true => command.args(clang.flags_for_ir()),
+        false => command.args(clang.flags_for_ir_with_lifetimes()),
+    };
+    command.args(options.instrumentation.gcov.iter().flat_map(|_| crate::instrumentation::flags_without_gcov()));
     name_dependencies(&mut command, invocation, input);
     // clang would name a C++ module's interface after its own output too.
     if invocation.has("-fmodule-output") && !invocation.has("-fmodule-output=*") {

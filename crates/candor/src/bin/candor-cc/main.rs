@@ -7,6 +7,7 @@ mod audit;
 mod build;
 mod flags;
 mod front_end;
+mod instrumentation;
 mod library;
 mod side_files;
 mod warnings;
@@ -33,13 +34,14 @@ fn run() -> Result<ExitCode> {
     let jobs = Jobs::from_environment();
     let mut words = std::env::args_os();
     let is_cxx = words.next().is_some_and(|name| name.as_encoded_bytes().ends_with(b"++"));
-    let invocation = Invocation::parse(is_cxx.then(|| AS_CXX.into()).into_iter().chain(words))?;
+    let mut invocation = Invocation::parse(is_cxx.then(|| AS_CXX.into()).into_iter().chain(words))?;
     if invocation.wants_help {
         driver::files::write("-".as_ref(), include_bytes!("help.txt"))?;
         return Ok(ExitCode::SUCCESS);
     }
     let clang = Clang::find()?;
     audit::refuse_what_is_not_done(&clang, &invocation)?;
+    instrumentation::configure(&clang, &mut invocation)?;
     // `configure` takes any message for a failure of the preprocessor.
     if invocation.goal != Goal::NoCode && !invocation.has("-w") {
         invocation.warnings.iter().for_each(|warning| say!("candor-cc: warning: {warning}"));

@@ -41,7 +41,7 @@ fn is_refused(project: &Project, before: &str, flag: &str) -> Result<()> {
 }
 
 fn promises_are_refused(project: &Project) -> Result<()> {
-    for flag in ["-fsanitize=address", "--coverage", "-pg", "-mcmodel=large", "-mllvm -x86-asm-syntax"] {
+    for flag in ["-fsanitize=memory", "-fprofile-generate", "-mcmodel=large", "-mllvm -x86-asm-syntax"] {
         is_refused(project, "", flag)?;
     }
     for flag in ["-march=armv8-a+nofp", "-mcpu=cortex-a53+nosimd", "-mtp=el1", "-mcmodel=tiny"] {
@@ -68,7 +68,7 @@ fn flags_that_no_table_lists_are_refused_if_they_matter(project: &Project) -> Re
 }
 
 fn flags_that_come_to_nothing_pass(project: &Project) -> Result<()> {
-    let cancelled = "-fsanitize=address -fno-sanitize=address -m32 -m64 -fsplit-stack -fno-split-stack";
+    let cancelled = "-fsanitize=memory -fno-sanitize=memory -m32 -m64 -fsplit-stack -fno-split-stack";
     let said = messages(project, &format!("{cancelled} -fuse-init-array -frtlib-add-rpath -mno-avx2 main.c twice.c"))?;
     ensure!(said.is_empty(), "{said}");
     project.answers()

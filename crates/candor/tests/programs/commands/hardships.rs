@@ -48,7 +48,7 @@ fn links_and_open_files_are_written_through(project: &Project) -> Result<()> {
 fn a_full_standard_error_is_no_panic(project: &Project) -> Result<()> {
     let full = || File::create("/dev/full");
     succeed(project.command(CANDOR_CC, "-flto -c twice.c").stderr(full()?))?;
-    fail(project.command(CANDOR_CC, "-pg -c twice.c").stderr(full()?))?;
+    fail(project.command(CANDOR_CC, "-mfentry -c twice.c").stderr(full()?))?;
     fail(project.command(CANDOR, "verify absent.ll").stderr(full()?)).map(drop)
 }
 

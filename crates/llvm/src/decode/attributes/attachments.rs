@@ -4,18 +4,14 @@ use super::{Causes, cause, is_listed, refusal};
 use crate::decode::cursor::{Cursor, Result};
 
 /// Facts and hints for an optimiser, and descriptions for other tools.
-const HARMLESS: &str = "dbg tbaa* prof llvm.loop DIAssignID srcloc nosanitize annotation range nonnull noundef align \
+const HARMLESS: &str = "dbg tbaa* prof llvm.loop DIAssignID srcloc annotation range nonnull noundef align \
     dereferenceable* invariant.* alias.scope noalias* nontemporal unpredictable fpmath callees callback callee_type \
     type vcall_visibility llvm.access.group llvm.mem.parallel_loop_access irr_loop heapallocsite alloc_token memprof \
     callsite make.implicit mmra captures nofree nofpclass section_prefix PGOFuncName PGOName guid inline_history \
     atomic.ignore.denormal.mode";
 
-const UNSUPPORTED: Causes = &[
-    ("kcfi*", "-fsanitize=kcfi"),
-    ("func_sanitize", "-fsanitize=function"),
-    ("pcsections", "-fexperimental-sanitize-metadata"),
-    ("ptrauth", "-fptrauth-calls"),
-];
+const UNSUPPORTED: Causes =
+    &[("kcfi*", "-fsanitize=kcfi"), ("pcsections", "-fexperimental-sanitize-metadata"), ("ptrauth", "-fptrauth-calls")];
 
 /// Fails unless the attachment can be left out.
 pub fn check(name: &[u8], at: &Cursor) -> Result<()> {

@@ -14,21 +14,21 @@ const HARMLESS: &str = "\
     target-cpu tune-cpu fmv-features min-legal-vector-width prefer-vector-width reciprocal-estimates \
     no-infs-fp-math no-nans-fp-math no-signed-zeros-fp-math no-trapping-math unsafe-fp-math approx-func-fp-math \
     less-precise-fpmad denormal-fp-math* denormal_fpenv correctly-rounded-divide-sqrt-fp-math \
-    noprofile skipprofile profile-sample-accurate use-sample-profile sample-profile-suffix-elision-policy \
-    nosanitize_* disable_sanitizer_instrumentation sanitize_thread_no_checking_at_run_time cfi-canonical-jump-table \
+    skipprofile profile-sample-accurate use-sample-profile sample-profile-suffix-elision-policy \
+    nosanitize_* sanitize_thread_no_checking_at_run_time cfi-canonical-jump-table \
     xray-skip-* xray-ignore-loops xray-log-args no-stack-arg-probe no-realign-stack nossp guard_nocf \
     guarded-control-stack uniform-work-group-size kernel omp_* _ZGV* aarch64_pstate_sm_compatible \
     aarch64_za_state_agnostic";
 
 /// These change only a function's body, so a declaration or a call may have them.
 const UNSUPPORTED: Causes = &[
-    ("sanitize_address", "-fsanitize=address"),
+    ("sanitize_memory", "-fsanitize=memory"),
     ("sanitize_*", "-fsanitize"),
     ("safestack", "-fsanitize=safe-stack"),
     ("shadowcallstack", "-fsanitize=shadow-call-stack"),
     ("speculative_load_hardening", "-mspeculative-load-hardening"),
     ("fn_ret_thunk_extern", "-mfunction-return"),
-    ("instrument-function-entry-inlined mnop-mcount mrecord-mcount", "-pg"),
+    ("mnop-mcount mrecord-mcount", "-pg"),
     ("instrument-function-*", "-finstrument-functions"),
     ("fentry-call", "-mfentry"),
     ("patchable-function-*", "-fpatchable-function-entry"),
@@ -205,6 +205,20 @@ fn flags(key: &[u8], value: &[u8]) -> Option<Attributes> {
         b"sign-return-address-key" => Attributes::empty(),
         b"branch-protection-pauth-lr" => Attributes::SIGN_WITH_PC,
         b"no-jump-tables" => Attributes::NO_JUMP_TABLES,
+        b"sanitize_address" => Attributes::SANITIZE_ADDRESS,
+        b"sanitize_thread" => Attributes::SANITIZE_THREAD,
+        b"disable_sanitizer_instrumentation" => Attributes::NO_SANITIZERS,
+        b"nosanitize_coverage" => Attributes::NO_EDGE_COVERAGE,
+        b"noprofile" => Attributes::NO_PROFILE,
+        b"instrument-function-entry" | b"instrument-function-exit" if value.starts_with(b"__cyg_profile_func_") => {
+            Attributes::HOOKS
+        }
+        b"instrument-function-entry-inlined" | b"instrument-function-exit-inlined" => match value {
+            b"__cyg_profile_func_enter" | b"__cyg_profile_func_exit" => Attributes::LATE_HOOKS,
+            b"__cyg_profile_func_enter_bare" => Attributes::BARE_HOOK,
+            b"mcount" | b"\\01_mcount" => Attributes::MCOUNT,
+            _ => return None,
+        },
         _ => return None,
     })
 }

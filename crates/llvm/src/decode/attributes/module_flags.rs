@@ -46,7 +46,7 @@ const UNSUPPORTED: Causes = &[
     ("function_return_thunk_extern", "-mfunction-return"),
     ("kcfi* cfi-* Cross-DSO* CFI*", "-fsanitize"),
     ("MemProf*", "-fmemory-profile"),
-    ("EnableValueProfiling", "-fprofile-instr-generate"),
+    ("EnableValueProfiling", "-fprofile-generate"),
     ("ptrauth-* aarch64-elf-pauthabi-*", "-mabi=pauthtest"),
     ("Code*", "-mcmodel` or `-gcodeview"),
     ("llvm.gcov", "--coverage"),
@@ -114,6 +114,7 @@ impl ModuleFlags {
             b"PIE Level" => self.is_executable = is_on,
             b"Code Model" => return value.is_some_and(|model| SMALL_CODE_MODELS.contains(&model)),
             b"SemanticInterposition" => self.allows_interposition = is_on,
+            b"EnableValueProfiling" => return !is_on,
             b"RtLibUseGOT" => self.avoids_plt = is_on,
             b"cf-protection-branch" | b"branch-target-enforcement" => {
                 ask(Attributes::MARK_BRANCH_TARGETS, is_default);

@@ -68,6 +68,7 @@ fn statement<'a>(decoder: &mut Decoder<'a>, is_described: bool, statements: &mut
             location,
             tag: None,
             is_outside_frame: false,
+            is_instrumentation: false,
             weights,
         });
     };
@@ -101,6 +102,7 @@ fn attach<'a>(
             }
             (b"dbg", _) => {}
             (b"coro.outside.frame", _) => statement.is_outside_frame = true,
+            (b"nosanitize", _) => statement.is_instrumentation = true,
             (b"tbaa", node) => statement.tag = reference(node).and_then(|node| module.tags.get(&node).copied()),
             (b"nontemporal", _) if let Opcode::Store(access) = statement.opcode => {
                 statement.opcode = Opcode::NontemporalStore(access)

@@ -5,12 +5,32 @@ use crate::analysis::known_bits::{all_ones, is_non_negative, sign_bit};
 use crate::build::Builder;
 use crate::inspect::Inspect;
 use ir::Binary::*;
-use ir::{Code, Flags, Op, Value};
+use ir::{Code, Conversion, Flags, Op, Overflow, Value};
 
 const NSW: Flags = Flags::NO_SIGNED_WRAP;
 
 fn negated(code: &Code, value: Value) -> Option<Value> {
     code.operands(value, Sub).filter(|&(zero, _)| code.unsigned(zero) == Some(0)).map(|(_, value)| value)
+}
+
+/// Whether the operands are too narrow for it, as when C widens a `char` or scales an `int` index.
+pub fn never_overflows(code: &Code, op: Overflow, first: Value, second: Value) -> bool {
+    let width = code.ty(first).bits();
+    let signed_bits = |value| match (code[value].op, code.signed(value)) {
+        (_, Some(number)) => 129 - (number ^ (number >> 127)).leading_zeros(),
+        (Op::Convert(Conversion::SignExtend), _) => code.ty(code[value].args[0]).bits(),
+        (Op::Convert(Conversion::ZeroExtend), _) => code.ty(code[value].args[0]).bits() + 1,
+        _ => width,
+    };
+    let is_trivial_factor = |value| matches!(code.signed(value), Some(0 | 1));
+    match op {
+        Overflow::SMul if is_trivial_factor(first) || is_trivial_factor(second) => true,
+        Overflow::SMul => signed_bits(first) + signed_bits(second) <= width,
+        Overflow::SAdd | Overflow::SSub => {
+            signed_bits(first).max(signed_bits(second)) < width || code.signed(second) == Some(0)
+        }
+        Overflow::UAdd | Overflow::USub | Overflow::UMul => false,
+    }
 }
 
 /// The terms of a sum of integers, or of an address and an offset.

@@ -101,6 +101,7 @@ fn simplify(build: &mut Builder, context: &Context, value: Value) -> Option<Valu
         Op::ExtractLane => convert::lane(build, arg(0), arg(1)),
         Op::Convert(conversion) => convert::convert(build, conversion, arg(0), ty),
         _ if ty.is_vector() => None,
+        Op::Overflows(op) => arithmetic::never_overflows(build, op, arg(0), arg(1)).then(|| build.constant(ty, 0)),
         Op::Offset => address::offset(build, arg(0), arg(1)),
         Op::Compare(condition) => compare::compare(build, context, condition, arg(0), arg(1)),
         Op::Binary(op) if ty.is_int() => binary(build, Operation { op, ty, flags, first: arg(0), second: arg(1) }),

@@ -33,6 +33,11 @@ pub const WITHOUT_CODE: Patterns = Patterns(
      -ccc-print-* --autocomplete=* --precompile -fmodule-header* -verify-pch -module-file-info",
 );
 
+/// `crate::instrumentation` finds out what these come to, and refuses what Candor does not do.
+pub const INSTRUMENTING: Patterns = Patterns(
+    "-fsanitize=* -fsanitize-coverage=* --coverage -coverage -ftest-coverage -fprofile-arcs -fprofile-instr-generate*",
+);
+
 /// A flag whose value is a word of its own is looked up as `FLAG=VALUE`.
 pub fn kind(flag: &str) -> Kind {
     let reason = |table: &[(Patterns, &'static str)]| table.iter().find(|row| row.0.matches(flag)).map(|row| row.1);
@@ -43,6 +48,8 @@ pub fn kind(flag: &str) -> Kind {
             None => Kind::Unlisted,
         }
     } else if is_for_front_end(flag) || tables::FOR_DRIVER.matches(flag) || WITHOUT_CODE.matches(flag) {
+        Kind::Trusted
+    } else if INSTRUMENTING.matches(flag) || tables::FOR_INSTRUMENTATION.matches(flag) {
         Kind::Trusted
     } else if let Some(reason) = reason(tables::REFUSED) {
         Kind::Refused(reason)

@@ -20,7 +20,7 @@ pub const FOR_FRONT_END: Patterns = Patterns(
      -mgeneral-regs-only -mno-sse -mstackrealign -mno-stackrealign -mtls-size=12 -mtls-size=24 -mtls-size=32
      -mstrict-align -mno-strict-align -munaligned-access -mno-unaligned-access -mbranch-protection=*
      -msign-return-address=* -moutline-atomics -mno-outline-atomics -mtp=el0 -mtp=tpidr_el0 -mharden-sls=none
-     -mfunction-return=keep -fzero-call-used-regs=skip -fpatchable-function-entry=0 -fno-sanitize* -fno-lto
+     -mfunction-return=keep -fzero-call-used-regs=skip -fpatchable-function-entry=0 -fno-lto
      -G0 -G=0 -mcpu=hexagonv67 -mcpu=hexagonv68 -mcpu=hexagonv69 -mcpu=hexagonv71 -mcpu=hexagonv73 -mcpu=hexagonv75
      -mcpu=hexagonv79 -mcpu=hexagonv81 -mv67 -mv68 -mv69 -mv71 -mv73 -mv75 -mv79 -mv81",
 );
@@ -74,6 +74,16 @@ pub const FOR_CC1: Patterns = Patterns(
      -fuse-ctor-homing -fno-use-ctor-homing -fskip-odr-check-in-gmf",
 );
 
+/// These adjust sanitizers, coverage and hooks. Those that would reach only LLVM's own passes are left out.
+pub const FOR_INSTRUMENTATION: Patterns = Patterns(
+    "-fno-sanitize=* -f*sanitize-recover* -f*sanitize-trap* -f*sanitize-undefined-* -f*sanitize-merge*
+     -f*sanitize-ignorelist* -f*sanitize-blacklist* -f*sanitize-minimal-runtime -f*sanitize-link-* -fno-sanitize-coverage=*
+     -f*sanitize-address-use-after-* -f*sanitize-address-poison-custom-array-cookie -fsanitize-address-use-odr-indicator
+     -f*sanitize-debug-trap-reasons* -f*sanitize-address-globals-dead-stripping -f*coverage-mapping -f*coverage-mcdc
+     -fprofile-update=* -fprofile-dir=* -fprofile-list=* -fno-profile-arcs -fno-test-coverage -fno-profile-instr-generate
+     -pg -finstrument-functions -finstrument-functions-after-inlining -finstrument-function-entry-bare",
+);
+
 /// These change nothing in an object of Candor's, whose stack is never executable.
 pub const FOR_ASSEMBLER: Patterns = Patterns("--noexecstack --fatal-warnings --no-warn -W -I*");
 
@@ -97,18 +107,13 @@ pub const SATISFIED: Patterns = Patterns(
 );
 
 pub const REFUSED: &[(Patterns, &str)] = &[
-    (Patterns("-fsanitize=* -fsanitize-coverage=*"), "Candor has no sanitizers"),
     (
-        Patterns("--coverage -coverage -ftest-coverage -fprofile-arcs -fcoverage-mapping"),
-        "Candor does not measure coverage",
+        Patterns("-fprofile-generate* -fcs-profile-generate* -fmemory-profile"),
+        "Candor makes no profiles for an optimiser; `-pg` and `perf` work",
     ),
     (
-        Patterns("-p -pg -fprofile-generate* -fprofile-instr-generate* -fcs-profile-generate* -fmemory-profile"),
-        "Candor does not instrument code for profiling; `perf` works",
-    ),
-    (
-        Patterns("-finstrument-function* -fxray-instrument -fpatchable-function-entry=* -mfentry"),
-        "Candor does not instrument functions",
+        Patterns("-fxray-instrument -fpatchable-function-entry=* -mfentry"),
+        "Candor leaves no room to patch a function; `-finstrument-functions` works",
     ),
     (
         Patterns("-mretpoline* -mspeculative-load-hardening -mharden-sls=* -mlvi-* -mseses -mfunction-return=*"),
