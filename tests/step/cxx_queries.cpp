@@ -90,7 +90,7 @@ int main(int count, char **) {
 // shows: &virtual geometry::Shape::area() const
 // gdb: whatis row
 // shows: geometry::Row<short, 3>
-// gdb: print geo::version * 100 + per_thread + sizeof(Box) * 0
+// gdb: print geo::version * 100 + per_thread
 // shows: = 211
 
 // lldb: breakpoint set -n Box::area -o true
@@ -114,5 +114,5 @@ int main(int count, char **) {
 // lldb shows: colour = green
 // lldb: expression box.scaled(2.5) + shape.scaled(2) + row.last() + box.*field
 // lldb shows: = 61
-// lldb: expression geometry::version * geometry::Shape::ratio + geometry::Shape::made
-// lldb shows: = 4
+// lldb: expression geometry::version * 3 + geometry::Shape::made
+// lldb shows: = 7

@@ -13,6 +13,7 @@ pub const HEXAGON: &[&str] = &["lld-22", "python3-pip"];
 pub const TESTS: &[&str] = &[
     "clang-14",
     "clang-19",
+    "clang-tools-22",
     "llvm-22",
     "libclang-rt-22-dev",
     "gcovr",

@@ -3,6 +3,7 @@
 
 mod case;
 mod commands;
+mod cxx;
 mod debugger;
 mod edits;
 mod expectation;
@@ -32,6 +33,7 @@ fn main() -> std::process::ExitCode {
     let mut trials = commands::trials();
     trials.extend(tools::trials());
     trials.extend(instrumentation::trials());
+    trials.extend(cxx::trials());
     trials.extend(promises::trials());
     trials.extend(stepping::trials());
     trials.extend(edits::trials());
