@@ -124,6 +124,19 @@ const PROJECTS: &[Project] = &[
         steps: &["cmake -GNinja -B out", "ninja -C out ninja ninja_test", "cd out && ./ninja_test"],
     },
     Project {
+        name: "filecheck",
+        origin: Origin::Debian("llvm-toolchain-19"),
+        packages: &["cmake", "ninja-build", "llvm-22-tools"],
+        is_hardened: false,
+        steps: &[
+            "cmake -GNinja -S llvm -B out -DCMAKE_BUILD_TYPE=Debug -DLLVM_TARGETS_TO_BUILD=",
+            "ninja -C out FileCheck",
+            // The tests also call these, which would need much more of LLVM to be built.
+            "for tool in not count split-file llvm-config; do ln -s /usr/lib/llvm-22/bin/$tool out/bin; done",
+            "out/bin/llvm-lit -sv llvm/test/FileCheck",
+        ],
+    },
+    Project {
         name: "libdeflate",
         origin: Origin::Crate("libdeflate-sys", "1.27.1", "libdeflate"),
         packages: &["cmake", "ninja-build", "zlib1g-dev"],
