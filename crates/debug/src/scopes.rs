@@ -55,7 +55,11 @@ impl Scopes {
             run.iter().for_each(|_| _ = this.of_loc.push(node));
         }
         for piece in records.pieces.values() {
-            let declared_in = source.variables[piece.variable].declaration.scope.unwrap_or(scope);
+            let mut declared_in = source.variables[piece.variable].declaration.scope.unwrap_or(scope);
+            // An `async fn` gives the addresses of all its variables on entry, so they must last outside their scopes.
+            if piece.indirect && source.is_rust() {
+                declared_in = source.enclosing(declared_in).last().unwrap_or(declared_in);
+            }
             let node = this.node(source, &records.positions, declared_in, piece.inlined_at);
             this.pieces[node].push(this.of_piece.push(node));
         }

@@ -74,6 +74,14 @@ pub fn fill(
                 let found = around.find_map(|index| regions[index].variables.iter().rfind(|known| known.0 == length));
                 whereabouts.require(found.map_or(&Whereabouts::Ranges(Vec::new()), |known| &known.1), lines.body.end);
             }
+            // gdb 13 finds the variant of an enum only in memory. Elsewhere it shows the wrong one's fields, or crashes.
+            if let (Whereabouts::Ranges(ranges), Some(ty)) = (&mut whereabouts, source.variables[variable].ty)
+                && source.is_rust()
+                && ranges.iter().any(|range| !matches!(range.1, Location::Memory(_)))
+                && source.has_variants(ty)
+            {
+                ranges.retain(|range| matches!(range.1, Location::Memory(_)));
+            }
             if is_parameter {
                 give_place_on_entry(&mut whereabouts);
             }

@@ -1,7 +1,6 @@
 //! Decides which variables of an anchored function a debugger may assign to, and where the code then looks for them.
 
 use crate::source::Source;
-use crate::source::dwarf::DW_LANG_Rust;
 use crate::{Attributes, Code, Detail, Function, Op, Slot, Type, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 
@@ -26,8 +25,7 @@ impl Function {
             || code.all_insts().any(|inst| has_variable_immediate(code, inst));
         let (escaping, mut tenants) = (escaping_slots(code), SecondaryMap::<Slot, u32>::new());
         // rustc keeps a variable that is assigned once in SSA values, and copies it to a slot only for the debugger.
-        let is_rust = source.unit.as_ref().is_some_and(|unit| unit.language == DW_LANG_Rust.0);
-        let read = is_rust.then(|| read_slots(code));
+        let read = source.is_rust().then(|| read_slots(code));
         let is_copy = |slot| read.as_ref().is_some_and(|read| !read.contains(slot) && !escaping.contains(slot));
         pieces.values().filter_map(|piece| piece.home).for_each(|home| tenants[home.slot] += 1);
         for (piece, home) in pieces.values().filter_map(|piece| Some((piece, piece.home?))) {
@@ -37,6 +35,9 @@ impl Function {
             let may_fold =
                 !escaping.contains(home.slot) && (needs_constants || ty.is_some_and(|ty| source.is_const(ty)));
             slot.editable = match ty {
+                _ if slot.editable == Editable::InMemory => Editable::InMemory,
+                // gdb 13 can read an enum only from memory.
+                Some(ty) if source.is_rust() && source.has_variants(ty) => Editable::InMemory,
                 _ if slot.size > 0 && is_copy(home.slot) => Editable::No,
                 _ if fits && may_fold => Editable::No,
                 Some(ty) if fits && !source.is_aggregate(ty) => Editable::InRegister,

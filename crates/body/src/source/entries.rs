@@ -4,6 +4,7 @@
 use super::dwarf::*;
 use super::{Declaration, Entry, GlobalIndex, Scope, Source, Variable};
 use crate::Symbol;
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 #[derive(Clone, PartialEq, Debug)]
@@ -145,6 +146,25 @@ impl Source {
     pub fn is_aggregate(&self, ty: Entry) -> bool {
         let tags = [DW_TAG_structure_type, DW_TAG_class_type, DW_TAG_union_type, DW_TAG_array_type];
         self.underlying(ty).any(|entry| tags.contains(&entry.tag))
+    }
+
+    /// Whether a value of this type holds one of Rust's enums with fields.
+    pub fn has_variants(&self, ty: Entry) -> bool {
+        let (mut pending, mut seen) = (vec![ty], FxHashSet::default());
+        while let Some(entry) = pending.pop().map(|next| &self.entries[next]) {
+            if entry.tag == DW_TAG_variant_part {
+                return true;
+            }
+            let holders = [DW_TAG_structure_type, DW_TAG_union_type, DW_TAG_array_type, DW_TAG_member];
+            if holders.contains(&entry.tag) {
+                pending.extend(entry.ty.iter().chain(&entry.details.children).filter(|&&inner| seen.insert(inner)));
+            }
+        }
+        false
+    }
+
+    pub fn is_rust(&self) -> bool {
+        self.unit.as_ref().is_some_and(|unit| unit.language == DW_LANG_Rust.0)
     }
 
     /// Whether the source cannot change a variable of this type: it is `const`, an array of `const`, or a reference.

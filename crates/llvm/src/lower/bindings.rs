@@ -12,7 +12,6 @@ use crate::decode::cursor::decimal;
 use crate::decode::metadata::Kind;
 use crate::syntax::{self, Binding, BindingKind};
 use body::{Dominators, Home, Piece, PieceData, Record, Site};
-use ir::source::dwarf::DW_LANG_Rust;
 use ir::source::{Source, Variable};
 use ir::{Access, Binary, Build, Conversion, Inst, Loc, Op, Type, Value};
 use rustc_hash::FxHashMap;
@@ -76,7 +75,7 @@ pub fn lower(build: &mut Builder, positions: &mut Positions, dominators: &Domina
                     let mut operands = ghost_operands(build, &binding, gap, dominators);
                     if let Some([address]) = operands.as_deref_mut() {
                         follow_reference(build, &uses, dominators, &mut binding, address, &mut gap);
-                        if description.source.unit.as_ref().is_some_and(|unit| unit.language == DW_LANG_Rust.0) {
+                        if description.source.is_rust() {
                             follow_capture(build, dominators, &mut binding, address, &mut gap);
                         }
                     }
