@@ -15,6 +15,14 @@ use crate::trace::Stream;
 pub struct Restless(BTreeSet<(u64, String, String)>);
 
 impl Restless {
+    /// Keeps of a truth what later runs agree with.
+    pub fn narrow(&mut self, truth: &mut Option<Stream>, later: Option<Stream>) {
+        *truth = truth.take().zip(later).and_then(|(truth, later)| {
+            self.learn(&truth, &later);
+            truth.common(&later)
+        });
+    }
+
     /// Notes what `truth` has and later runs lack.
     pub fn learn(&mut self, truth: &Stream, later: &Stream) {
         let frames = truth.hits.iter().zip(&later.hits).flat_map(|(old, new)| old.frames.iter().zip(&new.frames));

@@ -22,6 +22,8 @@ use crate::watch::{Watch, arrivals};
 
 /// How many more pairs of runs must agree before a value is called wrong.
 const CONFIRMING_ROUNDS: usize = 4;
+/// How many pairs of runs follow the suspect lines of a project. Two runs may measure the same time by chance.
+const FOLLOWING_ROUNDS: usize = 3;
 /// How many hits a run may spend on suspect lines, and the range of each one's share, as a multiple of `--hits`.
 const DEEP_HITS: usize = 500_000;
 const DEEP_FACTORS: [usize; 2] = [10, 100];
@@ -177,11 +179,7 @@ impl<'p> Session<'p> {
             common(self.run_layouts(references, round, misbehaves, |built| self.probes(built, &suspects))?);
         evidence.outcome.take_if(|known| misbehaves && outcome.as_ref() != Some(known));
         for (&watch, again) in suspects.iter().zip(truths) {
-            let truth = &mut evidence.truths[watch];
-            *truth = truth.take().zip(again).and_then(|(truth, again)| {
-                evidence.restless.learn(&truth, &again);
-                truth.common(&again)
-            });
+            evidence.restless.narrow(&mut evidence.truths[watch], again);
         }
         evidence.forget_restless();
         // In a program that follows its addresses or its threads' timing, it may be the tested run that was the rare one.
@@ -215,14 +213,19 @@ impl<'p> Session<'p> {
             evidence.depth = (DEEP_HITS / counts.iter().sum::<usize>()).clamp(least, most);
         }
         let (keep, limit) = (Keep::First(evidence.depth), evidence.depth);
-        let (truths, _) = common(self.run_layouts(self.references, 0, false, |built| {
+        let probes = |built: &Built| {
             let probes = watches.iter().zip(&counts).flat_map(|(&watch, &count)| {
                 let watch @ Watch { focus, task, .. } = &self.watches[watch];
                 let stops = watch.stops(&built.modules).into_iter().chain(std::iter::repeat(Vec::new())).take(count);
                 stops.map(move |addresses| Probe { addresses, focus, task: task.as_ref(), keep, limit })
             });
             probes.collect()
-        })?);
+        };
+        let run = || anyhow::Ok(common(self.run_layouts(self.references, 0, false, probes)?).0);
+        let mut truths = run()?;
+        for _ in 1..if self.args.is_project() { FOLLOWING_ROUNDS } else { 1 } {
+            truths.iter_mut().zip(run()?).for_each(|(truth, again)| evidence.restless.narrow(truth, again));
+        }
         let mut truths = truths.into_iter();
         for (&watch, &count) in watches.iter().zip(&counts) {
             let streams: Truths = truths.by_ref().take(count).collect();

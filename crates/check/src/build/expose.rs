@@ -41,6 +41,8 @@ pub fn expose(ir: &str, language: Language, layout: Layout) -> String {
     }
     let mut slots = FxHashMap::default();
     let mut globals = Vec::new();
+    // Whether the block so far has no instruction of its own, and whether it has a declaration.
+    let (mut is_bare, mut declares) = (false, false);
     let mut out = String::with_capacity(ir.len() * 5 / 4);
     for (number, line) in ir.lines().enumerate() {
         let is_named_global =
@@ -52,6 +54,15 @@ pub fn expose(ir: &str, language: Language, layout: Layout) -> String {
         if !line.starts_with('@') {
             out.extend(globals.drain(..).rev().flat_map(|line| [line, "\n"]));
         }
+        // LLVM keeps a jump to the next block, and so its line, only if the jump is alone in its own.
+        if is_bare && declares && line.starts_with("  br label ") {
+            let _ = writeln!(out, "  br label %candor.jump.{number}\ncandor.jump.{number}:");
+        }
+        (is_bare, declares) = match line.starts_with(' ') {
+            true if declaration(line).is_some() => (is_bare, declares || declared(line).is_some()),
+            true => (false, declares),
+            false => (!line.starts_with("define "), false),
+        };
         match line.starts_with('!').then(|| line.split_once(", producer: \"")).flatten() {
             Some((before, after)) => out.extend([before, ", producer: \"", PRODUCER, after, "\n"]),
             None => out.extend([line, "\n"]),

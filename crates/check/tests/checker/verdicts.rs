@@ -122,3 +122,10 @@ fn a_field_that_changes_with_the_time_is_left_out_and_hides_no_other() {
     assert_eq!(Vec::from_iter(&report.unsteady_fields), ["peak"]);
     assert!(findings(marked(&report.compilers[1], "serving")).contains(&["client->served", "2", "1"]));
 }
+
+#[test]
+fn the_reference_stops_where_clangs_own_build_does() {
+    let report = check("jump.c", &["--cc=clang-22 -O0"]);
+    let counts = report.compilers[0].counts;
+    assert!(counts.right > 20 && counts.right == counts.total(), "{}", text(&report));
+}
