@@ -123,11 +123,10 @@ fn an_assignment_is_its_value_unless_a_callee_could_change_it() {
     assert_eq!(bindings(&function(&format!("{assignment}\ncall void %p(ptr %x)"))), [(0, None)]);
 }
 
-/// As a test is written by hand: the function has no `!dbg`.
+/// As a test is written by hand: the function has no `!dbg`, and one of its blocks has no label.
 const ORPHAN: &str = r#"define i64 @NAME(i64) GROUP {
       #dbg_value(i64 %3, !5, !DIExpression(), !7)
     br label %2
-    2:
     %3 = add i64 %0, 1
     ret i64 %3
     }

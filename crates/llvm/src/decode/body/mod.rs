@@ -12,7 +12,7 @@ use super::attributes::attachments;
 use super::cursor::Result;
 use super::metadata::{attachment, integer, reference};
 use super::symbols::Definition;
-use crate::syntax::{BlockData, Body, Opcode, Statement};
+use crate::syntax::{BlockData, Body, Exits, Opcode, Statement};
 use operands::Decoder;
 
 /// About how much text one statement takes.
@@ -24,7 +24,7 @@ pub fn decode<'a>(module: &'a Module<'a>, definition: &Definition<'a>, is_descri
     let mut decoder = Decoder::new(module, header.end, definition.length());
     decoder.operands.reserve(2 * expected);
     decoder.cursor.expect(b'{')?;
-    let (params, unnamed) = decoder.names.params(&header.params);
+    let (params, mut unnamed) = decoder.names.params(&header.params);
     let (mut blocks, mut statements) = (Vec::<BlockData>::new(), Vec::with_capacity(expected));
     loop {
         decoder.cursor.skip_line_ends();
@@ -35,19 +35,31 @@ pub fn decode<'a>(module: &'a Module<'a>, definition: &Definition<'a>, is_descri
         let mut after = decoder.cursor;
         let may_be_label = !matches!(after.peek(), b'%' | b'#');
         let label = may_be_label.then(|| after.bare_name().ok().filter(|_| after.eat(b':'))).flatten();
-        if label.is_some() || blocks.is_empty() {
+        // A block with no label takes the next number.
+        let is_ended = |block: &BlockData| statements[block.statements.clone()].last().is_some_and(ends_block);
+        if label.is_some() || blocks.last().is_none_or(is_ended) {
             let name = label.map_or(unnamed, |label| decoder.names.get(label));
+            unnamed = names::next(unnamed, name);
             blocks.push(BlockData { name, offset, statements: statements.len()..statements.len() });
         }
         match label {
             Some(_) => decoder.cursor = after,
             None => statement(&mut decoder, is_described, &mut statements)?,
         }
+        unnamed = statements.last().and_then(|it| it.result).map_or(unnamed, |result| names::next(unnamed, result));
         blocks.last_mut().expect("one was added").statements.end = statements.len();
     }
     decoder.require(!blocks.is_empty(), "the function has no blocks")?;
     let labels = definition.labels.iter().map(|&(name, symbol)| (decoder.names.get(name), symbol)).collect();
     Ok(Body { params, blocks, labels, statements, operands: decoder.operands, spellings: decoder.names.spellings })
+}
+
+fn ends_block(statement: &Statement) -> bool {
+    use Opcode::{Branch, Call, IndirectBranch, Resume, Return, Switch, Unreachable};
+    match &statement.opcode {
+        Call(call) => call.exits != Exits::Next,
+        opcode => matches!(opcode, Branch | Switch | IndirectBranch | Return | Unreachable | Resume),
+    }
 }
 
 fn statement<'a>(decoder: &mut Decoder<'a>, is_described: bool, statements: &mut Vec<Statement<'a>>) -> Result<()> {

@@ -39,3 +39,8 @@ impl<'a> Names<'a> {
         (params.iter().map(name).collect(), unnamed)
     }
 }
+
+/// The first number that is free, once another name has been given.
+pub fn next(free: Name, given: Name) -> Name {
+    if given.0.is_multiple_of(2) { Name(free.0.max(given.0 + 2)) } else { free }
+}
