@@ -45,7 +45,7 @@ pub fn refuse_what_is_not_done(clang: &Clang, invocation: &Invocation) -> Result
 /// The commands that clang would run to compile a source, and its errors.
 fn plan<'a>(clang: &Clang, invocation: &Invocation, flags: impl Iterator<Item = &'a Flag>) -> Result<Vec<String>> {
     let mut command = clang.command();
-    command.args(front_end::language_flags(invocation.options.level)).args(flags.flat_map(Flag::words));
+    command.args(front_end::language_flags(clang, invocation.options.level)).args(flags.flat_map(Flag::words));
     // A separate assembler's input would have a new name each time.
     command.args(["-###", "-Qunused-arguments", "-fno-color-diagnostics", "-fintegrated-as"]);
     command.args(["-c", "-x", if invocation.has_cxx() { "c++" } else { "c" }, "/dev/null"]);

@@ -46,7 +46,7 @@ impl Build<'_> {
         let mut command = self.clang.command();
         let has_inputs = invocation.inputs().next().is_some();
         if has_inputs {
-            command.args(front_end::language_flags(invocation.options.level));
+            command.args(front_end::language_flags(self.clang, invocation.options.level));
         }
         command.args(invocation.passed_on()).args(invocation.inputs().flat_map(Input::words));
         command.args(invocation.output.iter().flat_map(|output| ["-o".as_ref(), output.as_path()]));
@@ -248,7 +248,9 @@ impl Build<'_> {
     /// clang preprocesses if need be, and runs the system's assembler.
     fn assemble(&self, input: &Input) -> Result<Option<Vec<u8>>> {
         let mut command = self.clang.command();
-        command.args(front_end::language_flags(self.invocation.options.level)).args(self.invocation.passed_on());
+        command
+            .args(front_end::language_flags(self.clang, self.invocation.options.level))
+            .args(self.invocation.passed_on());
         command.arg("-Qunused-arguments");
         front_end::name_dependencies(&mut command, self.invocation, input);
         if self.invocation.goal == Goal::Assembly {

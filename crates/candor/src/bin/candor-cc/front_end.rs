@@ -9,15 +9,19 @@ use std::process::Command;
 /// Huge pages spare clang most of the page faults in its heap, which are a twentieth of its time.
 const HEAP_TUNING: &str = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=4194304";
 
+/// The first clang that does the intrinsics of MMX with SSE2.
+const MMX_IN_SSE2: u32 = 20;
+
 /// The flags that decide what the preprocessor sees, which must not depend on whether code is made.
-pub fn language_flags(level: Level) -> [&'static str; 4] {
+pub fn language_flags(clang: &Clang, level: Level) -> impl Iterator<Item = &'static str> + use<> {
     let level = match level {
         Level::None => "-O0",
         Level::Size => "-Os",
         _ => "-O2",
     };
     // Candor lacks the builtins that these two invite, so programs should take their other paths.
-    [level, "-D__CANDOR__", "-U__MMX__", "-U__ARM_FEATURE_LDREX"]
+    let without_mmx = (clang.major_version < MMX_IN_SSE2).then_some("-U__MMX__");
+    [level, "-D__CANDOR__", "-U__ARM_FEATURE_LDREX"].into_iter().chain(without_mmx)
 }
 
 /// A command that prints the IR of one source.
@@ -27,7 +31,7 @@ pub fn command(clang: &Clang, invocation: &Invocation, input: &Input) -> Command
     command.envs(std::env::var_os("GLIBC_TUNABLES").is_none().then_some(("GLIBC_TUNABLES", HEAP_TUNING)));
     // Otherwise `std::string` is only declared, and a debugger can show none without the library's debug package.
     command.args(invocation.has_cxx().then_some("-fstandalone-debug"));
-    command.args(language_flags(options.level)).args(invocation.passed_on());
+    command.args(language_flags(clang, options.level)).args(invocation.passed_on());
     // The code has a place for every line and variable, whether or not they are written.
     let has_every_line = options.level.shows_everything() || options.instrumentation.needs_debug_info();
     command.args(has_every_line.then_some("-g"));
@@ -51,7 +55,7 @@ pub fn preprocessor(clang: &Clang, invocation: &Invocation, input: &Input) -> Co
     let other_outputs =
         "-M* -Wp,-M* -P -dD -dI -dM -H -v -fmodule-output* -ftime-* --serialize-diagnostics* -fuse-line-directives";
     let mut command = clang.command();
-    command.args(language_flags(invocation.options.level)).args(invocation.passed_on_except(other_outputs));
+    command.args(language_flags(clang, invocation.options.level)).args(invocation.passed_on_except(other_outputs));
     command.args(["-E", "-w", "-Qunused-arguments"]).args(input.words());
     command
 }

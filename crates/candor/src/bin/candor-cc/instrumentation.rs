@@ -83,7 +83,7 @@ pub fn flags_without_gcov() -> impl Iterator<Item = String> {
 
 fn jobs(clang: &Clang, invocation: &Invocation, source: &[&OsStr]) -> Result<Vec<Job>> {
     let mut command = clang.command();
-    command.args(front_end::language_flags(invocation.options.level)).args(invocation.passed_on());
+    command.args(front_end::language_flags(clang, invocation.options.level)).args(invocation.passed_on());
     command.args(["-###", "-Qunused-arguments"]).args((invocation.goal != Goal::Program).then_some("-c"));
     command.args(invocation.output.iter().flat_map(|output| ["-o".as_ref(), output.as_path()])).args(source);
     let output = command.output().with_context(|| format!("cannot run {}", clang.path.display()))?;

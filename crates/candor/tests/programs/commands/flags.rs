@@ -147,7 +147,7 @@ fn every_spelling_of_g_gives_lines(project: &Project) -> Result<()> {
 
 fn feature_macros_invite_no_missing_intrinsic(project: &Project) -> Result<()> {
     let macros = project.cc("-dM -E twice.c")?;
-    ensure!(macros.contains("__SSE2__") && macros.contains("__CANDOR__"));
+    ensure!(macros.contains("__MMX__") && macros.contains("__SSE2__") && macros.contains("__CANDOR__"));
     let macros = project.cc("-march=sapphirerapids -mno-gfni -dM -E twice.c")?;
     ensure!(macros.contains("__AVX512VBMI2__") && !macros.contains("__GFNI__") && !macros.contains("__AMX"));
     let macros = project.cc(&format!("{AARCH64} -mcpu=neoverse-v2 -dM -E twice.c"))?;
