@@ -60,9 +60,11 @@ pub fn read<'a>(metadata: &'a Metadata<'a>, symbols: &Symbols<'a>) -> Descriptio
     this.fill_scopes();
     this.read_macros(unit.field("macros"), 0);
 
+    // gdb believes where the line table ends a prologue only if this starts with `clang `, and not with a vendor.
+    let producer = unit.string("producer");
     this.source.unit = Some(Unit {
         file,
-        producer: unit.string("producer"),
+        producer: producer[producer.find("clang ").unwrap_or(0)..].to_owned(),
         language: code_named(unit.word("language")).unwrap_or(DW_LANG_C11.0),
         dwarf_version: metadata.module_flag("Dwarf Version").map_or(5, |version| version as u16),
         has_variables: !matches!(unit.word("emissionKind"), b"LineTablesOnly" | b"DebugDirectivesOnly"),
