@@ -241,12 +241,15 @@ impl<'a> Program<'a> {
         })
     }
 
-    /// Whether the function is an instance of another crate's, and so belongs with its users.
+    /// Whether it belongs with its users, as a vtable or an instance of another crate's function does.
     fn is_movable(&self, id: Id) -> bool {
         let (item, unit) = (self.item(id), &self.units[id.0]);
         let is_foreign =
             || unit.crate_of(item).map_or_else(|| unit.has_attribute(item, "inlinehint"), |it| it != self.krate.name);
-        self.is_plain_function(id) && is_mangled(item.name) && !self.exposed.contains(&id) && is_foreign()
+        let is_vtable =
+            item.linkage == Linkage::Private && item.header.starts_with("constant ") && !item.says("section");
+        let is_instance = || self.is_plain_function(id) && is_mangled(item.name) && is_foreign();
+        !self.exposed.contains(&id) && (is_vtable || is_instance())
     }
 
     fn assign_owners(&mut self) {
