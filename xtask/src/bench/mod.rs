@@ -15,8 +15,11 @@ pub struct Args {
     /// Measure only these programs, and leave the docs as they are
     #[arg(long, value_delimiter = ',', value_parser = PROGRAMS.map(|program| program.name))]
     only: Vec<String>,
+    /// How often to build each program; the median counts
+    #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u32).range(1..))]
+    builds: u32,
     /// How often to run each build; the median counts
-    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
 }
 
@@ -26,13 +29,13 @@ struct Compiler {
     level: &'static str,
 }
 
-/// One program, built by one compiler. Times are CPU seconds.
+/// One program, built by one compiler. Each list has a sample for each round, and times are CPU seconds.
 #[derive(Default)]
 struct Figures {
-    compile_time: f64,
-    peak_memory: f64,
-    run_time: f64,
-    code_size: f64,
+    compile_time: Vec<f64>,
+    peak_memory: Vec<f64>,
+    run_time: Vec<f64>,
+    code_size: Vec<f64>,
     verdicts: Option<Verdicts>,
 }
 
@@ -60,10 +63,12 @@ pub fn run(args: &Args, binaries: &Binaries) -> Result<()> {
     for program in PROGRAMS.iter().filter(|it| args.only.is_empty() || args.only.iter().any(|name| name == it.name)) {
         let sources = program.fetch()?;
         let executables: Vec<_> = (0..compilers.len()).map(|index| folder.join(format!("program{index}"))).collect();
-        let mut figures = Vec::new();
-        for (compiler, executable) in compilers.iter().zip(&executables) {
-            eprintln!("{}: building with {} {}", program.name, compiler.name, compiler.level);
-            figures.push(build(compiler, &sources, executable)?);
+        let mut figures: Vec<_> = compilers.iter().map(|_| Figures::default()).collect();
+        for _ in 0..args.builds {
+            for ((compiler, executable), figures) in compilers.iter().zip(&executables).zip(&mut figures) {
+                eprintln!("{}: building with {} {}", program.name, compiler.name, compiler.level);
+                build(compiler, &sources, executable, figures)?;
+            }
         }
         eprintln!("{}: running", program.name);
         let times = run_times(&executables, program.scale, args.runs)?;
@@ -87,26 +92,26 @@ pub fn run(args: &Args, binaries: &Binaries) -> Result<()> {
     Ok(())
 }
 
-fn build(compiler: &Compiler, sources: &Sources, executable: &Path) -> Result<Figures> {
-    let (mut figures, mut objects) = (Figures::default(), Vec::new());
+fn build(compiler: &Compiler, sources: &Sources, executable: &Path, figures: &mut Figures) -> Result<()> {
+    let (mut seconds, mut kilobytes, mut objects) = (0.0, 0.0, Vec::new());
     for (index, file) in sources.files.iter().enumerate() {
         let object = executable.with_extension(format!("{index}.o"));
         let mut command = Command::new(&compiler.path);
         command.args([compiler.level, "-g", "-w"]).args(&sources.flags).arg(file).args(["-c", "-o"]).arg(&object);
         let cost = measure(&command)?;
-        figures.compile_time += cost.seconds;
-        figures.peak_memory = figures.peak_memory.max(cost.kilobytes);
+        (seconds, kilobytes) = (seconds + cost.seconds, cost.kilobytes.max(kilobytes));
         objects.push(object);
     }
     let sections = output(Command::new("size").arg("-A").args(&objects))?;
     let code = sections.lines().filter(|line| line.starts_with(".text"));
-    figures.code_size = code.filter_map(|line| line.split_whitespace().nth(1)?.parse::<f64>().ok()).sum();
-    output(Command::new(&compiler.path).args(&objects).args(["-lm", "-o"]).arg(executable))?;
-    Ok(figures)
+    figures.code_size.push(code.filter_map(|line| line.split_whitespace().nth(1)?.parse::<f64>().ok()).sum());
+    figures.compile_time.push(seconds);
+    figures.peak_memory.push(kilobytes);
+    output(Command::new(&compiler.path).args(&objects).args(["-lm", "-o"]).arg(executable)).map(drop)
 }
 
 /// The builds take turns, so that a change in the machine's load falls on all alike.
-fn run_times(executables: &[PathBuf], scale: u32, runs: u32) -> Result<Vec<f64>> {
+fn run_times(executables: &[PathBuf], scale: u32, runs: u32) -> Result<Vec<Vec<f64>>> {
     let (mut times, mut expected) = (vec![Vec::new(); executables.len()], None);
     for _ in 0..runs {
         for (executable, times) in executables.iter().zip(&mut times) {
@@ -116,8 +121,7 @@ fn run_times(executables: &[PathBuf], scale: u32, runs: u32) -> Result<Vec<f64>>
             times.push(seconds);
         }
     }
-    times.iter_mut().for_each(|times| times.sort_by(f64::total_cmp));
-    Ok(times.iter().map(|times| times[times.len() / 2]).collect())
+    Ok(times)
 }
 
 fn check(binaries: &Binaries, compilers: &[Compiler], sources: &Sources) -> Result<Vec<Verdicts>> {

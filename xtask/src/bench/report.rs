@@ -9,15 +9,15 @@ use std::process::Command;
 const START: &str = "<!-- cargo xtask bench writes from here -->\n";
 const END: &str = "<!-- to here -->\n";
 
-type Metric = (&'static str, fn(&Figures) -> f64);
+type Metric = (&'static str, fn(&Figures) -> &[f64]);
 
-const RUN_TIME: Metric = ("Run time", |figures| figures.run_time);
-const COMPILE_TIME: Metric = ("Compile time", |figures| figures.compile_time);
+const RUN_TIME: Metric = ("Run time", |figures| &figures.run_time);
+const COMPILE_TIME: Metric = ("Compile time", |figures| &figures.compile_time);
 const METRICS: [Metric; 4] = [
     COMPILE_TIME,
-    ("Peak memory", |figures| figures.peak_memory),
+    ("Peak memory", |figures| &figures.peak_memory),
     RUN_TIME,
-    ("Code size", |figures| figures.code_size),
+    ("Code size", |figures| &figures.code_size),
 ];
 
 pub struct Report<'a> {
@@ -26,14 +26,40 @@ pub struct Report<'a> {
     pub results: &'a [(&'a str, Vec<Figures>)],
 }
 
-impl Report<'_> {
-    fn ratios(&self, compiler: usize, (_, metric): Metric) -> impl Iterator<Item = f64> {
-        self.results.iter().map(move |(_, figures)| metric(&figures[compiler]) / metric(&figures[0]))
+/// A ratio to the first compiler, in each round.
+struct Ratio(Vec<f64>);
+
+impl Ratio {
+    fn new(rounds: impl Iterator<Item = f64>) -> Ratio {
+        let mut rounds: Vec<f64> = rounds.collect();
+        rounds.sort_by(f64::total_cmp);
+        Ratio(rounds)
     }
 
-    /// The geometric mean over the programs.
-    fn mean(&self, compiler: usize, metric: Metric) -> f64 {
-        (self.ratios(compiler, metric).map(f64::ln).sum::<f64>() / self.results.len() as f64).exp()
+    fn median(&self) -> f64 {
+        self.0[self.0.len() / 2].midpoint(self.0[(self.0.len() - 1) / 2])
+    }
+
+    /// With half the range, unless that rounds to nothing.
+    fn text(&self) -> String {
+        match (self.0[self.0.len() - 1] - self.0[0]) / 2.0 {
+            ..0.005 => format!("{:.2}", self.median()),
+            spread => format!("{:.2} ±{spread:.2}", self.median()),
+        }
+    }
+}
+
+impl Report<'_> {
+    /// The geometric mean over these programs.
+    fn ratio(programs: &[(&str, Vec<Figures>)], compiler: usize, (_, metric): Metric) -> Ratio {
+        Ratio::new((0..metric(&programs[0].1[0]).len()).map(|round| {
+            let ratios = programs.iter().map(|(_, all)| metric(&all[compiler])[round] / metric(&all[0])[round]);
+            (ratios.map(f64::ln).sum::<f64>() / programs.len() as f64).exp()
+        }))
+    }
+
+    fn mean(&self, compiler: usize, metric: Metric) -> Ratio {
+        Self::ratio(self.results, compiler, metric)
     }
 
     /// The share of right values in per cent, and the number of wrong ones.
@@ -62,18 +88,21 @@ impl Report<'_> {
             let cells =
                 |(right, wrong): (f64, u64)| [format!("{:.1}%", (right * 10.0).floor() / 10.0), wrong.to_string()];
             let verdicts = self.shown(compiler).map(cells).unwrap_or_default();
-            METRICS.iter().map(|&metric| format!("{:.2}", self.mean(compiler, metric))).chain(verdicts).collect()
+            METRICS.iter().map(|&metric| self.mean(compiler, metric).text()).chain(verdicts).collect()
         });
         for metric in [RUN_TIME, COMPILE_TIME] {
             let heading: Vec<&str> = [metric.0].into_iter().chain(self.results.iter().map(|result| result.0)).collect();
             text += "\n";
-            text += &self.table(&heading, |index| self.ratios(index, metric).map(|it| format!("{it:.2}")).collect());
+            text += &self.table(&heading, |index| {
+                self.results.chunks(1).map(|one| Self::ratio(one, index, metric).text()).collect()
+            });
         }
         Ok(format!("{text}\n{}\n", setting()?))
     }
 
     pub fn chart(&self) -> String {
-        let times: Vec<f64> = (0..self.compilers.len()).map(|compiler| self.mean(compiler, RUN_TIME)).collect();
+        let times: Vec<f64> =
+            (0..self.compilers.len()).map(|compiler| self.mean(compiler, RUN_TIME).median()).collect();
         let ticks = (times.iter().copied().fold(1.0, f64::max) * 2.0 + 0.5).ceil() as u32;
         let x = |time: f64| 70.0 + 610.0 * (time - 0.5) / (f64::from(ticks) / 2.0 - 0.5);
         let y = |share: f64| 330.0 - 3.0 * share;
