@@ -116,7 +116,7 @@ impl Lowering<'_> {
                 self.instruction(row.name, ty, &[a, b], 0)?
             }
             [real] if from.is_float() && ty.is_int() && (from == Type::F16 || row.sizing == Sizing::Float) => {
-                self.to_integer(row.name, real, ty, immediate)?
+                self.convert_to_integer(row.name, real, ty, immediate)?
             }
             // Half precision has no conversion from a wider integer. A double holds all that it would not overflow on.
             [whole] if from.is_int() && from.bits() > 16 && ty == Type::F16 => {
@@ -130,7 +130,7 @@ impl Lowering<'_> {
     }
 
     /// Between sizes, a conversion to an integer goes by way of the wider one.
-    fn to_integer(&mut self, name: Name, real: Value, ty: Type, immediate: u8) -> Option<Value> {
+    fn convert_to_integer(&mut self, name: Name, real: Value, ty: Type, immediate: u8) -> Option<Value> {
         let wide = Type::int(ty.bits().max(self.build.ty(real).bits()));
         let real = self.build.convert(Conversion::FloatResize, real, in_register(wide));
         let whole = self.instruction(name, wide, &[real], immediate)?;

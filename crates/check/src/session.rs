@@ -254,7 +254,10 @@ impl<'p> Session<'p> {
             let arrival = self.run(reference, 0, false, &[probe])?.streams.remove(0);
             match arrival.hits.first().filter(|_| !arrival.cut_short) {
                 Some(arrival) => crash.keep_common(arrival),
-                None => return Ok(evidence.truths[watch] = None),
+                None => {
+                    evidence.truths[watch] = None;
+                    return Ok(());
+                }
             }
         }
         evidence.followed.insert(watch, vec![truth]);

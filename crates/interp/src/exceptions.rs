@@ -90,7 +90,10 @@ impl<'a> Machine<'a> {
                 let signature = Signature { params: vec![Param::plain(Type::I64)], ..Signature::default() };
                 self.enter(destructor, &signature, vec![datum::scalar(object)])
             }
-            None => Ok(self.finish_call(call, &[])),
+            None => {
+                self.finish_call(call, &[]);
+                Ok(())
+            }
         }
     }
 

@@ -61,7 +61,7 @@ impl Expression {
         let args = if flags % 8 == 7 { [second, first] } else { [first, second] };
         let inst = match binaries.get(kind) {
             Some(&op @ (Add | Sub | Mul | Shl)) => {
-                Inst::new(Op::Binary(op), ty, &args).with_flags(Flags::from_bits_retain(flags % 3))
+                Inst::new(Op::Binary(op), ty, &args).with_flags(Flags::from_bits_retain((flags % 3).into()))
             }
             Some(&op @ (LShr | AShr | SDiv)) if flags < 60 => {
                 Inst::new(Op::Binary(op), ty, &args).with_flags(Flags::EXACT)

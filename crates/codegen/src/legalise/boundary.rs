@@ -117,7 +117,7 @@ pub(super) fn parameters(builder: &mut Builder) {
 }
 
 pub(super) fn finish_signature(builder: &mut Builder) {
-    *builder.function.signature = carry_signature(builder, &builder.function.signature);
+    *builder.function.signature = carry_signature(builder, builder.function.signature);
 }
 
 pub(super) fn give_results(builder: &mut Builder, results: &[Value]) {

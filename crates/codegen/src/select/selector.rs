@@ -61,7 +61,7 @@ impl<'a> Selector<'a> {
         let loops = context.optimise.then(|| code.loops());
         Selector {
             survey: Survey::new(&function, &code.reverse_postorder()),
-            assignment: context.target.assign(&function.signature),
+            assignment: context.target.assign(function.signature),
             block: code.entry(),
             function,
             context,

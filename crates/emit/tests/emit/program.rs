@@ -42,6 +42,7 @@ impl Program {
         let unit = ir::Unit {
             source_name: "made.c".to_owned(),
             arch: Arch::X64,
+            routines: Vec::new(),
             relocatable: Relocatable::Executable,
             symbols: Default::default(),
             constructors: Vec::new(),

@@ -158,10 +158,8 @@ impl Writer<'_, '_> {
                 return self.transfer(self.plain(inst.operands[0]), pooled, constant.len() as u32);
             }
             // Code without AVX runs slowly until the upper halves of the registers are cleared.
-            Call | Ret if self.encoder.has_wide_vectors => {
-                if inst.uses().all(|reg| bytes(&Operand::Reg(reg)) <= 16) {
-                    self.put(VEX_Vzeroupper, &[]);
-                }
+            Call | Ret if self.encoder.has_wide_vectors && inst.uses().all(|reg| bytes(&Operand::Reg(reg)) <= 16) => {
+                self.put(VEX_Vzeroupper, &[]);
             }
             _ => {}
         }

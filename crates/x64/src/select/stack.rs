@@ -63,7 +63,7 @@ impl Builder<'_, '_> {
     }
 
     pub fn va_start(&mut self, list: Value) {
-        if is_microsoft(&self.function.signature) {
+        if is_microsoft(self.function.signature) {
             return self.microsoft_va_start(list);
         }
         let area = self.variadic_area.unwrap_or_else(|| self.function.slots.push(SlotData::new(SAVE_AREA_SIZE, 16)));
@@ -98,7 +98,7 @@ impl Builder<'_, '_> {
             .filter(|_| has_vectors)
             .map(|n| (Type::Packed(128), xmm(n), VECTORS_START + 16 * i64::from(n)));
         let unnamed = MICROSOFT_ARGUMENTS.into_iter().skip(self.function.signature.params.len());
-        let places: Vec<_> = match is_microsoft(&self.function.signature) {
+        let places: Vec<_> = match is_microsoft(self.function.signature) {
             true => unnamed.zip(0..).map(|(register, n)| (Type::I64, register, 8 * n)).collect(),
             false => integers.chain(vectors).collect(),
         };

@@ -47,9 +47,12 @@ pub fn kind(flag: &str) -> Kind {
             None if is_trusted => Kind::Trusted,
             None => Kind::Unlisted,
         }
-    } else if is_for_front_end(flag) || tables::FOR_DRIVER.matches(flag) || WITHOUT_CODE.matches(flag) {
-        Kind::Trusted
-    } else if INSTRUMENTING.matches(flag) || tables::FOR_INSTRUMENTATION.matches(flag) {
+    } else if is_for_front_end(flag)
+        || tables::FOR_DRIVER.matches(flag)
+        || WITHOUT_CODE.matches(flag)
+        || INSTRUMENTING.matches(flag)
+        || tables::FOR_INSTRUMENTATION.matches(flag)
+    {
         Kind::Trusted
     } else if let Some(reason) = reason(tables::REFUSED) {
         Kind::Refused(reason)
