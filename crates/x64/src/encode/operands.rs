@@ -148,7 +148,7 @@ impl Writer<'_, '_> {
 
     pub fn slot(&self, slot: Slot, offset: i64) -> Arg {
         let (base, start) = self.slot_address(slot);
-        Arg::at(base, i64::from(start) + offset)
+        Arg::at(base, start + offset)
     }
 
     /// A general register is given at its full width.
