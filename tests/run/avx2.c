@@ -38,7 +38,7 @@ AVX2 NOINLINE static void reals(__m256 a, __m256d b) {
     NOTE(_mm256_cmp_ps(a, a * a, _CMP_NGE_UQ)) NOTE(_mm256_cvtph_ps(_mm256_cvtps_ph(a, 0))) NOTE(_mm256_cvtpd_ps(b))
     NOTE(weigh(b, b + 1, b + 2, b + 3, b + 4, b + 5, b + 6, b + 7, 3, b * b)) NOTE(summed(ramp, a[5]))
     NOTE(listed(2, b, 0.5, b * b, 0.25)) NOTE(_mm256_fnmadd_pd(b, b + 1, b + 2)) NOTE(_mm256_fmsub_ps(a, -a, a + 3))
-    NOTE(fma(-b[0], b[1], b[2])) NOTE(fmaf(-a[0], -a[1], -a[2]))
+    NOTE(fma(-b[0], b[1], b[2])) NOTE(sqrt(fabs(b[1])) + b[1]) NOTE(copysignf(a[2], -a[3]) * a[2]) NOTE(fmaf(-a[0], -a[1], -a[2]))
 }
 
 AVX2 static void all(void) {

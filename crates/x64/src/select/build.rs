@@ -102,13 +102,18 @@ impl Builder<'_, '_> {
         self.emit(inst);
     }
 
+    /// The result takes its place, unless AVX gives the instruction three operands.
+    pub fn left_operand(&mut self, result: Value, left: Value) -> Operand {
+        let has_three_operands = self.class(result) == VECTOR && self.features().contains(Features::AVX);
+        if has_three_operands { self.using(left) } else { self.tied(left) }
+    }
+
     /// `result = left op right`.
     pub fn two_address(&mut self, mnemonic: Mnemonic, width: Width, result: Value, left: Value, right: Value) {
         match self.immediate(right).filter(|_| self.ty(right).is_int()) {
             Some(constant) => self.in_place(mnemonic, width, result, left, &[Operand::Imm(constant)]),
             None => {
-                let has_three_operands = self.class(result) == VECTOR && self.features().contains(Features::AVX);
-                let left = if has_three_operands { self.using(left) } else { self.tied(left) };
+                let left = self.left_operand(result, left);
                 self.op_from(mnemonic, width, &[Operand::def(result), left], right);
             }
         }

@@ -25,7 +25,7 @@ impl Builder<'_, '_> {
     }
 
     fn with_mask(&mut self, mnemonic: Mnemonic, result: Value, value: Value, mask: u128) {
-        let operands = [Operand::def(result), self.tied(value)];
+        let operands = [Operand::def(result), self.left_operand(result, value)];
         self.emit(mnemonic.with_memory(Quad, &operands, Memory::Constant(mask)));
     }
 
@@ -46,7 +46,8 @@ impl Builder<'_, '_> {
         let width = self.width(value);
         if mnemonic == FSqrt {
             let value = self.reg(value);
-            self.in_place(mnemonic, width, result, value, &[Operand::using(value)]);
+            let operands = [Operand::def(result), self.left_operand(result, value), Operand::using(value)];
+            self.op(mnemonic, width, &operands);
         } else {
             let ty = self.ty(result);
             let blank = self.known(ty, 0);
