@@ -32,5 +32,7 @@ int main(void) {
   total += join(&sink, 1, 2);
   total += join(&sink, 3, 2);
   total += join(&sink, 3, 1);
-  return total - 33;
+  for (int i = 0; i < 2; i++)
+    total += loop(i);
+  return total - 37;
 }
