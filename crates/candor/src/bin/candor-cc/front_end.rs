@@ -40,6 +40,10 @@ pub fn command(clang: &Clang, invocation: &Invocation, input: &Input) -> Command
         false => command.args(clang.flags_for_ir_with_lifetimes()),
     };
     command.args(options.instrumentation.gcov.iter().flat_map(|_| crate::instrumentation::flags_without_gcov()));
+    if options.level == Level::Debug && invocation.has_cxx() {
+        // Without MemorySanitizer, this only stops clang from replacing an empty destructor by that of a base.
+        command.args(["-Xclang", "-fsanitize-memory-use-after-dtor"]);
+    }
     name_dependencies(&mut command, invocation, input);
     // clang would name a C++ module's interface after its own output too.
     if invocation.has("-fmodule-output") && !invocation.has("-fmodule-output=*") {
