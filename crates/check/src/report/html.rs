@@ -9,6 +9,11 @@ use super::{CompilerReport, LineReport, Report, plural, short_path};
 /// Lines further than this from any that ran are folded away.
 const CONTEXT: u32 = 6;
 
+/// Of more files than this, none starts open, so that the page begins with a list of them.
+const FEW_FILES: usize = 3;
+/// How many of a file's wrong lines its heading links to.
+const LINKS: usize = 10;
+
 /// For each line of a file, each compiler's reports on it.
 type File<'r> = BTreeMap<u32, Vec<Vec<&'r LineReport>>>;
 
@@ -45,6 +50,8 @@ impl Report {
                 row.or_insert_with(|| vec![Vec::new(); self.compilers.len()])[column].push(line);
             }
         }
+        let mut files = Vec::from_iter(files);
+        files.sort_by_cached_key(|(_, lines)| std::cmp::Reverse(wrong_lines(lines).len()));
         let page = html! {
             (DOCTYPE)
             html lang="en" {
@@ -60,7 +67,7 @@ impl Report {
                     (self.totals())
                     @for note in self.notes() { p { "Note: " (note) "." } }
                     @for compiler in self.compilers.iter().filter(|it| !it.passes.is_empty()) { (passes(compiler)) }
-                    @for (file, lines) in &files { (self.listing(file, lines, files.len() == 1)) }
+                    @for (index, (file, lines)) in files.iter().enumerate() { (self.listing(file, lines, index, files.len())) }
                 }
             }
         };
@@ -89,23 +96,25 @@ impl Report {
         }
     }
 
-    fn listing(&self, file: &str, lines: &File, is_alone: bool) -> Markup {
-        let wrong = lines.values().filter(|row| worst(row) == Some(Grade::Wrong)).count();
+    fn listing(&self, file: &str, lines: &File, index: usize, count: usize) -> Markup {
+        let (wrong, anchor) = (wrong_lines(lines), |line: u32| format!("file{index}-line{line}"));
         let last = self.sources.file(file).len() as u32;
         let around = |&line: &u32| line.saturating_sub(CONTEXT).max(1)..=(line + CONTEXT).min(last).max(line);
         let listed: BTreeSet<u32> = lines.keys().flat_map(around).collect();
         let unreached = vec![Vec::new(); self.compilers.len()];
         html! {
-            details.file open[is_alone || wrong > 0] {
+            details.file open[count == 1 || (count <= FEW_FILES && !wrong.is_empty())] {
                 summary {
                     code { (short_path(file)) } " "
-                    small { (plural(lines.len(), "line")) " ran, " (wrong) " with a wrong value" }
+                    small { (plural(lines.len(), "line")) " ran, " (wrong.len()) " with a wrong value" }
+                    @for &line in wrong.iter().take(LINKS) { " " a.wrong href={ "#" (anchor(line)) } { (line) } }
+                    @if wrong.len() > LINKS { " …" }
                 }
                 table.source {
                     tr { th.number {} th.text { "Source" } @for compiler in &self.compilers { th { (compiler.compiler) } } }
                     @for &number in &listed {
                         @let row = lines.get(&number).unwrap_or(&unreached);
-                        tr.gap[number > 1 && !listed.contains(&(number - 1))] {
+                        tr.gap[number > 1 && !listed.contains(&(number - 1))] id=[wrong.contains(&number).then(|| anchor(number))] {
                             td.number { (number) }
                             td class={ "text " (worst(row).map_or("", Grade::name)) } { (self.sources.line(file, number)) }
                             @for lines in row { td class=(worst(std::slice::from_ref(lines)).map_or("", Grade::name)) { (cell(lines)) } }
@@ -115,6 +124,10 @@ impl Report {
             }
         }
     }
+}
+
+fn wrong_lines(file: &File) -> Vec<u32> {
+    file.iter().filter(|(_, row)| worst(row) == Some(Grade::Wrong)).map(|(&line, _)| line).collect()
 }
 
 fn worst(row: &[Vec<&LineReport>]) -> Option<Grade> {

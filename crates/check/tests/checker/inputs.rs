@@ -27,6 +27,8 @@ fn source_is_quoted_as_text_however_it_was_saved() {
 
     let page = report.html();
     assert!(page.contains("&lt;script&gt;é&amp;&lt;/script&gt;") && page.contains("&lt;b&gt;été 1.c"));
+    // Links within the page leave it self-contained.
+    let page = page.replace("href=\"#", "");
     assert!(["<script", "<b>", "<i>", "\r", "\u{feff}", "href=", "src="].iter().all(|markup| !page.contains(markup)));
 
     let json = serde_json::to_value(&report).unwrap();
