@@ -21,7 +21,7 @@ use passes::Passes;
 /// How many findings a bare `--blame` takes.
 const MOST_FINDINGS: usize = 20;
 /// How many numbers of passes are tried when one gives no working build.
-const TRIES: usize = 3;
+const TRIES: usize = 8;
 
 #[derive(Clone, Copy)]
 struct Problem<'r> {
@@ -37,8 +37,12 @@ struct Problem<'r> {
 enum Turn {
     /// The problem is there with no pass that can be skipped.
     Unskippable,
-    /// It comes with this pass, counted from 1.
-    At(usize, State),
+    /// It comes with these passes, counted from 1. They are several if the compiler cannot stop between them.
+    At {
+        first: usize,
+        last: usize,
+        before: State,
+    },
     Unknown(String),
 }
 
@@ -126,13 +130,14 @@ impl Search<'_, '_> {
         let mut cases = Vec::new();
         let mut earlier_losses: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
         for (number, (problem, turn)) in problems.iter().zip(turns).enumerate() {
-            let (step, before, failure) = match turn {
+            let (steps, before, failure) = match turn {
                 Turn::Unskippable => (None, None, None),
-                Turn::At(step, before) => (Some(step), Some(before), None),
+                Turn::At { first, last, before } => (Some((first, last)), Some(before), None),
                 Turn::Unknown(failure) => (None, None, Some(failure)),
             };
-            if let Some(step) = step.filter(|_| before != Some(State::Right)) {
-                earlier_losses.entry(step - 1).or_default().push(number);
+            let (first_step, step) = steps.unzip();
+            if let Some(first) = first_step.filter(|_| before != Some(State::Right)) {
+                earlier_losses.entry(first - 1).or_default().push(number);
             }
             let pass = step.map(|step| &self.passes.list[step - 1]);
             let Problem { line, finding, is_wrong } = *problem;
@@ -147,20 +152,21 @@ impl Search<'_, '_> {
                 variable: finding.map(|finding| finding.variable.clone()),
                 problem: line.describe(finding, is_wrong),
                 step,
+                first_step,
                 subject: pass.and_then(|pass| pass.subject.clone()),
                 before,
                 lost_by: None,
                 failure,
                 commands: commands::commands(self.session.builder, (self.compiler, self.source), &flags, line, shown),
             };
-            cases.push((pass.map(|pass| pass.name.clone()), case));
+            cases.push((steps.map(|(first, last)| self.passes.name(first, last)), case));
         }
         // One pass may lose a value, and a later one bring back a wrong one.
         for (count, numbers) in earlier_losses {
             let lost = Vec::from_iter(numbers.iter().map(|&number| Problem { is_wrong: false, ..problems[number] }));
             for (number, turn) in numbers.into_iter().zip(self.find(&lost, count).0) {
-                if let Turn::At(step, _) = turn {
-                    cases[number].1.lost_by = Some((step, self.passes.list[step - 1].name.clone()));
+                if let Turn::At { first, last, .. } = turn {
+                    cases[number].1.lost_by = Some((first, self.passes.name(first, last)));
                 }
             }
         }
@@ -185,15 +191,18 @@ impl Search<'_, '_> {
         // In each range the problems are absent at the start, where they have these states, and present at the end.
         let mut ranges = vec![(0, count, absent)];
         while let Some((low, high, open)) = ranges.pop() {
-            if open.is_empty() || high <= low + 1 {
-                let turn = |state| {
-                    if high == 0 { Turn::Unknown("it does not show again".into()) } else { Turn::At(high, state) }
-                };
-                open.into_iter().for_each(|(number, state)| turns[number] = turn(state));
+            let mut settle =
+                |turn: &dyn Fn(State) -> Turn| open.iter().for_each(|&(number, state)| turns[number] = turn(state));
+            let here = |before| Turn::At { first: low + 1, last: high, before };
+            if high == 0 {
+                settle(&|_| Turn::Unknown("it does not show again".into()));
+                continue;
+            } else if open.is_empty() || high == low + 1 {
+                settle(&here);
                 continue;
             }
             let asked = Vec::from_iter(open.iter().map(|&(number, _)| problems[number]));
-            match self.judge_near(low.midpoint(high), high, &asked) {
+            match self.judge_between(low, high, &asked) {
                 Ok((middle, states)) => {
                     let (mut earlier, mut later) = (Vec::new(), Vec::new());
                     for ((number, before), (state, witness)) in open.into_iter().zip(states) {
@@ -207,19 +216,23 @@ impl Search<'_, '_> {
                     }
                     ranges.extend([(middle, high, later), (low, middle, earlier)]);
                 }
+                Err(_) if high - low <= TRIES && !is_interrupted() => settle(&here),
                 Err(error) => {
-                    let failure = format!("it is one of passes {} to {high}: {error:#}", low + 1);
-                    open.into_iter().for_each(|(number, _)| turns[number] = Turn::Unknown(failure.clone()));
+                    settle(&|_| Turn::Unknown(format!("it is one of passes {} to {high}: {error:#}", low + 1)))
                 }
             }
         }
         (turns, witnesses)
     }
 
-    /// A compiler can fail when a pass runs without a later one that tidies up.
-    fn judge_near(&self, count: usize, end: usize, problems: &[Problem]) -> Result<(usize, Vec<Sighting>)> {
+    /// A compiler can fail when a pass runs without a later one that tidies up, as clang does between `x86-isel` and
+    /// `stack-coloring`. Then numbers further from the middle are tried.
+    fn judge_between(&self, low: usize, high: usize, problems: &[Problem]) -> Result<(usize, Vec<Sighting>)> {
+        let mut counts = Vec::from_iter(low + 1..high);
+        counts.sort_by_key(|count| count.abs_diff(low.midpoint(high)));
         let judge = |count| Ok((count, self.judge(count, problems)?));
-        (count + 1..end).take(TRIES - 1).fold(judge(count), |result, count| result.or_else(|_| judge(count)))
+        let others = counts.iter().step_by(counts.len().div_ceil(TRIES)).skip(1);
+        others.fold(judge(counts[0]), |result, &count| result.or_else(|_| judge(count)))
     }
 
     /// What becomes of each problem when only `count` passes run.

@@ -57,6 +57,12 @@ impl Passes {
         Ok(Passes { family, list: said.lines().filter_map(|line| family.pass(line)).collect() })
     }
 
+    /// That of a pass or of a run of them, counted from 1.
+    pub fn name(&self, first: usize, last: usize) -> String {
+        let name = |step: usize| &self.list[step - 1].name;
+        if first == last { name(first).clone() } else { format!("{} to {}", name(first), name(last)) }
+    }
+
     /// Whether [`Passes::limit`] is fit for a person to read. gcc needs a flag for each pass.
     pub fn has_short_limits(&self) -> bool {
         !matches!(self.family, Family::Gcc)
@@ -67,7 +73,10 @@ impl Passes {
         match self.family {
             Family::Candor => vec![format!("-fpass-limit={count}")],
             Family::CandorForRust => vec![format!("-Cllvm-args=-fpass-limit={count}")],
-            Family::Clang => vec!["-mllvm".to_owned(), format!("-opt-bisect-limit={count}")],
+            // It would leave a report of each crash behind.
+            Family::Clang => {
+                vec!["-fno-crash-diagnostics".to_owned(), "-mllvm".to_owned(), format!("-opt-bisect-limit={count}")]
+            }
             // The units of a crate are optimised in parallel, and would count their passes in any order.
             Family::Rustc => vec!["-Ccodegen-units=1".to_owned(), format!("-Cllvm-args=-opt-bisect-limit={count}")],
             Family::Gcc => self.list[count..].iter().map(|pass| format!("-fdisable-{}", pass.name)).collect(),

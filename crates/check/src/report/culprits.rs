@@ -20,9 +20,11 @@ pub struct Case {
     pub problem: String,
     /// The pass's number among those that can be skipped, from 1.
     pub step: Option<usize>,
+    /// It is less than `step` if the compiler fails at every step between them.
+    pub first_step: Option<usize>,
     /// The function or loop that the pass ran on, if the compiler says.
     pub subject: Option<String>,
-    /// The verdict one step earlier.
+    /// The verdict one step before the first.
     pub before: Option<State>,
     /// If it was not right then, the number and name of the pass before which it was.
     pub lost_by: Option<(usize, String)>,
@@ -43,7 +45,11 @@ pub enum State {
 
 impl Culprit {
     pub(super) fn heading(&self) -> String {
-        let pass = self.pass.as_ref().map_or("No pass that can be skipped".to_owned(), |name| format!("Pass `{name}`"));
+        let pass = match &self.pass {
+            Some(name) => format!("Pass `{name}`"),
+            None if self.cases.iter().any(|case| case.failure.is_some()) => "No pass found".to_owned(),
+            None => "No pass that can be skipped".to_owned(),
+        };
         format!("{pass}: {}", plural(self.cases.len(), "finding"))
     }
 }
@@ -63,6 +69,10 @@ impl Case {
         let subject = self.subject.as_ref().map(|subject| format!(", on {subject}")).unwrap_or_default();
         let before = ["right", "wrong", "unavailable", "missed"][before as usize];
         let lost = self.lost_by.as_ref().map(|(step, pass)| format!(", and right before step {step}, `{pass}`"));
-        format!("It comes with step {step}{subject}. It is {before} one step earlier{}.", lost.unwrap_or_default())
+        let steps = match self.first_step.filter(|&first| first < step) {
+            Some(first) => format!("steps {first} to {step}, which the compiler cannot run apart"),
+            None => format!("step {step}"),
+        };
+        format!("It comes with {steps}{subject}. It is {before} one step earlier{}.", lost.unwrap_or_default())
     }
 }

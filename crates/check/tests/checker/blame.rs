@@ -16,8 +16,8 @@ fn replay(case: &Case, old: &str, new: &str) -> String {
 
 #[test]
 fn the_value_is_right_one_step_before_clangs_pass() {
-    let report =
-        check("overwritten.c", &["--cc=clang-22 -O2 -Xclang -fexperimental-assignment-tracking=disabled", "--blame"]);
+    let flags = "-O2 -Xclang -fexperimental-assignment-tracking=disabled";
+    let report = check("overwritten.c", &[&format!("--cc=clang-22 {flags}"), "--blame"]);
     let culprits = &report.compilers[0].passes;
     let in_culprit = |it: &'_ candor_check::Culprit| it.cases.iter().position(|case| case.line == 15);
     let (culprit, case) = culprits.iter().find_map(|it| Some((it, &it.cases[in_culprit(it)?]))).expect("a case");
@@ -28,6 +28,16 @@ fn the_value_is_right_one_step_before_clangs_pass() {
     assert_eq!(replay(case, &limit(step), &limit(step)), "$1 = 0");
     assert_eq!(replay(case, &limit(step), &limit(step - 1)), "$1 = 70");
     assert!(report.html().contains(&limit(step)));
+
+    // A compiler that fails on both sides of that step gets the passes named together.
+    let directory = tempfile::tempdir().unwrap();
+    let (frail, failing) = (directory.path().join("frail"), format!("*limit={}\\ *|*limit={step}\\ *", step - 1));
+    std::fs::write(&frail, format!("case \"$*\" in {failing}) exit 1;; esac\nexec clang-22 \"$@\"\n")).unwrap();
+    let report =
+        check("overwritten.c", &[&format!("--cc=sh '{}' {flags}", frail.display()), "--blame=overwritten.c:15"]);
+    let mut cases = report.compilers[0].passes.iter().flat_map(|culprit| &culprit.cases);
+    let case = cases.find(|case| case.variable.as_deref() == Some("cell")).expect("a case");
+    assert_eq!((case.first_step, case.step, case.before), (Some(step - 1), Some(step + 1), Some(State::Right)));
 }
 
 #[test]
