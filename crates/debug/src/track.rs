@@ -271,8 +271,12 @@ impl<'a> Tracker<'a> {
     /// Parameters are valid from the first instruction, though their records lie after the prologue.
     fn bind_parameters(&self, state: &mut State) {
         let function = self.subject.function;
-        let is_param =
-            |value| function.ghosts.get(self.canonical(value)).is_some_and(|inst| matches!(inst.op, Op::Param(_)));
+        // The variables of a resumed coroutine are at offsets from its only parameter.
+        let definition = |value| function.ghosts.get(self.canonical(value));
+        let is_param = |value| {
+            let base = definition(value).filter(|inst| inst.op == Op::Offset).map_or(value, |inst| inst.args[0]);
+            definition(base).is_some_and(|inst| matches!(inst.op, Op::Param(_)))
+        };
         for &step in &self.timeline.blocks[function.body.code.entry()] {
             match step {
                 Step::Record(record @ Record::Bind(_, Some(value))) if is_param(value) => self.record(state, record),

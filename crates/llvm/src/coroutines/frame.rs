@@ -1,9 +1,9 @@
 //! What a coroutine keeps in its frame: the header, the promise, the number of the suspension point, its slots, and the
 //! values that are live across a suspension.
 
+use super::variables::Variables;
 use super::{Before, Coroutine, HEADER_WORDS};
-use crate::lower::slot_at;
-use body::{Piece, Record, Site};
+use body::Site;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use ir::{Access, Block, Build, Code, Editable, Flags, Function, Inst, Op, Slot, SlotData, Type, Value};
 use std::collections::BTreeMap;
@@ -20,8 +20,6 @@ pub struct Layout {
     spills: BTreeMap<Value, u64>,
     /// The instructions that run before there is a frame.
     early: EntitySet<Value>,
-    /// The bindings of variables to their addresses, each with the instruction that it precedes.
-    declarations: Vec<(Value, Piece, Value)>,
     size: u64,
     align: u32,
 }
@@ -68,16 +66,8 @@ impl Layout {
         let after_frame = following(code, coroutine.frees.iter().chain(&coroutine.ends).copied());
         outside.extend(slots_used(code, after_frame.into_iter()).chain(coroutine.outside.iter().copied()));
 
-        let records =
-            code.all_insts().flat_map(|inst| function.body.records.at(Site::Before(inst)).map(move |it| (inst, it)));
-        let declarations =
-            records
-                .filter_map(|(inst, record)| {
-                    if let Record::Bind(piece, address) = record { Some((inst, piece, address?)) } else { None }
-                })
-                .collect();
         let (slots, spills, size) = (SecondaryMap::new(), BTreeMap::new(), HEADER_WORDS * u64::from(word));
-        let mut this = Layout { begin, index: 0, slots, spills, early, declarations, size, align: word };
+        let mut this = Layout { begin, index: 0, slots, spills, early, size, align: word };
         let others = function.slots.keys().filter(|&slot| !outside.contains(slot) && Some(slot) != coroutine.promise);
         for slot in coroutine.promise.into_iter().chain(others) {
             this.slots[slot] = Some(this.reserve(function.slots[slot].size, function.slots[slot].align));
@@ -113,7 +103,7 @@ impl Layout {
     }
 
     /// Has a part use the frame, whose layout is complete.
-    pub fn apply(&self, part: &mut Function, coroutine: &Coroutine, reloads: &[Use], is_ramp: bool) {
+    pub fn apply(&self, part: &mut Function, coroutine: &Coroutine, reloads: &[Use], variables: &Variables, is_ramp: bool) {
         let (frame, code) = (self.begin, &part.body.code);
         let start =
             if is_ramp { code.next(frame).expect("it is no terminator") } else { code.first_after_phis(code.entry()) };
@@ -128,7 +118,7 @@ impl Layout {
         let keep = if is_ramp { part.body.insert_after(frame, keep) } else { part.body.insert_first(entry, keep) };
 
         let address = if is_ramp { part.body.code[frame].args[1] } else { part.param(0) };
-        self.describe(part, address, keep, is_ramp);
+        variables.bind(part, self, coroutine, address, keep, is_ramp);
         let size = self.size.next_multiple_of(self.align.into());
         let mut replaced = BTreeMap::from_iter(coroutine.frees.iter().chain([&frame]).map(|&inst| (inst, address)));
         for (insts, bits) in [
@@ -201,35 +191,13 @@ impl Layout {
         }
     }
 
-    /// In a coroutine, each variable is bound to its address where it is declared. Leads those bindings to the frame,
-    /// and repeats after `keep` those that come before it, in the ramp or in an earlier run.
-    fn describe(&self, part: &mut Function, frame: Value, keep: Value, is_ramp: bool) {
-        let (pointer, mut repeated) = (part.body.code[frame].ty, BTreeMap::new());
-        let moved = |part: &mut Function, address: Value| {
-            let (slot, within) = slot_at(address, |value| part.definition(value))?;
-            let offset = part.ghosts.add(Inst::constant(pointer, (self.slots[slot]? + u64::from(within)).into()));
-            Some(part.ghosts.add(Inst::new(Op::Offset, pointer, &[frame, offset])))
-        };
-        for &(inst, piece, address) in &self.declarations {
-            if !is_ramp || self.early.contains(inst) {
-                repeated.extend(moved(part, address).map(|address| (piece, address)));
-            }
-        }
-        let sites: Vec<_> = part.body.code.blocks().flat_map(|block| part.body.sites(block)).collect();
-        for site in sites.into_iter().filter(|&site| !matches!(site, Site::Before(inst) if self.early.contains(inst))) {
-            for record in part.body.records.drain(site) {
-                let record = match record {
-                    Record::Bind(piece, Some(address)) => {
-                        Record::Bind(piece, moved(part, address).or(is_ramp.then_some(address)))
-                    }
-                    other => other,
-                };
-                part.body.records.push(site, record);
-            }
-        }
-        let next = Site::Before(part.body.code.next(keep).expect("it is no terminator"));
-        repeated
-            .into_iter()
-            .for_each(|(piece, address)| part.body.records.push_front(next, Record::Bind(piece, Some(address))));
+    /// Where a slot is in the frame, unless it stays on the stack.
+    pub fn offset_of(&self, slot: Slot) -> Option<u64> {
+        self.slots[slot]
+    }
+
+    /// Whether an instruction runs before there is a frame.
+    pub fn is_early(&self, inst: Value) -> bool {
+        self.early.contains(inst)
     }
 }

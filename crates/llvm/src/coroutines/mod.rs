@@ -10,6 +10,7 @@
 
 mod frame;
 mod parts;
+mod variables;
 
 use crate::decode::symbols::Parts;
 use ir::{Function, Slot, Value};
@@ -50,13 +51,14 @@ pub struct Suspension {
 }
 
 /// Gives the ramp, `resume` and `destroy`.
-pub fn split(function: Function, coroutine: &Coroutine, symbols: Parts) -> Result<Vec<Function>, &'static str> {
+pub fn split(function: Function, coroutine: &Coroutine, symbols: Parts, source: &ir::source::Source) -> Result<Vec<Function>, &'static str> {
     let code = &function.body.code;
     let begin = coroutine.begin.ok_or("a coroutine needs `llvm.coro.begin`")?;
     if code.all_insts().any(|inst| matches!(code[inst].op, ir::Op::Alloca(_))) {
         return Err("a coroutine cannot allocate stack memory at run time");
     }
     let mut layout = frame::Layout::new(&function, coroutine, begin);
+    let variables = variables::Variables::new(&function, &layout, source);
     let mut functions = Vec::new();
     for part in [Part::Ramp, Part::Resume, Part::Destroy] {
         let mut function = function.clone();
@@ -65,7 +67,7 @@ pub fn split(function: Function, coroutine: &Coroutine, symbols: Parts) -> Resul
     }
     let reloads: Vec<_> = functions.iter().map(|function| layout.add_spills(function)).collect();
     for (index, (function, reloads)) in functions.iter_mut().zip(reloads).enumerate() {
-        layout.apply(function, coroutine, &reloads, index == 0);
+        layout.apply(function, coroutine, &reloads, &variables, index == 0);
     }
     Ok(functions)
 }
