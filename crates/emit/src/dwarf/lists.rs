@@ -66,10 +66,10 @@ impl Lists {
             {
                 if start.is_none() {
                     start = Some(table.len() as u32);
-                    base(context, table, DW_LLE_base_address.0, function);
+                    start_locations(context, table, function);
                 }
                 let to = range.end.min(from.saturating_add(reach));
-                entry(context, table, from..to, scratch);
+                entry(context, table, function, from..to, scratch);
                 from = to;
             }
         }
@@ -81,9 +81,9 @@ impl Lists {
     pub fn frame_base(&mut self, context: &Context, function: Place, size: u32) -> u32 {
         let (start, table) = (self.locations.len() as u32, &mut self.locations);
         let stack_pointer = vec![DW_OP_breg0.0 + context.facts.stack_pointer as u8, 0];
-        base(context, table, DW_LLE_base_address.0, function);
+        start_locations(context, table, function);
         for (range, bytes) in [(0..1, stack_pointer), (1..size, vec![DW_OP_call_frame_cfa.0])] {
-            entry(context, table, range, &Chunk { bytes, fixups: Vec::new() });
+            entry(context, table, function, range, &Chunk { bytes, fixups: Vec::new() });
         }
         end(context, table);
         start
@@ -164,8 +164,21 @@ fn base(context: &Context, table: &mut Chunk, code: u8, place: Place) {
     table.address(context.facts, place);
 }
 
-fn entry(context: &Context, table: &mut Chunk, range: Range<u32>, location: &Chunk) {
-    pair(context, table, range.start.into(), range.end.into());
+fn start_locations(context: &Context, table: &mut Chunk, function: Place) {
+    if !context.is_split {
+        base(context, table, DW_LLE_base_address.0, function);
+    }
+}
+
+fn entry(context: &Context, table: &mut Chunk, function: Place, range: Range<u32>, location: &Chunk) {
+    // In a split unit, gdb 13 adds no base address to the offsets of a location.
+    if context.is_split {
+        table.byte(DW_LLE_start_length.0);
+        table.address(context.facts, function.plus(range.start));
+        table.unsigned(range.end - range.start);
+    } else {
+        pair(context, table, range.start.into(), range.end.into());
+    }
     match context.version {
         4 => table.integer(location.len(), 2),
         _ => table.unsigned(location.len()),

@@ -112,12 +112,12 @@ impl<'a> Split<'a> {
 }
 
 fn indexed(code: u8) -> u8 {
-    const _: () = assert!(DW_LLE_base_addressx.0 == DW_RLE_base_addressx.0);
     match DwOp(code) {
         op if op == DW_OP_addr => DW_OP_addrx.0,
         // gdb before version 15 lacks the standard name.
         op if op == DW_OP_const4u || op == DW_OP_const8u => DW_OP_GNU_const_index.0,
-        _ if code == DW_LLE_base_address.0 || code == DW_RLE_base_address.0 => DW_LLE_base_addressx.0,
+        _ if code == DW_LLE_start_length.0 => DW_LLE_startx_length.0,
+        _ if code == DW_RLE_base_address.0 => DW_RLE_base_addressx.0,
         _ => unreachable!("nothing else takes an address"),
     }
 }
