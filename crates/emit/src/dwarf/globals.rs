@@ -5,7 +5,7 @@ use super::entries::{self, Shared};
 use super::tree::{Key, Tree};
 use crate::arch::Formula;
 use crate::chunk::{Chunk, Target};
-use crate::image::Definition;
+use crate::image::{Definition, Place};
 use body::Symbol;
 use body::source::{Global, GlobalIndex, Storage};
 use cranelift_entity::EntityRef;
@@ -85,4 +85,17 @@ pub fn address(context: &Context, symbol: Symbol, offset: i64) -> Option<Chunk> 
         expression.pointer(facts, Target::Symbol(symbol), offset);
     }
     Some(expression)
+}
+
+/// Rust's vtables. gdb finds the type behind a trait object by looking its vtable up in the table of address ranges.
+pub fn vtables(context: &Context) -> Vec<(Place, u64)> {
+    let place = |global: &Global| {
+        let (Storage::At(symbol, 0), ty) = (global.storage, global.ty?) else { return None };
+        let is_vtable = context.source.entries[ty].details.has(DW_AT_containing_type);
+        Some((context.image.place_of(symbol).filter(|_| is_vtable)?, context.source.size_of(ty)?))
+    };
+    let mut all: Vec<_> =
+        context.source.globals.iter().filter(|_| context.source.is_rust()).filter_map(place).collect();
+    all.sort_by_key(|(place, _)| (place.section.index(), place.offset));
+    all
 }

@@ -106,9 +106,10 @@ pub fn add(image: &mut Image, unit: &ir::Unit, functions: &[Compiled], options: 
     set_length(&mut written.entries);
     let lists = whole.lists.finish(context);
     let macros = macros.map(|section| (section, macros::table(context, Place::start_of(lines))));
+    let indexed = [&code[..], &globals::vtables(context)].concat();
     let mut contents = vec![
         (lines, lines::table(context, &whole.lines)),
-        (address_ranges, lists::address_ranges(context, Place::start_of(info), &code)),
+        (address_ranges, lists::address_ranges(context, Place::start_of(info), &indexed)),
     ];
     let (written, lists) = match split {
         None => {
