@@ -64,6 +64,26 @@ APART void gather(uint32_t *to, uint32_t *from, int n) {
   to[0] = sum, to[1] = all, to[2] = mixed;
 }
 
+APART void extremes(int32_t *to, int32_t *from, int n) {
+  int32_t least = 1 << 30;
+  uint32_t most = 1u << 31;
+  for (int i = 0; i < n; i++) {
+    if (from[i] < least)
+      least = from[i];
+    most = most >= (uint32_t)from[i] ? most : from[i];
+  }
+  to[0] = least, to[1] = most;
+}
+
+APART void count_records(int32_t *to, int32_t *from, int n) {
+  int32_t best = 0, records = 0;
+  for (int i = 0; i < n; i++) {
+    records += from[i] > best;
+    best = from[i] > best ? from[i] : best;
+  }
+  to[0] = best, to[1] = records;
+}
+
 APART void count_in_memory(uint32_t *to, uint16_t *from, int n) {
   for (int i = 0; i < n; i++)
     *to += from[i] < 30000;
@@ -122,6 +142,8 @@ int main(void) {
   TRY(halve, uint64_t, uint64_t)
   TRY(rescale, int32_t, int32_t)
   TRY(gather, uint32_t, uint32_t)
+  TRY(extremes, int32_t, int32_t)
+  TRY(count_records, int32_t, int32_t)
   TRY(count_in_memory, uint32_t, uint16_t)
   TRY(sum_of_sums, uint32_t, uint32_t)
   TRY(running_sum, uint32_t, uint32_t)

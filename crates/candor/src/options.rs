@@ -18,6 +18,8 @@ pub struct Options {
     pub bank_selection: Option<BankSelection>,
     /// Schedule instructions on AArch64 too, for a processor that runs them in order. Hexagon's always are.
     pub schedule: bool,
+    /// Vectorise no loop, so that each keeps its stops and variables.
+    pub keeps_loops_scalar: bool,
     /// Give each function a section of its own.
     pub function_sections: bool,
     /// Give each variable a section of its own.

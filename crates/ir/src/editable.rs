@@ -29,11 +29,14 @@ impl Function {
         let is_copy = |slot| read.as_ref().is_some_and(|read| !read.contains(slot) && !escaping.contains(slot));
         pieces.values().filter_map(|piece| piece.home).for_each(|home| tenants[home.slot] += 1);
         for (piece, home) in pieces.values().filter_map(|piece| Some((piece, piece.home?))) {
-            let (slot, ty) = (&mut self.slots[home.slot], source.variables[piece.variable].ty);
+            let variable = &source.variables[piece.variable];
+            let (slot, ty) = (&mut self.slots[home.slot], variable.ty);
             let is_whole = tenants[home.slot] == 1 && ty.and_then(|ty| source.size_of(ty)) == Some(slot.size);
             let fits = is_optimised && is_whole && slot.size <= word.bytes().into();
-            let may_fold =
-                !escaping.contains(home.slot) && (needs_constants || ty.is_some_and(|ty| source.is_const(ty)));
+            // C++ cannot assign to `this`.
+            let is_implicit = variable.is_artificial && variable.parameter.is_some();
+            let is_fixed = needs_constants || is_implicit || ty.is_some_and(|ty| source.is_const(ty));
+            let may_fold = is_fixed && !escaping.contains(home.slot);
             slot.editable = match ty {
                 _ if slot.editable == Editable::InMemory => Editable::InMemory,
                 // gdb 13 can read an enum only from memory.

@@ -134,6 +134,7 @@ impl Runner<'_> {
             (Step::Optimise(pass), Function::Ir(function)) => {
                 let context = opt::Context::new(unit, program, self.options.level.of_optimiser(), &function.signature);
                 pass.levels.contains(&context.level)
+                    && !(self.options.keeps_loops_scalar && pass.name == "vectorise_loops")
             }
             (Step::Machine(pass), Function::Machine(function)) => {
                 pass.is_required || optimises(self.options, &function.signature)

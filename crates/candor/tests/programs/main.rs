@@ -12,6 +12,7 @@ mod formats;
 mod instrumentation;
 mod layers;
 mod listing;
+mod loops;
 mod manual;
 mod order;
 mod packed;
@@ -43,6 +44,7 @@ fn main() -> std::process::ExitCode {
     trials.push(trial("order".to_owned(), order::test));
     trials.push(trial("layers".to_owned(), layers::test));
     trials.extend(packed::EXTENSIONS.map(|it| trial(format!("packed::{}", it.2), move || packed::test_extension(it))));
+    trials.extend(loops::trials());
     for target in Target::ALL {
         trials.push(trial(format!("signatures::{}", target.name()), move || signatures::test(target)));
         let listed = Case::all("run", target, Level::O2).filter(|case| case.text.contains("digest.h"));

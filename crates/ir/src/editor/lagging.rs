@@ -1,10 +1,11 @@
 //! Lagging regions, in which memory may be behind the source.
 //!
-//! DWARF cannot mark memory unavailable, so such a region has no stop, call, anchor or volatile or atomic access. The
-//! variables that the source assigns in it are unavailable there.
+//! DWARF cannot mark memory unavailable, so such a region has no stop, call, anchor or volatile or atomic access. In a
+//! vector loop, the variables that the source assigns are unavailable.
 
 use super::Editor;
 use crate::{Block, Edge, Inst, Op, Type, Value};
+use body::Site;
 
 /// The blocks of a new loop that runs the first iterations of another, in the order in which they run. Each branch
 /// tests `Undef`, for the pass to replace.
@@ -31,7 +32,7 @@ impl Editor<'_> {
         };
         assert!(!blocks.iter().flat_map(|&block| self.insts(block)).any(is_observed), "memory lags where it is seen");
         let sites: Vec<_> = blocks.iter().flat_map(|&block| self.function.body.sites(block)).collect();
-        let exits = |site: &_| matches!(*site, body::Site::On(edge) if !blocks.contains(&self.target(edge)));
+        let exits = |site: &_| matches!(*site, Site::On(edge) if !blocks.contains(&self.target(edge)));
         let sites: Vec<_> = sites.into_iter().filter(|site| !exits(site)).collect();
         let doubts = self.forget(sites.into_iter());
 
@@ -46,9 +47,19 @@ impl Editor<'_> {
             self.function.body.code.add_edge(from, to);
             self.rewrite(self.terminator(from), Inst::new(Op::Branch, Type::Void, &[undecided]));
         }
-        let start = body::Site::Before(self.terminator(setup));
+        let start = Site::Before(self.terminator(setup));
         doubts.into_iter().for_each(|record| self.function.body.records.push(start, record));
         LaggingLoop { guard, setup, body, finish, join }
+    }
+
+    /// Deletes a write of which `overwriter`, later in its block, leaves nothing. Between the two, nothing reads the
+    /// place or can fault.
+    pub fn drop_overwritten(&mut self, write: Value, overwriter: Value) {
+        let passed = std::iter::successors(self.next(write), |&inst| self.next(inst).filter(|_| inst != overwriter));
+        let sites: Vec<_> = passed.map(Site::Before).collect();
+        // The bindings stay true, since they still run.
+        _ = self.forget(sites.into_iter());
+        self.erase_replaced(write);
     }
 
     /// Has a phi of the old loop start from where the new one got to, which is `reached` if that ran.

@@ -66,6 +66,10 @@ impl MemoryLocation {
         (self.base == inner.base && start + inner.size? <= self.size?).then_some(start)
     }
 
+    pub fn of_any_type(self) -> MemoryLocation {
+        MemoryLocation { tag: None, ..self }
+    }
+
     /// An access to this shows that `inner` is there, and is as aligned as it says.
     fn vouches_for(&self, inner: &MemoryLocation) -> bool {
         let is_aligned = |start: u64| start.trailing_zeros().min(self.align_log2.into()) >= inner.align_log2.into();

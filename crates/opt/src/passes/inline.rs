@@ -26,6 +26,8 @@ const MAX_CALLER_SIZE: usize = 30_000;
 /// Slots are not shared, so each inlined call adds its own to the frame. A caller takes a byte of that for each of its
 /// instructions, and this many more.
 const FRAME_GROWTH: u64 = 1024;
+/// At `-Og` each variable of a callee has a slot, though most lose theirs after allocation.
+const ANCHORED_BYTES_PER_INSTRUCTION: u64 = 8;
 const RECURSIVE_FRAME_GROWTH: u64 = 64;
 /// How many instructions of any kind a callee may have for each one that inlining may add.
 const MAX_LENGTH_PER_SIZE: usize = 32;
@@ -66,8 +68,11 @@ pub fn inline(editor: &mut Editor, context: &Context) {
         calls.into_iter().map(|call| (call, heat(editor.home(call)), 0)).collect();
     let size = size::of_blocks(editor, editor.blocks());
     let is_wrapper = size <= GROWTH && context.program.callers(editor.symbol()) != Some(1);
-    let frame_room =
-        size as u64 + if context.program.is_recursive(editor.symbol()) { RECURSIVE_FRAME_GROWTH } else { FRAME_GROWTH };
+    let frame_room = match context.level {
+        _ if context.program.is_recursive(editor.symbol()) => size as u64 + RECURSIVE_FRAME_GROWTH,
+        Level::Debug => ANCHORED_BYTES_PER_INSTRUCTION * size as u64 + FRAME_GROWTH,
+        _ => size as u64 + FRAME_GROWTH,
+    };
     let mut inliner = Inliner { context, size, frame_room, is_wrapper };
     while let Some((call, heat, depth)) = pending.pop() {
         let Some((symbol, callee)) = target(editor, context, call) else { continue };

@@ -170,6 +170,8 @@ impl Invocation {
             "-fverify-each" => options.verify_each = true,
             "-ffunction-sections" | "-fno-function-sections" => options.function_sections = !flag.starts_with("-fno-"),
             "-fdata-sections" | "-fno-data-sections" => options.data_sections = !flag.starts_with("-fno-"),
+            "-fvectorize" | "-ftree-vectorize" => options.keeps_loops_scalar = false,
+            "-fno-vectorize" | "-fno-tree-vectorize" => options.keeps_loops_scalar = true,
             "-fschedule-insns2" | "-fno-schedule-insns2" => options.schedule = !flag.starts_with("-fno-"),
             "-gdwarf-2" | "-gdwarf-3" => self.replace(flag, "-gdwarf-4", "DWARF 4 is the oldest that Candor writes"),
             "-gmodules" | "-gdwarf64" => self.replace(flag, "-g", "Candor writes one form of DWARF"),

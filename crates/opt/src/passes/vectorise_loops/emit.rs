@@ -1,7 +1,7 @@
 //! Writes the vector loop, and the tests that decide at run time whether to enter it.
 
 use super::recipe::{Recipe, Step};
-use super::shape::{Shape, Stream};
+use super::shape::{Gathering, Shape, Stream};
 use crate::build::{Builder, fold};
 use crate::inspect::Inspect;
 use ir::{Access, Binary, Block, Condition, Conversion, Editor, Flags, Inst, Op, Type, Value};
@@ -50,7 +50,13 @@ pub fn emit(editor: &mut Editor, shape: &Shape, recipe: &Recipe, hazards: &[Stre
         let reached = (0..recipe.lanes).fold(reduction.start, |total, lane| {
             let args = [vector, build.constant(Type::I32, lane.into())];
             let lane = build.insert(Inst::new(Op::ExtractLane, build.ty(total), &args));
-            build.binary(reduction.op, total, lane)
+            match reduction.gathering {
+                Gathering::By(op) => build.binary(op, total, lane),
+                Gathering::Extreme(condition) => {
+                    let keeps = build.compare(condition, total, lane);
+                    build.select(keeps, total, lane)
+                }
+            }
         });
         build.editor.resume_from(blocks, reduction.phi, reached);
         if let Some(store) = shape.store.filter(|store| build[store.inst].args[1] == reduction.next) {
@@ -200,8 +206,11 @@ impl<'a> Writer<'a> {
                     carry(build, first, Some(gain))
                 }
                 Step::Total(at) => {
-                    let ones = ty.truncate(u128::MAX);
-                    let neutral = build.constant(ty, if shape.reductions[at].op == Binary::And { ones } else { 0 });
+                    // Each lane starts from a term that changes no total.
+                    let neutral = match shape.reductions[at].gathering {
+                        Gathering::By(Binary::Add | Binary::Xor) => build.constant(ty, 0),
+                        _ => shape.reductions[at].start,
+                    };
                     let first = splat(build, neutral);
                     carry(build, first, None)
                 }

@@ -28,7 +28,14 @@ pub struct Reduction {
     pub phi: Value,
     pub start: Value,
     pub next: Value,
-    pub op: Binary,
+    pub gathering: Gathering,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Gathering {
+    By(Binary),
+    /// A minimum or a maximum: of two terms it keeps the first if they are in this relation.
+    Extreme(Condition),
 }
 
 /// The loop goes on while `tested`, which is `counter` or its next value, is in this relation to `bound`.
@@ -169,30 +176,49 @@ fn test(editor: &Editor, simple: &SimpleLoop, inductions: &[Induction]) -> Optio
 fn reduction(editor: &Editor, simple: &SimpleLoop, insts: &[Value], phi: Value) -> Option<Reduction> {
     let back = simple.back?;
     let next = editor.input(phi, back);
-    // The partial totals, each with the operation that made it.
+    let extreme = extreme(editor, phi, next);
+    // The partial totals, each with the way in which it was made.
     let mut totals = FxHashMap::from_iter([(phi, None)]);
     for &inst in insts {
         let args = &editor[inst].args;
         let is_total = |index: usize| args.get(index).is_some_and(|arg| totals.contains_key(arg));
-        let op = match (editor[inst].op, [0, 1, 2].map(is_total)) {
+        let gathering = match (editor[inst].op, [0, 1, 2].map(is_total)) {
             _ if !args.iter().any(|arg| totals.contains_key(arg)) => continue,
             (Op::Store(_), [false, true, _]) if args[1] == next => continue,
+            (Op::Compare(_), [left, right, _])
+                if extreme.is_some() && inst == editor[next].args[0] && left != right =>
+            {
+                extreme
+            }
+            (Op::Select, _) if extreme.is_some() && inst == next => extreme,
             (Op::Select, [false, true, true]) => None,
-            (Op::Binary(Binary::Sub), [true, false, _]) => Some(Binary::Add),
+            (Op::Binary(Binary::Sub), [true, false, _]) => Some(Gathering::By(Binary::Add)),
             (Op::Binary(op @ (Binary::Add | Binary::And | Binary::Or | Binary::Xor)), [left, right, _])
                 if left != right =>
             {
-                Some(op)
+                Some(Gathering::By(op))
             }
             _ => return None,
         };
-        totals.insert(inst, op);
+        totals.insert(inst, gathering);
     }
-    let op = totals.values().flatten().copied().next()?;
-    let is_uniform = totals.values().flatten().all(|&other| other == op);
+    let gathering = totals.values().flatten().copied().next()?;
+    let is_uniform = totals.values().flatten().all(|&other| other == gathering);
     let start = editor.input(phi, simple.entry);
     // A lane's partial total is not the source's, so no other phi may take one.
     let gets_total = |other: Value| totals.contains_key(&editor.input(other, back));
     let is_own = editor.phis(simple.header).all(|other| gets_total(other) == (other == phi));
-    (is_uniform && is_own).then_some(Reduction { phi, start, next, op })
+    (is_uniform && is_own).then_some(Reduction { phi, start, next, gathering })
+}
+
+fn extreme(editor: &Editor, phi: Value, next: Value) -> Option<Gathering> {
+    let (Op::Select, &[test, yes, no]) = (editor[next].op, &editor[next].args[..]) else { return None };
+    let (condition, left, right) = editor.comparison(test)?;
+    let condition = match (left, right) {
+        _ if ![yes, no].contains(&phi) || matches!(condition, Condition::Eq | Condition::Ne) => return None,
+        sides if sides == (yes, no) => condition,
+        sides if sides == (no, yes) => condition.swapped(),
+        _ => return None,
+    };
+    Some(Gathering::Extreme(condition))
 }

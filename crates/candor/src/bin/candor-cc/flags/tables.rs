@@ -101,7 +101,7 @@ pub const FOR_DRIVER: Patterns = Patterns(
 pub const SATISFIED: Patterns = Patterns(
     "-mtune=* -mtls-dialect=gnu -mno-fix-cortex-a53-*
      -mno-outline -mno-global-merge -mno-gather -mno-scatter -mvzeroupper -mno-vzeroupper -mno-mmx -mno-3dnow*
-     -mno-cx16 -fno-vectorize -fno-tree-vectorize -fno-slp-vectorize -fno-tree-slp-vectorize -fno-loop-interchange
+     -mno-cx16 -fno-slp-vectorize -fno-tree-slp-vectorize -fno-loop-interchange
      -fno-global-isel -fno-experimental-isel -fno-addrsig -fno-autolink -fverbose-asm -fno-verbose-asm
      -fno-dwarf2-cfi-asm -fno-dwarf-directory-asm -fno-preserve-as-comments -gno-key-instructions",
 );
@@ -151,7 +151,7 @@ pub const IGNORED: &[(Patterns, &str)] = &[
     ),
     (
         Patterns(
-            "-funroll-loops -fno-unroll-loops -fvectorize -ftree-vectorize -fslp-vectorize -ftree-slp-vectorize
+            "-funroll-loops -fno-unroll-loops -fslp-vectorize -ftree-slp-vectorize
              -floop-interchange -fveclib=* -finline-max-stacksize=* -falign-loops=* -fglobal-isel -fexperimental-isel
              -mprefer-vector-width=* -mrecip* -malign-branch* -mbranches-within-32B-boundaries -mpad-max-prefix-size=*
              -mskip-rax-setup -moutline -mglobal-merge -mrelax-all -mtls-dialect=gnu2 -G* -msmall-data-*",
