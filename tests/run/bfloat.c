@@ -22,5 +22,6 @@ int main(void) {
             return 2;
     }
     volatile __bf16 nan = __builtin_nanf(""), seven = 7;
-    return nan == nan || (int)seven != 7;
+    return nan == nan || !__builtin_isnan(nan) || __builtin_isnan(seven) || __builtin_elementwise_abs(-seven) != 7 ||
+           (int)seven != 7;
 }

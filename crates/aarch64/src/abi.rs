@@ -90,6 +90,10 @@ pub fn assign(signature: &Signature) -> Assignment {
 /// The registers that a function leaves as it found them.
 pub fn callee_saved(signature: &Signature) -> RegisterSet {
     match signature.attributes {
+        // The frame would restore only half of a vector register, so those are kept as values.
+        attributes if attributes.contains(Attributes::PRESERVE_VECTORS) => {
+            RegisterSet::range(9..16) | RegisterSet::range(19..31)
+        }
         attributes if attributes.contains(Attributes::PRESERVE_MOST) => CALLEE_SAVED | RegisterSet::range(9..16),
         attributes if attributes.contains(Attributes::PRESERVE_NONE) => unit(FP) | unit(LR),
         _ => CALLEE_SAVED,

@@ -112,6 +112,9 @@ bitflags::bitflags! {
         /// Calling conventions in which the callee keeps nearly all general registers, and nearly none.
         const PRESERVE_MOST = 1 << 35;
         const PRESERVE_NONE = 1 << 36;
+        /// With `PRESERVE_MOST`: the callee keeps the vector registers too, or the last general register.
+        const PRESERVE_VECTORS = 1 << 37;
+        const PRESERVE_SCRATCH = 1 << 38;
         /// No exception leaves it.
         const NO_UNWIND = 1 << 47;
         /// It is not the user's code, and gets the promises of `-O2` in a `-Og` build.

@@ -128,7 +128,8 @@ pub fn callee_saved(signature: &Signature) -> RegisterSet {
         return if preserves_none(signature) { unit(RBP) } else { CALLEE_SAVED };
     }
     let results = INTEGER_RESULTS.into_iter().take(signature.results.iter().filter(|it| it.ty.is_int()).count());
-    RegisterSet::range(0..16) - results.chain([R11, RSP]).map(unit).collect::<RegisterSet>()
+    let scratch = (!signature.attributes.contains(Attributes::PRESERVE_SCRATCH)).then_some(R11);
+    RegisterSet::range(0..16) - results.chain(scratch).chain([RSP]).map(unit).collect::<RegisterSet>()
 }
 
 /// A register that holds no argument, and that a function need not keep.

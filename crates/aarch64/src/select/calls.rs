@@ -49,13 +49,19 @@ impl Convention for Aarch64 {
 
     fn leave(&self, selector: &mut Selector, _: &[Value], uses: &[Operand]) -> Result<(), Error> {
         Builder(selector).check_guard();
-        selector.emit(Ret.inst(Size::X, uses).with_traits(Traits::TERMINATOR | Traits::RETURN));
+        let mut inst = Ret.inst(Size::X, uses).with_traits(Traits::TERMINATOR | Traits::RETURN);
+        selector.preserve_vectors((8..32).map(crate::registers::v), ir::Type::F128);
+        for (value, register) in selector.preserved.clone() {
+            inst.operands.push(selector.put_in(value, register));
+        }
+        selector.emit(inst);
         Ok(())
     }
 
     fn enter(&self, selector: &mut Selector) -> Vec<(Value, Register)> {
         Builder(selector).set_guard();
-        selector.variadic_area.map(|area| Builder(selector).save_variadic(area)).unwrap_or_default()
+        let saved = selector.variadic_area.map(|area| Builder(selector).save_variadic(area));
+        saved.into_iter().flatten().chain(selector.preserved.iter().copied()).collect()
     }
 
     fn plan_frame(&self, function: &mut Editor) {

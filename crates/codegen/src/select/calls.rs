@@ -100,6 +100,18 @@ impl Selector<'_> {
         std::iter::successors(piece(0), move |&(start, ty)| piece(start + ty.bytes()))
     }
 
+    /// With `preserve_all`, makes a value of each of these that holds no result. It arrives in its register, and must be
+    /// there again on return.
+    pub fn preserve_vectors(&mut self, registers: impl Iterator<Item = Register>, ty: Type) {
+        if self.function.signature.attributes.contains(Attributes::PRESERVE_VECTORS) && self.preserved.is_empty() {
+            let results = self.assignment.results.clone();
+            for register in registers.filter(|&register| !results.contains(&Location::Register(register))) {
+                let value = self.temp(ty);
+                self.preserved.push((value, register));
+            }
+        }
+    }
+
     fn as_passed(&mut self, value: Value, param: &Param) -> Value {
         match param.passing {
             Passing::SignExtended => self.context.target.extend(self, value, true),

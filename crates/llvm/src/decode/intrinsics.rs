@@ -5,7 +5,8 @@ use ir::Arch;
 /// An intrinsic's name without `llvm.`, and without the types that follow it.
 pub fn stem(name: &[u8]) -> &str {
     let name = name.strip_prefix(b"llvm.").and_then(|name| str::from_utf8(name).ok()).unwrap_or_default();
-    let is_type = |part: &str| matches!(part.as_bytes(), [b'i' | b'f' | b'p' | b'v', b'0'..=b'9', ..]);
+    let is_type =
+        |part: &str| matches!(part.as_bytes(), [b'i' | b'f' | b'p' | b'v', b'0'..=b'9', ..]) || part == "bf16";
     name.match_indices('.').find(|&(dot, _)| is_type(&name[dot + 1..])).map_or(name, |(dot, _)| &name[..dot])
 }
 

@@ -91,7 +91,7 @@ impl<'a> Builder<'a> {
         function.signature.attributes |= module.flags.attributes - header.attributes.decided;
         if function.signature.attributes.contains(Attributes::NAKED) {
             let for_frame = Attributes::FRAME_POINTER | Attributes::FRAME_POINTER_IF_CALLS | Attributes::REALIGN_STACK;
-            function.signature.attributes -= for_frame | Attributes::STACK_PROTECTOR;
+            function.signature.attributes -= for_frame | Attributes::STACK_PROTECTOR | Attributes::SIGNING;
         }
         Builder {
             module,

@@ -2,7 +2,7 @@
 
 use super::builder::{Builder, Mode, Parts, one};
 use super::lifetimes::Marker;
-use super::{expansions, library, memory, operands, strict, wide};
+use super::{bfloat, expansions, library, masked, memory, operands, strict, wide};
 use crate::decode::cursor::{Result, show};
 use crate::decode::intrinsics::{CONSTRAINED, stem, wide_integers};
 use crate::limits;
@@ -37,7 +37,7 @@ pub fn lower(
         return Ok(one(build.emit(Op::TypeId(symbol), ty, &[])));
     }
     let parts = match (wide_integers(name), stem.strip_prefix(CONSTRAINED)) {
-        _ if memchr::memmem::find(name, b"bf16").is_some() => None,
+        _ if memchr::memmem::find(name, b"bf16").is_some() => bfloat_intrinsic(build, name, stem, args, &signature),
         (Some(bits), _) => wide::intrinsic(build, stem, args, bits)?,
         (_, Some(plain)) => strict::lower(build, plain, &intrinsic.notes, args, ty, |build, args| {
             arithmetic_intrinsic(build, name, plain, args, &signature)
@@ -47,6 +47,7 @@ pub fn lower(
             .or_else(|| hint(build, stem, args, ty))
             .or_else(|| named_register(build, stem, intrinsic.notes.first()?, args, &signature))
             .or_else(|| arithmetic_intrinsic(build, name, stem, args, &signature))
+            .or_else(|| masked::lower(build, stem, args))
             .or_else(|| expansions::reduction(build, stem, args, intrinsic.reassociates).map(one)),
     };
     let expected = signature.results.iter().map(|result| result.ty);
@@ -76,6 +77,28 @@ fn arithmetic_intrinsic(
         .or_else(|| library::library_call(build, name, args, ty))
 }
 
+/// The same intrinsic on `float`. No target's own intrinsic and no strict one is done so.
+fn bfloat_intrinsic(
+    build: &mut Builder,
+    name: &[u8],
+    stem: &str,
+    args: &[Value],
+    signature: &Signature,
+) -> Option<Parts> {
+    if stem.contains('.') && stem != "is.fpclass" {
+        return None;
+    }
+    let widen = |&arg: &Value| if build.ty(arg).lane() == Type::F16 { bfloat::widen(build, arg) } else { arg };
+    let args: Vec<Value> = args.iter().map(widen).collect();
+    let &[result] = &signature.results[..] else { return None };
+    let is_bfloat = result.ty.lane() == Type::F16;
+    let ty = if is_bfloat { shaped(Type::F32, result.ty) } else { result.ty };
+    let signature = Signature { results: vec![ir::Param::plain(ty)], ..Signature::default() };
+    let value =
+        *arithmetic_intrinsic(build, name, stem, &args, &signature)?.first().filter(|&&it| build.ty(it) == ty)?;
+    Some(one(if is_bfloat { bfloat::narrow(build, value) } else { value }))
+}
+
 /// A global register variable or a system register. The target gets it as `read_register.NAME` or `write_register.NAME`.
 fn named_register(
     build: &mut Builder,
@@ -93,6 +116,14 @@ fn named_register(
         "sp" | "rsp" | "r29" => machine_intrinsic(build, on_stack, args),
         name => target_intrinsic(build, &format!("{operation}.{name}"), args, signature),
     }
+}
+
+/// Loads or stores in an address space, if the target has an instruction for it. It gets `address_space.N.load`, which
+/// takes the offset, or `address_space.N.store`, which takes the value first.
+pub fn access_in_space(build: &mut Builder, space: u32, args: &[Value], loaded: Option<Type>) -> Option<Parts> {
+    let signature = Signature { results: loaded.map(ir::Param::plain).into_iter().collect(), ..Signature::default() };
+    let name = format!("address_space.{space}.{}", if loaded.is_some() { "load" } else { "store" });
+    target_intrinsic(build, &name, args, &signature)
 }
 
 /// The ordinary address at which an address space starts.
@@ -167,7 +198,7 @@ fn machine_intrinsic(build: &mut Builder, stem: &str, args: &[Value]) -> Option<
     Some(match (stem, args) {
         ("trap" | "ubsantrap", _) => build.effect(Op::Trap, &[]),
         ("debugtrap", []) => build.effect(Op::DebugTrap, &[]),
-        ("stacksave", []) => one(build.emit(Op::StackSave, pointer, &[])),
+        ("stacksave" | "stackaddress", []) => one(build.emit(Op::StackSave, pointer, &[])),
         ("stackrestore", [_]) if takes_address => build.effect(Op::StackRestore, args),
         ("prefetch", &[address, ..]) if takes_address => build.effect(Op::Prefetch, &[address]),
         ("frameaddress" | "returnaddress", &[depth]) => {
@@ -175,6 +206,12 @@ fn machine_intrinsic(build: &mut Builder, stem: &str, args: &[Value]) -> Option<
             let op = if stem == "frameaddress" { Op::FrameAddress(depth) } else { Op::ReturnAddress(depth) };
             one(build.emit(op, pointer, &[]))
         }
+        ("addressofreturnaddress", []) => {
+            let frame = build.emit(Op::FrameAddress(0), pointer, &[]);
+            one(build.binary_with(Binary::Add, frame, pointer.bytes().into()))
+        }
+        // LLVM's answer for a processor that has no such counter.
+        ("readsteadycounter", []) => one(build.constant(Type::I64, 0)),
         ("va_start", [_]) if takes_address && build.function.signature.fixed.is_some() => {
             build.effect(Op::VaStart, args)
         }
@@ -212,6 +249,9 @@ fn hint(build: &mut Builder, stem: &str, args: &[Value], ty: Type) -> Option<Par
         }
         ("invariant.end" | "assume" | "donothing" | "sideeffect", _)
         | ("experimental.noalias.scope.decl" | "var.annotation" | "fake.use" | "pseudoprobe", _) => Parts::new(),
+        ("allow.runtime.check" | "allow.ubsan.check", _) => one(build.constant(Type::I1, 1)),
+        // Every type may share one token.
+        ("alloc.token.id", _) if ty.is_int() => one(build.constant(ty, 0)),
         ("invariant.start", _) => one(build.undefined(build.pointer())),
         ("threadlocal.address" | "annotation" | "ptr.annotation" | "ssa.copy" | "arithmetic.fence", &[value, ..])
         | ("launder.invariant.group" | "strip.invariant.group", &[value]) => one(value),
@@ -317,7 +357,7 @@ pub fn arithmetic(name: &str) -> Option<(Binary, Overflow)> {
 
 fn advice(stem: &str) -> &'static str {
     match stem.split('.').next().unwrap_or_default() {
-        "x86" | "aarch64" | "hexagon" | "masked" => "use portable code in place of the processor's builtins",
+        "x86" | "aarch64" | "hexagon" => "use portable code in place of the processor's builtins",
         "instrprof" => "Candor counts only for `-fprofile-instr-generate`, with whole counters",
         "eh" if stem.starts_with("eh.sjlj") => "use `setjmp` and `longjmp` from <setjmp.h> in place of the builtins",
         "read_register" | "write_register" => "only the stack pointer can be a global register variable",

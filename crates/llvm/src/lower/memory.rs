@@ -1,12 +1,13 @@
 //! Instructions that make or touch memory.
 
 use super::builder::{Builder, Parts, one};
+use super::intrinsics::access_in_space;
 use super::operands::{flattened, parts, value};
 use crate::decode::cursor::Result;
 use crate::decode::types::Ty;
 use crate::limits;
-use crate::syntax::Operand;
-use ir::{Access, Build, Condition, Conversion, Flags, Op, SlotData, Update, Value};
+use crate::syntax::{Atom, Operand};
+use ir::{Access, Build, Condition, Conversion, Flags, Op, SlotData, Type, Update, Value};
 
 /// Plain `-fstack-protector` passes over shorter arrays, unless it is told another length.
 const SHORTEST_BUFFER: u64 = 8;
@@ -38,7 +39,20 @@ pub fn alloca(build: &mut Builder, ty: &Ty, count: Option<&Operand>, align: u32)
     Ok(build.emit(Op::Alloca(align), pointer, &[size]))
 }
 
+/// For a plain access to a word or less in an address space: the space, the offset, and an integer of the same size.
+fn in_space<'a>(ty: &Ty, address: &'a Operand, access: Access) -> Option<(u32, &'a Operand, Type)> {
+    let (Ty::Value(ty), Atom::InSpace(space, offset)) = (ty, &address.atom) else { return None };
+    let is_plain = matches!(ty.bits(), 8 | 16 | 32 | 64) && access.ordering == ir::Ordering::NotAtomic;
+    is_plain.then(|| (*space, &**offset, Type::int(ty.bits())))
+}
+
 pub fn load(build: &mut Builder, ty: &Ty, address: &Operand, access: Access) -> Result<Parts> {
+    if let (&Ty::Value(to), Some((space, offset, integer))) = (ty, in_space(ty, address, access)) {
+        let offset = value(build, offset)?;
+        if let Some(bits) = access_in_space(build, space, &[offset], Some(integer)) {
+            return Ok(one(build.convert(Conversion::Bitcast, bits[0], to)));
+        }
+    }
     let address = value(build, address)?;
     if let &Ty::Value(ty) = ty {
         return Ok(one(build.emit(Op::Load(access), ty, &[address])));
@@ -48,6 +62,13 @@ pub fn load(build: &mut Builder, ty: &Ty, address: &Operand, access: Access) -> 
 }
 
 pub fn store(build: &mut Builder, stored: &Operand, address: &Operand, access: Access) -> Result<()> {
+    if let Some((space, offset, integer)) = in_space(&stored.ty, address, access) {
+        let (stored, offset) = (value(build, stored)?, value(build, offset)?);
+        let bits = build.convert(Conversion::Bitcast, stored, integer);
+        if access_in_space(build, space, &[bits, offset], None).is_some() {
+            return Ok(());
+        }
+    }
     let (parts, address) = (parts(build, stored)?, value(build, address)?);
     for ((offset, _), part) in build.module.types.flatten(&stored.ty, &build.at)?.into_iter().zip(parts) {
         build.store_at(address, offset, part, access);

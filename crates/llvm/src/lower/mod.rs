@@ -18,6 +18,7 @@ mod intrinsics;
 mod library;
 mod lifetimes;
 mod locals;
+mod masked;
 mod memory;
 mod operands;
 mod positions;

@@ -129,6 +129,11 @@ impl Builder<'_, '_> {
                 self.preserved.push((value, register));
             }
         }
+        let signature = &self.function.signature;
+        if !signature.attributes.contains(Attributes::GENERAL_REGISTERS_ONLY) {
+            let ty = if signature.features.contains(ir::Features::AVX) { Type::Packed(256) } else { Type::F128 };
+            self.preserve_vectors((0..16).map(xmm), ty);
+        }
         self.preserved.clone()
     }
 

@@ -36,7 +36,6 @@ const UNSUPPORTED: Causes = &[
     ("xray-instruction-threshold function-instrument", "-fxray-instrument"),
     ("split-stack", "-fsplit-stack"),
     ("zero-call-used-regs", "-fzero-call-used-regs"),
-    ("no_caller_saved_registers", "__attribute__((no_caller_saved_registers))"),
     ("use-soft-float", "-msoft-float"),
     ("alignstack", "-mstack-alignment"),
     ("stack-probe-size", "-mstack-probe-size"),
@@ -189,6 +188,9 @@ fn flags(key: &[u8], value: &[u8]) -> Option<Attributes> {
         b"frame-pointer" if matches!(value, b"all" | b"reserved") => Attributes::FRAME_POINTER,
         b"frame-pointer" => Attributes::FRAME_POINTER_IF_CALLS,
         b"naked" => Attributes::NAKED | Attributes::NO_INLINE,
+        b"no_caller_saved_registers" => {
+            Attributes::PRESERVE_MOST | Attributes::PRESERVE_VECTORS | Attributes::PRESERVE_SCRATCH
+        }
         b"stackrealign" => Attributes::REALIGN_STACK,
         b"candor-library" => Attributes::LIBRARY,
         b"noredzone" => Attributes::NO_RED_ZONE,

@@ -156,9 +156,13 @@ pub fn calling_convention(cursor: &mut Cursor, arch: Arch) -> Result<Attributes>
             // It keeps more registers than a callee of the usual kind would.
             return Ok(Attributes::MICROSOFT | Attributes::NO_TAIL_CALLS);
         }
-        word @ (b"preserve_mostcc" | b"preserve_nonecc") if arch != Arch::Hexagon => {
+        word @ (b"preserve_mostcc" | b"preserve_allcc" | b"preserve_nonecc") if arch != Arch::Hexagon => {
             cursor.advance(word.len());
-            return Ok(if word == b"preserve_mostcc" { Attributes::PRESERVE_MOST } else { Attributes::PRESERVE_NONE });
+            return Ok(match word {
+                b"preserve_mostcc" => Attributes::PRESERVE_MOST,
+                b"preserve_allcc" => Attributes::PRESERVE_MOST | Attributes::PRESERVE_VECTORS,
+                _ => Attributes::PRESERVE_NONE,
+            });
         }
         word @ (b"ccc" | b"fastcc" | b"coldcc" | b"x86_64_sysvcc") => cursor.advance(word.len()),
         word if word.ends_with(b"cc") || word.ends_with(b"_pcs") || matches!(word, [b'c', b'c', b'0'..=b'9', ..]) => {
