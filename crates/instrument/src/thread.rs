@@ -60,7 +60,8 @@ fn check_accesses(editor: &mut Editor, symbols: &mut Symbols) {
         match op {
             _ if flags.contains(Flags::NO_SANITIZE) => {}
             Op::Load(access) if access.ordering == Ordering::NotAtomic => {
-                if may_race(0) && !written.contains(&(args[0], ty)) {
+                let needs_check = may_race(0) && !written.contains(&(args[0], ty));
+                if needs_check {
                     check(&mut cursor(editor), symbols, "read", access, ty, &args);
                 }
             }

@@ -73,7 +73,8 @@ fn module(outline: &Outline, options: Options) -> Result<ir::Module> {
         let coroutine = lowered.coroutine.take().zip(definition.parts);
         let function = if is_described { stops::place(lowered, &module, &description) } else { lowered.function };
         let Some((coroutine, parts)) = coroutine else { return Ok(vec![function]) };
-        coroutines::split(function, &coroutine, parts, &description.source).or_else(|problem| definition.header.end.fail(problem))
+        coroutines::split(function, &coroutine, parts, &description.source)
+            .or_else(|problem| definition.header.end.fail(problem))
     })?;
     let noop = module.symbols.noop_coroutine.map(|noop| coroutines::noop(noop.function, module.types.pointer));
     let functions = functions.into_iter().flatten().chain(noop).collect();

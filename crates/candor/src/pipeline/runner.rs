@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "every function is of each kind in turn")]
 pub enum Function {
     Ir(ir::Function),
     Machine(mir::Function),

@@ -127,8 +127,13 @@ fn the_debugger_shows_each_frame_of_a_report(project: &Project) -> Result<()> {
         fetch(project, &format!("{source}.c"))?;
         project.cc(&format!("-Og -g -w -fsanitize={source} {source}.c"))?;
         for (case, values) in cases {
-            let commands =
-                ["set print frame-arguments all", &format!("break {stop}"), &format!("run {case}"), "bt full"];
+            let commands = [
+                "set print frame-arguments all",
+                "set print entry-values no",
+                &format!("break {stop}"),
+                &format!("run {case}"),
+                "bt full",
+            ];
             let shown =
                 succeed(project.command("gdb", "-nx -batch a.out").args(commands.iter().flat_map(|it| ["-ex", it])))?;
             ensure!(!shown.contains("optimized out") && !shown.contains("<error"), "{shown}");

@@ -20,6 +20,7 @@ mod project;
 mod promises;
 mod refuse;
 mod run;
+mod rust;
 mod signatures;
 mod stepping;
 mod target;
@@ -35,6 +36,7 @@ fn main() -> std::process::ExitCode {
     trials.extend(tools::trials());
     trials.extend(instrumentation::trials());
     trials.extend(cxx::trials());
+    trials.extend(rust::trials());
     trials.extend(promises::trials());
     trials.extend(stepping::trials());
     trials.extend(edits::trials());

@@ -103,7 +103,14 @@ impl Layout {
     }
 
     /// Has a part use the frame, whose layout is complete.
-    pub fn apply(&self, part: &mut Function, coroutine: &Coroutine, reloads: &[Use], variables: &Variables, is_ramp: bool) {
+    pub fn apply(
+        &self,
+        part: &mut Function,
+        coroutine: &Coroutine,
+        reloads: &[Use],
+        variables: &Variables,
+        is_ramp: bool,
+    ) {
         let (frame, code) = (self.begin, &part.body.code);
         let start =
             if is_ramp { code.next(frame).expect("it is no terminator") } else { code.first_after_phis(code.entry()) };

@@ -51,7 +51,12 @@ pub struct Suspension {
 }
 
 /// Gives the ramp, `resume` and `destroy`.
-pub fn split(function: Function, coroutine: &Coroutine, symbols: Parts, source: &ir::source::Source) -> Result<Vec<Function>, &'static str> {
+pub fn split(
+    function: Function,
+    coroutine: &Coroutine,
+    symbols: Parts,
+    source: &ir::source::Source,
+) -> Result<Vec<Function>, &'static str> {
     let code = &function.body.code;
     let begin = coroutine.begin.ok_or("a coroutine needs `llvm.coro.begin`")?;
     if code.all_insts().any(|inst| matches!(code[inst].op, ir::Op::Alloca(_))) {

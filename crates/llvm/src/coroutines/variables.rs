@@ -46,7 +46,15 @@ impl<'a> Variables<'a> {
     }
 
     /// Rewrites the bindings of one part, in which `frame` is the frame's address from `start` on.
-    pub fn bind(&self, part: &mut Function, layout: &Layout, coroutine: &Coroutine, frame: Value, start: Value, is_ramp: bool) {
+    pub fn bind(
+        &self,
+        part: &mut Function,
+        layout: &Layout,
+        coroutine: &Coroutine,
+        frame: Value,
+        start: Value,
+        is_ramp: bool,
+    ) {
         let Some(root) = part.scope else { return };
         let pointer = part.body.code[frame].ty;
         let at = |part: &mut Function, (piece, offset): (Piece, u64)| {
@@ -88,8 +96,11 @@ impl<'a> Variables<'a> {
             let binding = at(part, piece);
             part.body.records.push_front(first, binding);
         }
-        for free in coroutine.frees.iter().copied().filter(|&free| part.body.code.block_of(free).is_some()).collect::<Vec<_>>() {
-            self.pieces(root).for_each(|(piece, _)| part.body.records.push(Site::Before(free), Record::Bind(piece, None)));
+        for free in
+            coroutine.frees.iter().copied().filter(|&free| part.body.code.block_of(free).is_some()).collect::<Vec<_>>()
+        {
+            self.pieces(root)
+                .for_each(|(piece, _)| part.body.records.push(Site::Before(free), Record::Bind(piece, None)));
         }
     }
 

@@ -45,7 +45,8 @@ pub fn dead_stores(editor: &mut Editor, context: &Context) {
                     // Types prove nothing here: the later write may give the memory a new one.
                     let read = aliases.place(editor, inst).of_any_type();
                     let is_safe = aliases.is_in_variable(editor, &read);
-                    upcoming.retain(|later| is_safe && !aliases.may_change(&Writes::MemoryLocation(later.place), &read));
+                    upcoming
+                        .retain(|later| is_safe && !aliases.may_change(&Writes::MemoryLocation(later.place), &read));
                 }
                 _ if Function::can_fault(editor, inst) || editor[inst].op.has_effect() => upcoming.clear(),
                 _ => {}

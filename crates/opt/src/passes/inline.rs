@@ -130,7 +130,7 @@ fn suits(features: Features, callee: Callee) -> bool {
                 .is_some_and(|it| it.params.iter().chain(&it.results).any(|it| it.ty.bits() > 128))
     };
     let own = callee.signature().features;
-    let keeps_convention = (features - own & (Features::AVX | Features::AVX512F)).is_empty();
+    let keeps_convention = ((features - own) & (Features::AVX | Features::AVX512F)).is_empty();
     features.contains(own) && (keeps_convention || !callee.all_insts().any(passes_wide_vector))
 }
 

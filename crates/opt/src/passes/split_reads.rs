@@ -21,7 +21,8 @@ pub fn split_reads(editor: &mut Editor, context: &Context) {
         let (reads, written) = accesses(editor, address);
         for (read, start, bytes) in reads {
             let Some(&field) = written.get(&start).filter(|field| field.bytes() < bytes) else { continue };
-            let is_field = |at: u32| written.get(&start.wrapping_add(at.into())).is_some_and(|it| it.bits() == field.bits());
+            let is_field =
+                |at: u32| written.get(&start.wrapping_add(at.into())).is_some_and(|it| it.bits() == field.bits());
             if (0..bytes).step_by(field.bytes() as usize).all(is_field) {
                 split(editor, read, field.repeated(bytes / field.bytes()));
             }

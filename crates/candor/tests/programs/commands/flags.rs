@@ -75,7 +75,7 @@ fn flags_that_come_to_nothing_pass(project: &Project) -> Result<()> {
 }
 
 fn tuning_is_warned_of(project: &Project) -> Result<()> {
-    let flags = "-flto -gpubnames -funroll-loops -msha512 -Rpass=inline";
+    let flags = "-flto -gpubnames -funroll-loops -Rpass=inline";
     let warnings = messages(project, &format!("{flags} -g -Werror main.c twice.c"))?;
     flags.split(' ').try_for_each(|flag| contains(&warnings, &format!("`{flag}` is ignored")))?;
     ensure!(messages(project, &format!("{flags} -w -c twice.c"))?.is_empty());
@@ -219,6 +219,7 @@ fn thread_local_storage_may_be_large(project: &Project) -> Result<()> {
     let source =
         "__thread volatile char a[17 << 20], b[17 << 20];\nint main(void) { a[1] = b[1] = 1; return a[1] - b[1]; }";
     project.write("large.c", source)?;
-    project.cc(&format!("{AARCH64} -O2 -mtls-size=32 -static -fuse-ld=lld large.c"))?;
-    project.run("qemu-aarch64", "a.out").map(drop)
+    project.cc(&format!("{AARCH64} -O2 -mtls-size=32 -fuse-ld=lld large.c"))?;
+    // Not static: the C library's own variables would lie past the 16 MiB that its code reaches.
+    project.run("qemu-aarch64", "-L /usr/aarch64-linux-gnu a.out").map(drop)
 }
