@@ -17,7 +17,7 @@ __attribute__((noinline)) floats8 doubled(floats8 given) {
     return twice;
 }
 
-__attribute__((target_clones("avx512f", "default"))) int accumulate(int count) {
+__attribute__((target_clones("avx512f", "avx2", "default"))) int accumulate(int count) {
     floats8 half = (floats8){1, 2, 3, 4, 5, 6, 7, 8} * (float)count;
     floats16 total = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 100};
     floats16 step = __builtin_shufflevector(half, -half, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);

@@ -6,7 +6,7 @@ typedef int ints16 __attribute__((vector_size(64)));
 
 floats8 doubled(floats8 given);
 
-__attribute__((target_clones("avx512f", "default"))) int sum(void) {
+__attribute__((target_clones("avx512f", "avx2", "default"))) int sum(void) {
   floats8 half = {1, 2, 3, 4, 5, 6, 7, 8};
   ints16 total = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1};
   total += 2; //> shows total[15] == 1; total[15] = 30

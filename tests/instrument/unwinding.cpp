@@ -7,11 +7,12 @@
 static int turn;
 
 struct Base {
-  virtual ~Base() {}
+  virtual ~Base() { work(); }
   virtual void work() {}
 };
 
 struct Derived : Base {
+  int part = 0;
   void work() override {}
 };
 

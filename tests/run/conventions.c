@@ -1,4 +1,4 @@
-// `preserve_most` and `preserve_none` agree with clang's, whichever compiler built the caller.
+// `preserve_most`, `preserve_all` and `preserve_none` agree with clang's, whichever compiler built the caller.
 // targets: x86_64 aarch64
 // levels: O0 Og O2
 // clang peer: peers/conventions.c
@@ -9,7 +9,7 @@
 long peer_caller(const volatile long *);
 
 int main(void) {
-    static const long values[] = {2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41};
+    static const long values[] = {2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43};
     printf("%ld\n", own_caller(values));
     printf("%ld\n", peer_caller(values));
 }

@@ -1,5 +1,6 @@
 //! Runs the system's assembler, for units that bring assembly text of their own.
 
+use crate::Compiled;
 use crate::arch::Facts;
 use ir::{Error, Unit};
 use object::{Object, ObjectSection, ObjectSymbol};
@@ -52,6 +53,17 @@ pub fn assembled_sizes(unit: &Unit, statements: &[String]) -> Result<Vec<u32>, (
     };
     let unmeasured = || Error::new("inline assembly must end in the section where it starts, and take under 16 MB");
     (0..statements.len()).map(|index| size(index).ok_or_else(|| (index, unmeasured()))).collect()
+}
+
+/// The tables hold Candor's own offsets, so they would all be false if the assembler chose another encoding.
+pub fn check_sizes(unit: &Unit, functions: &[Compiled], object: &[u8]) -> Result<(), Error> {
+    let file = object::File::parse(object).map_err(|error| Error::new(error.to_string()))?;
+    let sizes: FxHashMap<_, _> = file.symbols().filter_map(|it| Some((it.name().ok()?, it.size()))).collect();
+    let mut expected = functions.iter().map(|it| (&*unit.symbols[it.symbol].name, it.encoded.code.len() as u64));
+    match expected.find(|(name, size)| sizes.get(name).is_some_and(|found| found != size)) {
+        Some((name, _)) => Err(Error::new(format!("the assembler gives `{name}` another size than Candor does"))),
+        None => Ok(()),
+    }
 }
 
 /// Both files are nameless, so an interrupt leaves nothing behind.

@@ -7,7 +7,7 @@ use crate::Compiled;
 use crate::arch::Formula;
 use crate::chunk::{Fixup, Target};
 use crate::image::{Class, Definition, Image, Place, Section, SectionId};
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use ir::{Error, Linkage, Symbol, SymbolData, Unit, Visibility};
 use object::elf;
 use rayon::prelude::*;
@@ -32,9 +32,11 @@ pub fn write(unit: &Unit, functions: &[Compiled], image: &Image) -> Result<Vec<u
     let mut mark = |place: Place, covers, text| {
         marks[place.section.index()].push(Mark { offset: place.offset, covers, text });
     };
+    let mut is_compiled = EntitySet::new();
+    is_compiled.extend(functions.iter().map(|function| function.symbol));
     for (symbol, data, definition) in image.symbols(unit) {
         let name = data.assembly_name();
-        let directives = declaration(&name, data, definition);
+        let directives = declaration(&name, data, definition, is_compiled.contains(symbol).then_some(symbol));
         match definition {
             Definition::At { place, .. } if place.offset <= image.sections[place.section].size() => {
                 mark(place, 0, format!("{directives}{name}:\n"))
@@ -59,6 +61,7 @@ pub fn write(unit: &Unit, functions: &[Compiled], image: &Image) -> Result<Vec<u
             mark(area.table, 0, format!(".Lexcept{number}:\n"));
         }
         mark(code, 0, format!(".Lcode{number}:\n"));
+        mark(code.plus(encoded.code.len() as u32), 0, format!(".Lend{number}:\n"));
         for (offset, comment) in printer.line_comments(function) {
             mark(code.plus(offset), 0, comment);
         }
@@ -81,7 +84,8 @@ pub fn write(unit: &Unit, functions: &[Compiled], image: &Image) -> Result<Vec<u
     Ok(text.into_bytes())
 }
 
-fn declaration(name: &str, data: &SymbolData, definition: Definition) -> String {
+/// The assembler measures a `compiled` function itself.
+fn declaration(name: &str, data: &SymbolData, definition: Definition, compiled: Option<Symbol>) -> String {
     let mut text = String::new();
     match data.linkage {
         Linkage::Private | Linkage::Internal => {}
@@ -102,6 +106,7 @@ fn declaration(name: &str, data: &SymbolData, definition: Definition) -> String 
                 elf::STT_GNU_IFUNC => "gnu_indirect_function",
                 _ => "object",
             };
+            let size = compiled.map_or(size.to_string(), |it| format!(".Lend{0}-.Lcode{0}", it.index()));
             text += &format!("\t.type {name}, @{kind}\n\t.size {name}, {size}\n");
         }
         _ => {}

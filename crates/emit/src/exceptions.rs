@@ -58,7 +58,7 @@ impl Tables {
             body.integer(0, 4);
             let kind = image.facts.relocation(Formula::Relative, 4).expect("every architecture has it");
             for &ty in encoded.caught_types.iter().rev() {
-                let pointer = self.pointer(image, ty);
+                let pointer = self.pointer(image, ty, ".data.rel.ro.except");
                 body.relocated(kind, 4, Target::Section(pointer.section), pointer.offset as i64);
             }
             area.byte(INDIRECT.0);
@@ -68,7 +68,10 @@ impl Tables {
         area.append(&actions.filters);
         let table = image.place(section, 4, &[], 0);
         image.append(section, 4, &area);
-        Area { table, personality: self.pointer(image, personality.expect("a call site has a landing pad")) }
+        // GNU ld takes two pointers in one section for the same routine, and merges their entries.
+        let personality: Symbol = personality.expect("a call site has a landing pad");
+        let own_section = format!(".data.rel.ro.personality{}", personality.as_u32());
+        Area { table, personality: self.pointer(image, personality, &own_section) }
     }
 
     /// The symbols that the tables name.
@@ -76,9 +79,9 @@ impl Tables {
         self.pointers.keys().copied()
     }
 
-    fn pointer(&mut self, image: &mut Image, symbol: Symbol) -> Place {
+    fn pointer(&mut self, image: &mut Image, symbol: Symbol, section: &str) -> Place {
         *self.pointers.entry(symbol).or_insert_with(|| {
-            let (section, size) = (image.section(".data.rel.ro.except", Class::DATA), image.facts.address_size.into());
+            let (section, size) = (image.section(section, Class::DATA), image.facts.address_size.into());
             let (place, mut pointer) = (image.place(section, size, &[], 0), Chunk::default());
             pointer.pointer(image.facts, Target::Symbol(symbol), 0);
             image.append(section, size, &pointer);

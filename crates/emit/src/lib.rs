@@ -47,7 +47,8 @@ pub struct Options<'a> {
 /// Code that brings assembly text of its own must have listings. It goes through [`assembly`] and the system's assembler.
 pub fn object(unit: &Unit, functions: &[Compiled], options: Options) -> Result<Vec<u8>, Error> {
     if !unit.asm.is_empty() || functions.iter().any(|function| !function.encoded.listing.is_empty()) {
-        return assembler::assemble(arch::Facts::of(unit.arch), &assembly(unit, functions, options)?);
+        let object = assembler::assemble(arch::Facts::of(unit.arch), &assembly(unit, functions, options)?)?;
+        return assembler::check_sizes(unit, functions, &object).map(|()| object);
     }
     elf::write(unit, &image(unit, functions, options)?)
 }

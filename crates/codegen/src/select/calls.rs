@@ -160,12 +160,15 @@ impl Selector<'_> {
             (_, home) => (value, Place::Stack(home.expect("the parameter is on the stack"))),
         });
         let others = others.into_iter().map(|(value, register)| (value, Place::Register(register)));
-        let arrivals: Vec<_> = params.chain(others).collect();
+        let arrivals: Vec<_> = params.chain(others.clone()).collect();
+        // A parameter may be the low part of a register that is kept whole.
+        let whole = |value, place| others.clone().find(|other| other.1 == place).map_or(value, |other| other.0);
         let operand = |value, place, role| Operand::Reg(Reg { value: Some(value), place, role });
-        let defs: Vec<_> = arrivals.iter().map(|&(value, place)| operand(value, place, Role::Def)).collect();
+        let wholes = arrivals.iter().filter(|&&(value, place)| whole(value, place) == value);
+        let defs: Vec<_> = wholes.map(|&(value, place)| operand(value, place, Role::Def)).collect();
         for (value, place) in arrivals {
             if self.survey.nodes.get(value).is_none_or(|node| node.is_needed) {
-                self.copy(Operand::def(value), operand(value, place, Role::Use));
+                self.copy(Operand::def(value), operand(whole(value, place), place, Role::Use));
             }
         }
         let mut last = self.function.insert_first(self.function.code().entry(), Inst::new(mir::Op::Entry, &defs));

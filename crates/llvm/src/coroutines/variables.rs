@@ -57,9 +57,14 @@ impl<'a> Variables<'a> {
     ) {
         let Some(root) = part.scope else { return };
         let pointer = part.body.code[frame].ty;
-        let at = |part: &mut Function, (piece, offset): (Piece, u64)| {
-            let offset = part.ghosts.add(Inst::constant(pointer, offset.into()));
-            Record::Bind(piece, Some(part.ghosts.add(Inst::new(Op::Offset, pointer, &[frame, offset]))))
+        // One ghost for each address, since a join keeps only the bindings that agree.
+        let mut addresses = BTreeMap::new();
+        let mut at = |part: &mut Function, (piece, offset): (Piece, u64)| {
+            let address = addresses.entry(offset).or_insert_with(|| {
+                let offset = part.ghosts.add(Inst::constant(pointer, offset.into()));
+                part.ghosts.add(Inst::new(Op::Offset, pointer, &[frame, offset]))
+            });
+            Record::Bind(piece, Some(*address))
         };
         // For each block, the scopes that no path to its end has left since they were entered, outermost first.
         let mut entered = SecondaryMap::<Block, Option<Vec<Scope>>>::new();

@@ -62,13 +62,11 @@ fn line_ends_a_byte_order_mark_and_threads_change_nothing() {
 }
 
 #[test]
-fn exceptions_can_be_verified_but_not_compiled() {
+fn the_invokes_of_each_clang_are_read() {
     for clang in ["clang-14 -O0", "clang-22 -O0", "clang-22 -O2"] {
-        let text = llvm_ir(&format!("{clang} -g throws.cpp"));
-        assert!(!read_with(&text, Options { verify_only: true, ..Options::default() }).functions.is_empty());
-        let error = candor_llvm::read(text.as_bytes(), Options::default()).err().unwrap();
-        assert!(error.message.contains("exception handling"), "{error:?}");
-        assert_eq!(error.source.unwrap(), ("throws.cpp".to_owned(), 12));
+        let module = read_with(&llvm_ir(&format!("{clang} -g throws.cpp")), Options::default());
+        let mut codes = module.functions.iter().map(|function| &function.body.code);
+        assert!(codes.any(|code| code.all_insts().any(|inst| code[inst].is_invoke())), "{clang}");
     }
 }
 

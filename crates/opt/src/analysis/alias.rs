@@ -222,11 +222,11 @@ impl<'a> Aliases<'a> {
             (Unknown, _) | (_, Unknown) | (Inherited, Global(_)) | (Global(_), Inherited) => true,
             _ => first.object == second.object,
         };
+        // Programs fill a local as one type and read it as another, and other compilers let that work.
+        let is_one_local = first.object == second.object && matches!(first.object, Slot(_) | Private(_));
+        let tags = first.tag.zip(second.tag).filter(|_| !is_one_local);
         may_share_object
-            && first
-                .tag
-                .zip(second.tag)
-                .is_none_or(|(first, second)| types_may_alias(&self.context.unit.aliasing, first, second))
+            && tags.is_none_or(|(first, second)| types_may_alias(&self.context.unit.aliasing, first, second))
     }
 
     /// The place lies within a variable, so reading it cannot fault.

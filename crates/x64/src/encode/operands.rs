@@ -219,7 +219,7 @@ impl Writer<'_, '_> {
             let lacks_source = has_first_source && args.iter().filter(|arg| !matches!(arg, Arg::Imm(_))).count() == 2;
             return self.build(code, &[&args[..lacks_source.into()], args].concat(), prefix);
         }
-        let mut instruction = instruction(code, args);
+        let mut instruction = instruction(vex::shortest(code, args), args);
         prefix(&mut instruction);
         let Encoder { function, context, listing, iced, .. } = &mut *self.encoder;
         let length = iced.encode(&instruction, 0).unwrap_or_else(|error| panic!("cannot encode {code:?}: {error}"));

@@ -1,6 +1,7 @@
 //! In a function that has AVX, scalar arithmetic and moves take the VEX encoding too: a processor stalls on a legacy
 //! instruction while the upper half of any register is in use.
 
+use super::operands::Arg;
 use iced_x86::Code::{self, *};
 
 /// The VEX form of a legacy instruction, and whether that takes its first source apart from its result.
@@ -62,4 +63,15 @@ fn computing(legacy: Code) -> Option<Code> {
         Pinsrw_xmm_r32m16_imm8 => VEX_Vpinsrw_xmm_xmm_r32m16_imm8,
         _ => return None,
     })
+}
+
+/// The short prefix can name a high register only in one field, so a move from one takes the form of a store. The
+/// assembler chooses that too.
+pub fn shortest(code: Code, args: &[Arg]) -> Code {
+    match (code, args) {
+        (_, [Arg::Reg(to), Arg::Reg(from)]) if to.number() >= 8 || from.number() < 8 => code,
+        (VEX_Vmovaps_xmm_xmmm128, [_, Arg::Reg(_)]) => VEX_Vmovaps_xmmm128_xmm,
+        (VEX_Vmovaps_ymm_ymmm256, [_, Arg::Reg(_)]) => VEX_Vmovaps_ymmm256_ymm,
+        _ => code,
+    }
 }

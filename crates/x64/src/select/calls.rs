@@ -131,7 +131,11 @@ impl Builder<'_, '_> {
         }
         let signature = &self.function.signature;
         if !signature.attributes.contains(Attributes::GENERAL_REGISTERS_ONLY) {
-            let ty = if signature.features.contains(ir::Features::AVX) { Type::Packed(256) } else { Type::F128 };
+            let ty = match signature.features {
+                features if features.contains(ir::Features::AVX512F) => Type::Packed(512),
+                features if features.contains(ir::Features::AVX) => Type::Packed(256),
+                _ => Type::F128,
+            };
             self.preserve_vectors((0..16).map(xmm), ty);
         }
         self.preserved.clone()

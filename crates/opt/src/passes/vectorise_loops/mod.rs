@@ -2,9 +2,9 @@
 //!
 //! The vector loop goes before the old one, which stays for the last iterations and for arrays that overlap.
 //!
-//!     shape    what the loop counts, adds up and touches
-//!     recipe   one iteration as operations on lanes, each as narrow as it can be
-//!     emit     the tests at run time, and the new loop
+//! - `shape` finds what the loop counts, adds up and touches.
+//! - `recipe` gives one iteration as operations on lanes, each as narrow as it can be.
+//! - `emit` writes the tests at run time, and the new loop.
 //!
 //! Needs a loop that is rotated and has no branch left inside, and counters as wide as an address.
 
