@@ -23,8 +23,8 @@ pub struct LaggingLoop {
 }
 
 impl Editor<'_> {
-    /// Puts a new loop on the edge into the loop of these blocks. The new loop must leave it at least one iteration, so
-    /// that all that is known after it still comes from its own values and records.
+    /// Puts a new loop on the edge into the loop of these blocks. The last iteration must still pass through those,
+    /// or through a copy of them, so that all that is known after the loop comes from its own values and records.
     pub fn open_lagging_loop(&mut self, entry: Edge, blocks: &[Block]) -> LaggingLoop {
         let is_observed = |inst: Value| match self[inst].op {
             Op::Store(access) => !access.is_plain(),
@@ -60,6 +60,17 @@ impl Editor<'_> {
         // The bindings stay true, since they still run.
         _ = self.forget(sites.into_iter());
         self.erase_replaced(write);
+    }
+
+    /// Has `finish` go straight to the old loop if `condition` holds, with these inputs for its phis. Gives that edge.
+    pub fn bypass_join(&mut self, lagging: LaggingLoop, condition: Value, inputs: &[(Value, Value)]) -> Edge {
+        let header = self.target(self.outgoing(lagging.join)[0]);
+        let code = &mut self.function.body.code;
+        let edge = code.add_edge(lagging.finish, header);
+        code.swap_outgoing(lagging.finish, 0, 1);
+        self.rewrite(self.terminator(lagging.finish), Inst::new(Op::Branch, Type::Void, &[condition]));
+        inputs.iter().for_each(|&(phi, input)| self.add_input(phi, input));
+        edge
     }
 
     /// Has a phi of the old loop start from where the new one got to, which is `reached` if that ran.

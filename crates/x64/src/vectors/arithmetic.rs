@@ -117,6 +117,7 @@ impl Sse<'_, '_, '_> {
             }
             1 => self.op(Pmullw, &[a, b]),
             2 if self.has(Features::SSE4_1) => self.op(Pmulld, &[a, b]),
+            2 if let Some((a, b)) = self.as_words(ty, a).zip(self.as_words(ty, b)) => self.op(Pmaddwd, &[a, b]),
             2 => {
                 let [odd_a, odd_b] = [a, b].map(|factor| self.with(Pshufd, picking(|lane| lane | 1), &[factor]));
                 let products = [[a, b], [odd_a?, odd_b?]].map(|factors| self.op(Pmuludq, &factors));
@@ -125,6 +126,17 @@ impl Sse<'_, '_, '_> {
             }
             _ => self.multiply_quads(a, b),
         }
+    }
+
+    /// For lanes of 32 bits that fit in 16 with their signs: those, each with a zero above it.
+    fn as_words(&mut self, ty: Type, vector: Value) -> Option<Value> {
+        if let Some(lane) = self.packer.splat_of(ty, vector).and_then(|lane| self.packer.known(lane)) {
+            return Some(self.packer.splat_constant(ty, (i16::try_from(lane as i32).ok()? as u16).into()));
+        }
+        let (halves, zero) = (self.made_by(Punpcklwd, 0, vector)?, self.packer.constant(self.register, 0));
+        let signs = self.made_by(Pcmpgtw, 0, halves[1])?;
+        (self.packer.known(signs[0]) == Some(0) && signs[1] == halves[0])
+            .then(|| self.op(Punpcklwd, &[halves[0], zero]))?
     }
 
     fn multiply_quads(&mut self, a: Value, b: Value) -> Option<Value> {

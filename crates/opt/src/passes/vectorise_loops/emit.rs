@@ -1,5 +1,6 @@
 //! Writes the vector loop, and the tests that decide at run time whether to enter it.
 
+use super::ending::Ending;
 use super::recipe::{Recipe, Step};
 use super::shape::{Gathering, Shape, Stream};
 use crate::build::{Builder, fold};
@@ -13,17 +14,18 @@ const MAX_STEPS_COPIED: usize = 24;
 const MIN_ITERATIONS_COPIED: u128 = 128;
 
 /// `hazards` are the loads that may read what the store writes.
-pub fn emit(editor: &mut Editor, shape: &Shape, recipe: &Recipe, hazards: &[Stream]) {
+pub fn emit(editor: &mut Editor, shape: &Shape, recipe: &Recipe, hazards: &[Stream]) -> Option<Ending> {
     let known = known_iterations(editor, shape);
     if known.is_some_and(|count| count < 2 * u128::from(recipe.lanes)) {
-        return;
+        return None;
     }
-    let is_copied = recipe.steps.len() <= MAX_STEPS_COPIED && known.is_none_or(|count| count >= MIN_ITERATIONS_COPIED);
-    let copies = if is_copied { COPIES } else { 1 };
+    let pays = |count: u128| count >= MIN_ITERATIONS_COPIED || count.is_multiple_of((COPIES * recipe.lanes).into());
+    let copies = if recipe.steps.len() <= MAX_STEPS_COPIED && known.is_none_or(pays) { COPIES } else { 1 };
+    let may_end = Ending::is_possible(editor, shape);
     let blocks = editor.open_lagging_loop(shape.simple.entry, shape.simple.blocks);
 
     let mut build = at_end(editor, blocks.guard);
-    let (count, mut is_safe) = iterations(&mut build, shape, copies * recipe.lanes);
+    let (count, mut is_safe) = iterations(&mut build, shape, copies * recipe.lanes, may_end);
     let streams = shape.loads.iter().chain(&shape.store);
     let starts: Vec<Value> = streams.map(|stream| at_start(&mut build, shape, stream.address)).collect();
     for (load, &start) in shape.loads.iter().zip(&starts).filter(|it| hazards.iter().any(|load| load.inst == it.0.inst))
@@ -39,12 +41,14 @@ pub fn emit(editor: &mut Editor, shape: &Shape, recipe: &Recipe, hazards: &[Stre
     let totals = writer.close(editor, count, copies);
 
     let mut build = at_end(editor, blocks.finish);
+    let (mut counters, mut sums) = (Vec::new(), Vec::new());
     for induction in &shape.inductions {
         let (ty, op) = (build.ty(induction.phi), build[induction.next].op);
         let count = build.resize(Conversion::ZeroExtend, count, ty);
         let gained = build.binary(Binary::Mul, count, induction.step);
         let reached = build.insert(Inst::new(op, ty, &[induction.start, gained]));
         build.editor.resume_from(blocks, induction.phi, reached);
+        counters.push(reached);
     }
     for (reduction, vector) in shape.reductions.iter().zip(totals) {
         let reached = (0..recipe.lanes).fold(reduction.start, |total, lane| {
@@ -62,7 +66,9 @@ pub fn emit(editor: &mut Editor, shape: &Shape, recipe: &Recipe, hazards: &[Stre
         if let Some(store) = shape.store.filter(|store| build[store.inst].args[1] == reduction.next) {
             like(&mut build, store.inst, Type::Void, &[starts[shape.loads.len()], reached]);
         }
+        sums.push(reached);
     }
+    may_end.then(|| Ending::open(&mut build, shape, blocks, &counters, sums))
 }
 
 fn at_end<'a, 'f>(editor: &'a mut Editor<'f>, block: Block) -> Builder<'a, 'f> {
@@ -90,14 +96,16 @@ fn known_iterations(editor: &Editor, shape: &Shape) -> Option<u128> {
     Some(distance / shape.test.step.unsigned_abs())
 }
 
-/// A multiple of `chunk` iterations that are sure to be followed by another, and whether that holds and is not zero.
-fn iterations(build: &mut Builder, shape: &Shape, chunk: u32) -> (Value, Value) {
+/// A multiple of `chunk` iterations that are sure to run, and whether that holds and is not zero. Unless the new loop
+/// `may_end` the old one, they leave it another.
+fn iterations(build: &mut Builder, shape: &Shape, chunk: u32, may_end: bool) -> (Value, Value) {
     let (test, counter) = (&shape.test, &shape.inductions[shape.test.counter]);
     let first = at_start(build, shape, test.tested);
     let (high, low) = if test.step > 0 { (test.bound, first) } else { (first, test.bound) };
     let distance = build.binary(Binary::Sub, high, low);
     let count = build.immediate(Binary::LShr, distance, test.step.unsigned_abs().ilog2());
     let count = build.resize(Conversion::ZeroExtend, count, shape.word);
+    let count = build.immediate(Binary::Add, count, may_end);
     let count = build.immediate(Binary::And, count, shape.word.truncate(u128::from(chunk).wrapping_neg()));
     let mut holds = build.compare_with(Condition::Ne, count, 0);
     if test.condition != Condition::Ne {

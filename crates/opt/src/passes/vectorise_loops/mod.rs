@@ -5,10 +5,12 @@
 //! - `shape` finds what the loop counts, adds up and touches.
 //! - `recipe` gives one iteration as operations on lanes, each as narrow as it can be.
 //! - `emit` writes the tests at run time, and the new loop.
+//! - `ending` passes the old loop by when no iteration is left.
 //!
 //! Needs a loop that is rotated and has no branch left inside, and counters as wide as an address.
 
 mod emit;
+mod ending;
 mod recipe;
 mod shape;
 
@@ -35,7 +37,9 @@ pub fn vectorise_loops(editor: &mut Editor, context: &Context) {
     }
     let aliases = Aliases::new(editor, context);
     let hazards: Vec<_> = plans.iter().map(|(_, shape)| shape.hazards(editor, &aliases)).collect();
+    let mut endings = Vec::new();
     for ((recipe, shape), hazards) in plans.iter().zip(hazards) {
-        emit::emit(editor, shape, recipe, &hazards);
+        endings.extend(emit::emit(editor, shape, recipe, &hazards).map(|ending| (ending, shape)));
     }
+    endings.into_iter().for_each(|(ending, shape)| ending.close(editor, shape));
 }

@@ -109,6 +109,7 @@ impl Planner<'_> {
             Op::Load(_) => self.add(Step::Load(shape.loads.iter().position(|it| it.inst == value)?), ty),
             Op::Binary(Mul) if ty == Type::I64 => return None,
             Op::Binary(Add | Sub | Mul | And | Or | Xor | FAdd | FSub | FMul | FDiv)
+            | Op::MulAdd
             | Op::Unary(Unary::FNeg | Unary::FAbs | Unary::Sqrt) => {
                 let args = args.iter().map(|&arg| self.low(arg, ty)).collect::<Option<_>>()?;
                 self.add(Step::Apply(op, args), ty)
