@@ -4,7 +4,7 @@
 use crate::Subject;
 use crate::timeline::{Step, Timeline, is_critical};
 use body::{Block, Edge, Loc, Record, Site};
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use ir::Editable;
 use mir::{Function, InstId, Op, Place, Reg, Traits};
 
@@ -25,12 +25,16 @@ pub struct Statements<'a> {
     timeline: &'a Timeline,
     /// `None` for a block that cannot be reached.
     on_entry: SecondaryMap<Block, Option<Statement>>,
+    /// The positions of instructions that can fault and have moved.
+    displaced: EntitySet<Loc>,
 }
 
 impl<'a> Statements<'a> {
     pub fn new(Subject { function, .. }: Subject<'a>, timeline: &'a Timeline) -> Self {
         let code = &function.body.code;
-        let mut this = Statements { function, timeline, on_entry: SecondaryMap::with_capacity(code.block_limit()) };
+        let (on_entry, mut displaced) = (SecondaryMap::with_capacity(code.block_limit()), EntitySet::new());
+        displaced.extend(function.body.records.displaced.keys().copied());
+        let mut this = Statements { function, timeline, on_entry, displaced };
         this.on_entry[code.entry()] = Some(Statement::Opening);
         // Each block changes at most twice: when it is reached, and when two paths disagree.
         let mut pending = vec![code.entry()];
@@ -79,7 +83,7 @@ impl<'a> Statements<'a> {
         let loc = match step {
             Step::Stop(stop) | Step::Record(Record::Stop(stop)) => stop.loc,
             Step::Resume(loc) | Step::LeadIn(loc) => loc,
-            Step::Inst(id) if self.is_effect(id) => code[id].loc.filter(|loc| !records.displaced.contains_key(loc))?,
+            Step::Inst(id) if self.is_effect(id) => code[id].loc.filter(|&loc| !self.displaced.contains(loc))?,
             _ => return None,
         };
         (records.positions[loc].line != 0).then_some(loc)

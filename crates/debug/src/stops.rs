@@ -61,6 +61,9 @@ struct Placer<'a> {
     /// The scope of the latest address.
     previous: Node,
     hopeless: HiddenStops,
+    /// Those of the stretch at hand, and its instructions that have addresses.
+    claims: Vec<Claim>,
+    addresses: Vec<InstId>,
 }
 
 impl Census {
@@ -89,8 +92,8 @@ impl Placement {
     fn of(function: &Function, mut timeline: Timeline, encoded: &Encoded, census: &Census) -> Placement {
         let (code, records) = (&function.body.code, &function.body.records);
         let hopeless = records.hidden.iter().copied().collect();
-        let mut placer =
-            Placer { function, encoded, scopes: &timeline.scopes, census, previous: Scopes::root(), hopeless };
+        let (scopes, previous, (claims, addresses)) = (&timeline.scopes, Scopes::root(), Default::default());
+        let mut placer = Placer { function, encoded, scopes, census, previous, hopeless, claims, addresses };
         let identity =
             |step| if let Step::Record(Record::Stop(stop)) = step { Some(records.identity(stop)) } else { None };
         let (mut unplaced, mut placed) = (HiddenStops::default(), Steps::new(function));
@@ -174,19 +177,21 @@ impl Placer<'_> {
         }
     }
 
-    /// The claims and the instructions that have addresses, up to one effect.
-    fn claims(&mut self, stretch: &[Step]) -> (Few<Claim>, Few<InstId>) {
+    /// Finds the claims and the addresses up to one effect.
+    fn survey(&mut self, stretch: &[Step]) {
         let (function, scopes, census) = (self.function, self.scopes, self.census);
         let identity = |stop| function.body.records.identity(stop);
-        let (mut claims, mut addresses, mut records) = (Few::new(), Few::new(), 0);
+        let mut records = 0;
+        self.claims.clear();
+        self.addresses.clear();
         for &step in stretch {
-            let natural = addresses.len();
+            let natural = self.addresses.len();
             let window = natural.saturating_sub(REACH)..natural + REACH;
             let mut claim =
-                |step, loc, worth| claims.push(Claim { step, loc, records, natural, window: window.clone(), worth });
+                |step, loc, worth| self.claims.push(Claim { step, loc, records, natural, window: window.clone(), worth });
             match step {
                 Step::Inst(inst) if !self.encoded.extents[inst].is_empty() => {
-                    addresses.push(inst);
+                    self.addresses.push(inst);
                     self.pass(step);
                 }
                 Step::Record(Record::Stop(stop)) if !census.hopeless.contains(&identity(stop)) => {
@@ -202,8 +207,7 @@ impl Placer<'_> {
             }
             records += usize::from(matches!(step, Step::Record(_)));
         }
-        claims.iter_mut().for_each(|claim| claim.window.end = claim.window.end.min(addresses.len()));
-        (claims, addresses)
+        self.claims.iter_mut().for_each(|claim| claim.window.end = claim.window.end.min(self.addresses.len()));
     }
 
     /// Orders the steps up to one effect.
@@ -213,28 +217,23 @@ impl Placer<'_> {
             stretch.iter().for_each(|&step| self.pass(step));
             return out.extend(stretch);
         }
-        let (claims, addresses) = self.claims(stretch);
+        self.survey(stretch);
+        let (claims, addresses) = (&self.claims, &self.addresses);
         if claims.is_empty() {
             return out.extend(stretch);
         }
         let suits = |loc, address: usize| suits(function, scopes, loc, addresses[address]);
         let mut granted =
-            grant(&claims, suits).into_iter().map(|(claim, address)| (&claims[claim], address)).peekable();
-        let hopeless: Few<_> =
-            claims.iter().filter(|claim| !claim.window.clone().any(|at| suits(claim.loc, at))).collect();
-        for claim in hopeless {
+            grant(claims, suits).into_iter().map(|(claim, address)| (&claims[claim], address)).peekable();
+        for claim in claims.iter().filter(|claim| !claim.window.clone().any(|at| suits(claim.loc, at))) {
             if let Step::Stop(stop) = claim.step {
                 self.hopeless.insert(function.body.records.identity(stop));
             }
         }
-        let records: Few<Step> = stretch.iter().copied().filter(|step| matches!(step, Step::Record(_))).collect();
+        let mut records = stretch.iter().filter(|step| matches!(step, Step::Record(_)));
 
         // A record stays where it was, unless it must wait for a stop before it or hurry for one after it.
         let (mut address, mut passed, mut emitted) = (0, 0, 0);
-        let emit_up_to = |end: usize, emitted: &mut usize, out: &mut Vec<Step>| {
-            out.extend(records[*emitted..end.max(*emitted)].iter());
-            *emitted = end.max(*emitted);
-        };
         for &step in stretch {
             let Step::Inst(inst) = step else {
                 passed += usize::from(matches!(step, Step::Record(_)));
@@ -242,16 +241,27 @@ impl Placer<'_> {
             };
             let has_address = !encoded.extents[inst].is_empty();
             if let Some((claim, _)) = granted.next_if(|&(_, granted)| has_address && granted == address) {
-                emit_up_to(claim.records, &mut emitted, out);
+                out.extend(records.by_ref().take(advance(&mut emitted, claim.records)));
                 out.push(claim.step);
-                emitted += usize::from(matches!(claim.step, Step::Stop(_)));
+                if let Step::Stop(_) = claim.step {
+                    records.next();
+                    emitted += 1;
+                }
             }
-            emit_up_to(granted.peek().map_or(passed, |(claim, _)| passed.min(claim.records)), &mut emitted, out);
+            let due = granted.peek().map_or(passed, |(claim, _)| passed.min(claim.records));
+            out.extend(records.by_ref().take(advance(&mut emitted, due)));
             out.push(step);
             address += usize::from(has_address);
         }
-        emit_up_to(records.len(), &mut emitted, out);
+        out.extend(records);
     }
+}
+
+/// Raises a count to `end`, and gives what it gained.
+fn advance(count: &mut usize, end: usize) -> usize {
+    let gain = end.saturating_sub(*count);
+    *count += gain;
+    gain
 }
 
 /// Matches claims with addresses, both in order, for the most worth and then the least sliding.

@@ -25,7 +25,7 @@ pub trait Inspect {
     /// The arguments, if the value is the result of this operation.
     fn operands(&self, value: Value, op: Binary) -> Option<(Value, Value)> {
         let inst = &self.code()[value];
-        (inst.op == Op::Binary(op)).then(|| (inst.args[0], inst.args[1]))
+        matches!(inst.op, Op::Binary(own) if own == op).then(|| (inst.args[0], inst.args[1]))
     }
 
     /// As [`Inspect::operands`], when the second is a constant.
@@ -36,7 +36,7 @@ pub trait Inspect {
 
     fn converted(&self, value: Value, conversion: Conversion) -> Option<Value> {
         let inst = &self.code()[value];
-        (inst.op == Op::Convert(conversion)).then(|| inst.args[0])
+        matches!(inst.op, Op::Convert(own) if own == conversion).then(|| inst.args[0])
     }
 
     fn comparison(&self, value: Value) -> Option<(Condition, Value, Value)> {
@@ -48,7 +48,7 @@ pub trait Inspect {
     /// The function that a call names directly.
     fn callee(&self, call: Value) -> Option<Symbol> {
         let code = self.code();
-        match (code[call].op == Op::Call).then(|| code[code[call].args[0]].op)? {
+        match matches!(code[call].op, Op::Call).then(|| code[code[call].args[0]].op)? {
             Op::Address(symbol, 0) => Some(symbol),
             _ => None,
         }

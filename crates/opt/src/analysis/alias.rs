@@ -141,7 +141,7 @@ impl<'a> Aliases<'a> {
         };
         let (mut base, mut offset) = (args[0], 0i64);
         for _ in 0..DEPTH {
-            let step = (code[base].op == Op::Offset).then(|| code.signed(code[base].args[1])).flatten();
+            let step = matches!(code[base].op, Op::Offset).then(|| code.signed(code[base].args[1])).flatten();
             let Some(step) = step else { break };
             (base, offset) = (code[base].args[0], offset.wrapping_add(step as i64));
         }

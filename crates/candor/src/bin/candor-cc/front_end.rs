@@ -31,6 +31,8 @@ pub fn command(clang: &Clang, invocation: &Invocation, input: &Input) -> Command
     command.envs(std::env::var_os("GLIBC_TUNABLES").is_none().then_some(("GLIBC_TUNABLES", HEAP_TUNING)));
     // Otherwise `std::string` is only declared, and a debugger can show none without the library's debug package.
     command.args(invocation.has_cxx().then_some("-fstandalone-debug"));
+    // In C the anchors leave type tags next to nothing to prove, and they take time to make and to read.
+    command.args((options.level == Level::Debug && !invocation.has_cxx()).then_some("-fno-strict-aliasing"));
     command.args(language_flags(clang, options.level)).args(invocation.passed_on());
     // The code has a place for every line and variable, whether or not they are written.
     let has_every_line = options.level.shows_everything() || options.instrumentation.needs_debug_info();
