@@ -187,8 +187,9 @@ impl Placer<'_> {
         for &step in stretch {
             let natural = self.addresses.len();
             let window = natural.saturating_sub(REACH)..natural + REACH;
-            let mut claim =
-                |step, loc, worth| self.claims.push(Claim { step, loc, records, natural, window: window.clone(), worth });
+            let mut claim = |step, loc, worth| {
+                self.claims.push(Claim { step, loc, records, natural, window: window.clone(), worth })
+            };
             match step {
                 Step::Inst(inst) if !self.encoded.extents[inst].is_empty() => {
                     self.addresses.push(inst);
@@ -223,8 +224,7 @@ impl Placer<'_> {
             return out.extend(stretch);
         }
         let suits = |loc, address: usize| suits(function, scopes, loc, addresses[address]);
-        let mut granted =
-            grant(claims, suits).into_iter().map(|(claim, address)| (&claims[claim], address)).peekable();
+        let mut granted = grant(claims, suits).into_iter().map(|(claim, address)| (&claims[claim], address)).peekable();
         for claim in claims.iter().filter(|claim| !claim.window.clone().any(|at| suits(claim.loc, at))) {
             if let Step::Stop(stop) = claim.step {
                 self.hopeless.insert(function.body.records.identity(stop));

@@ -37,8 +37,9 @@ pub fn simplify_cfg(editor: &mut Editor, context: &Context) {
 /// the extent of an inlined call depend.
 pub(super) fn has_own_successor(editor: &Editor, block: Block) -> bool {
     let is_own = |next| next != block && editor.incoming(next).len() == 1 && editor.label(next).is_none();
-    let may_move =
-        |next| editor.next_block(block) == Some(next) || editor.insts(next).all(|inst| !matches!(editor[inst].op, Op::Anchor));
+    let may_move = |next| {
+        editor.next_block(block) == Some(next) || editor.insts(next).all(|inst| !matches!(editor[inst].op, Op::Anchor))
+    };
     matches!(editor[editor.terminator(block)].op, Op::Jump)
         && editor.successors(block).all(|next| is_own(next) && may_move(next))
 }
