@@ -1,9 +1,9 @@
 //! Gives slots that are never live together one place in the frame.
 
 use super::Editor;
-use crate::{Inst, Op, Slot, Value};
+use crate::{Editable, Inst, Op, Slot, SlotData, Value};
 use body::{Home, Piece, PieceData, Record, Site};
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashSet;
 
 impl Editor<'_> {
@@ -14,20 +14,34 @@ impl Editor<'_> {
         for (piece, data) in &self.function.body.records.pieces {
             data.home.inspect(|home| residents[home.slot].push(piece));
         }
+        for &address in groups.iter().flatten() {
+            self.bind_when_written(address, &residents[self.slot_of(address)]);
+        }
+        self.move_slots(groups.iter().flat_map(|group| group[1..].iter().map(|&address| (address, group[0]))));
+    }
+
+    /// The slots of an anchored function that hold no variable, so that a debugger sees them only through pointers.
+    pub fn temporaries(&self) -> EntitySet<Slot> {
+        let slots = self.slots().iter().filter(|_| self.function.is_anchored);
+        let is_plain = |data: &SlotData| data.editable == Editable::No && !data.is_pinned && data.fence.is_none();
+        let mut temporaries = EntitySet::new();
+        temporaries.extend(slots.filter(|(_, data)| is_plain(data)).map(|(slot, _)| slot));
+        for home in self.function.body.records.pieces.values().filter_map(|piece| piece.home) {
+            temporaries.remove(home.slot);
+        }
+        temporaries
+    }
+
+    /// Has the second slot of each pair of addresses stand for the first, which is no larger and no variable's home.
+    pub fn move_slots(&mut self, pairs: impl Iterator<Item = (Value, Value)>) {
         let mut shared: SecondaryMap<Slot, Option<Slot>> = SecondaryMap::new();
-        for group in groups {
-            let host = self.slot_of(group[0]);
-            for &address in group {
-                self.bind_when_written(address, &residents[self.slot_of(address)]);
-            }
-            for &address in &group[1..] {
-                let slot = self.slot_of(address);
-                self.function.slots[host].align = self.slots()[host].align.max(self.slots()[slot].align);
-                shared[slot] = Some(host);
-                self.move_uses(address, group[0]);
-                self.function.replace_leaf(address, group[0]);
-            }
+        for (old, new) in pairs {
+            let (slot, host) = (self.slot_of(old), self.slot_of(new));
+            self.function.slots[host].align = self.slots()[host].align.max(self.slots()[slot].align);
             self.function.slots[host].lifetime = None;
+            shared[slot] = Some(host);
+            self.move_uses(old, new);
+            self.function.replace_leaf(old, new);
         }
         for ghost in self.function.ghosts.values() {
             if let Some(&Inst { op: Op::Slot(slot), ty, .. }) = self.function.ghosts.get(ghost)

@@ -8,6 +8,7 @@ mod convert_branches;
 mod dead_code;
 mod dead_stores;
 mod divide;
+mod elide_copies;
 mod expand_checks;
 mod expect;
 mod hoist;
@@ -78,6 +79,7 @@ pub const PASSES: &[Pass] = passes! {
     Early prove_checks         OPTIMISED;
     Early propagate_constants  OPTIMISED;
     Early simplify_cfg         OPTIMISED;
+    Early elide_copies         &[Level::Debug];
     Early number_values        OPTIMISED;
     Early combine              OPTIMISED;
     Early merge_tests          OPTIMISED;
