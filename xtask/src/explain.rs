@@ -3,7 +3,7 @@
 //! gdb must put each line's breakpoint at the addresses that `explain` gives, and show there exactly the variables
 //! that it calls available. The program runs first. Then the program counter is set to each stop that it did not reach.
 
-use crate::bench::programs::{PROGRAMS, Sources};
+use crate::bench::programs::{PROGRAMS, Sources, names_in_c};
 use crate::shell::{Binaries, json, output, work_folder};
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
@@ -13,7 +13,7 @@ use std::process::Command;
 
 #[derive(clap::Parser)]
 pub struct Args {
-    #[arg(default_value = "zlib", value_parser = PROGRAMS.map(|program| program.name))]
+    #[arg(default_value = "zlib", value_parser = names_in_c())]
     program: String,
     /// The level: 0, g, 2 or s
     #[arg(short = 'O', default_value = "2")]

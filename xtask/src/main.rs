@@ -51,7 +51,7 @@ enum Task {
     },
     /// Compare `candor explain` with gdb, for every variable and line of a real program
     Explain(explain::Args),
-    /// Measure Candor beside clang and gcc on Lua, zlib, lz4 and SQLite
+    /// Measure Candor beside clang, gcc and rustc on programs in C, C++ and Rust
     Bench(bench::Args),
     /// Measure how time and memory grow with ten times the input
     Scale(scale::Args),

@@ -1,7 +1,7 @@
 //! Counts what programs execute on a target where there is only an emulator, and time means nothing: instructions on
 //! AArch64, and packets on Hexagon.
 
-use super::programs::{PROGRAMS, Sources};
+use super::programs::{PROGRAMS, Sources, names_in_c};
 use crate::cross::{Cross, Tools};
 use crate::shell::{Binaries, CLANG, output, work_folder};
 use anyhow::{Context, Result, ensure};
@@ -12,7 +12,7 @@ use std::process::{Command, Stdio};
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[arg(default_values = ["lua", "zlib"], value_parser = PROGRAMS.map(|program| program.name))]
+    #[arg(default_values = ["lua", "zlib"], value_parser = names_in_c())]
     programs: Vec<String>,
     #[arg(long, value_name = "TRIPLE", default_value = "aarch64")]
     target: Cross,

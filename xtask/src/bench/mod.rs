@@ -1,12 +1,14 @@
 //! Builds and runs real programs with Candor and its peers in one sitting, and reports ratios.
 
 pub mod count;
+pub mod languages;
 pub mod programs;
 mod report;
 
-use crate::shell::{Binaries, CLANG, output, repository, work_folder};
+use crate::shell::{Binaries, output, repository, work_folder};
 use anyhow::{Context, Result, ensure};
-use programs::{PROGRAMS, Sources};
+use languages::{Compiler, Language};
+use programs::{PROGRAMS, Program, Sources};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -21,12 +23,6 @@ pub struct Args {
     /// How often to run each build; the median counts
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
-}
-
-struct Compiler {
-    name: &'static str,
-    path: PathBuf,
-    level: &'static str,
 }
 
 /// One program, built by one compiler. Each list has a sample for each round, and times are CPU seconds.
@@ -47,67 +43,72 @@ struct Verdicts {
 }
 
 pub fn run(args: &Args, binaries: &Binaries) -> Result<()> {
-    // The first is the one that the others are compared with.
-    let compilers = [
-        ("clang", Path::new(CLANG), "-O2"),
-        ("clang", Path::new(CLANG), "-Og"),
-        ("clang", Path::new(CLANG), "-O0"),
-        ("gcc", Path::new("gcc"), "-O2"),
-        ("gcc", Path::new("gcc"), "-Og"),
-        ("Candor", &binaries.candor_cc, "-O2"),
-        ("Candor", &binaries.candor_cc, "-Og"),
-    ]
-    .map(|(name, path, level)| Compiler { name, path: path.to_owned(), level });
     let folder = work_folder("bench")?;
-    let mut results = Vec::new();
-    for program in PROGRAMS.iter().filter(|it| args.only.is_empty() || args.only.iter().any(|name| name == it.name)) {
-        let sources = program.fetch()?;
-        let executables: Vec<_> = (0..compilers.len()).map(|index| folder.join(format!("program{index}"))).collect();
-        let mut figures: Vec<_> = compilers.iter().map(|_| Figures::default()).collect();
-        for _ in 0..args.builds {
-            for ((compiler, executable), figures) in compilers.iter().zip(&executables).zip(&mut figures) {
-                eprintln!("{}: building with {} {}", program.name, compiler.name, compiler.level);
-                build(compiler, &sources, executable, figures)?;
+    let (images, mut tables) =
+        (if args.only.is_empty() { repository().join("docs/images") } else { folder.clone() }, String::new());
+    for language in Language::ALL {
+        let (compilers, mut results) = (language.compilers(binaries), Vec::new());
+        for program in PROGRAMS.iter().filter(|program| program.language == language) {
+            if args.only.is_empty() || args.only.iter().any(|name| name == program.name) {
+                results.push((program.name, compare(args, binaries, &compilers, program, &folder)?));
             }
         }
-        eprintln!("{}: running", program.name);
-        let times = run_times(&executables, program.scale, args.runs)?;
-        figures.iter_mut().zip(times).for_each(|(figures, time)| figures.run_time = time);
-        if program.is_checked {
-            let verdicts = check(binaries, &compilers, &sources)?;
-            figures.iter_mut().zip(verdicts).for_each(|(figures, verdicts)| figures.verdicts = Some(verdicts));
+        if !results.is_empty() {
+            let (report, chart) = (
+                report::Report { compilers: &compilers, results: &results },
+                format!("bench-{}.svg", language.ending()),
+            );
+            std::fs::write(images.join(&chart), report.chart())?;
+            tables += &format!(
+                "## {}\n\n![Run time against the share of values shown rightly](images/{chart})\n\n{}\n",
+                language.name(),
+                report.tables()
+            );
         }
-        results.push((program.name, figures));
     }
-
-    let report = report::Report { compilers: &compilers, results: &results };
-    let tables = report.tables()?;
-    println!("{tables}");
-    let chart = if args.only.is_empty() { repository().join("docs/images") } else { folder }.join("bench.svg");
-    std::fs::write(&chart, report.chart())?;
-    println!("The chart is {}", chart.display());
+    tables += &report::setting()?;
+    println!("{tables}The charts are in {}", images.display());
     if args.only.is_empty() {
         report::replace_tables(&repository().join("docs/performance.md"), &tables)?;
     }
     Ok(())
 }
 
-fn build(compiler: &Compiler, sources: &Sources, executable: &Path, figures: &mut Figures) -> Result<()> {
-    let (mut seconds, mut kilobytes, mut objects) = (0.0, 0.0, Vec::new());
-    for (index, file) in sources.files.iter().enumerate() {
-        let object = executable.with_extension(format!("{index}.o"));
-        let mut command = Command::new(&compiler.path);
-        command.args([compiler.level, "-g", "-w"]).args(&sources.flags).arg(file).args(["-c", "-o"]).arg(&object);
-        let cost = measure(&command)?;
-        (seconds, kilobytes) = (seconds + cost.seconds, cost.kilobytes.max(kilobytes));
-        objects.push(object);
+/// The figures of each compiler.
+fn compare(
+    args: &Args,
+    binaries: &Binaries,
+    compilers: &[Compiler],
+    program: &Program,
+    folder: &Path,
+) -> Result<Vec<Figures>> {
+    let sources = program.fetch()?;
+    let executables: Vec<_> = (0..compilers.len()).map(|index| folder.join(format!("program{index}"))).collect();
+    let mut figures: Vec<_> = compilers.iter().map(|_| Figures::default()).collect();
+    for _ in 0..args.builds {
+        for ((compiler, executable), figures) in compilers.iter().zip(&executables).zip(&mut figures) {
+            eprintln!("{}: building with {} {}", program.name, compiler.name, compiler.level);
+            build(&program.language.commands(compiler, &sources, executable), executable, figures)?;
+        }
     }
-    let sections = output(Command::new("size").arg("-A").args(&objects))?;
-    let code = sections.lines().filter(|line| line.starts_with(".text"));
-    figures.code_size.push(code.filter_map(|line| line.split_whitespace().nth(1)?.parse::<f64>().ok()).sum());
-    figures.compile_time.push(seconds);
-    figures.peak_memory.push(kilobytes);
-    output(Command::new(&compiler.path).args(&objects).args(["-lm", "-o"]).arg(executable)).map(drop)
+    eprintln!("{}: running", program.name);
+    let times = run_times(&executables, program.scale, args.runs)?;
+    figures.iter_mut().zip(times).for_each(|(figures, time)| figures.run_time = time);
+    if program.is_checked {
+        let verdicts = check(binaries, compilers, &sources)?;
+        figures.iter_mut().zip(verdicts).for_each(|(figures, verdicts)| figures.verdicts = Some(verdicts));
+    }
+    Ok(figures)
+}
+
+fn build(commands: &[Command], executable: &Path, figures: &mut Figures) -> Result<()> {
+    let costs: Vec<Cost> = commands.iter().map(measure).collect::<Result<_>>()?;
+    figures.compile_time.push(costs.iter().map(|cost| cost.seconds).sum());
+    figures.peak_memory.push(costs.iter().map(|cost| cost.kilobytes).fold(0.0, f64::max));
+    let sections = output(Command::new("size").arg("-A").arg(executable))?;
+    let code = sections.lines().find_map(|line| line.strip_prefix(".text")?.split_whitespace().next()?.parse().ok());
+    figures.code_size.push(code.context("the program has no `.text`")?);
+    Ok(())
 }
 
 /// The builds take turns, so that a change in the machine's load falls on all alike.
@@ -128,7 +129,7 @@ fn check(binaries: &Binaries, compilers: &[Compiler], sources: &Sources) -> Resu
     let mut command = Command::new(&binaries.candor);
     command.args(["check", "--json"]).args(&sources.flags).args(&sources.files);
     for compiler in compilers {
-        command.arg("--cc").arg(shlex::try_join([&*compiler.path.to_string_lossy(), compiler.level])?);
+        command.arg("--cc").arg(shlex::try_join(compiler.words.iter().filter_map(|word| word.to_str()))?);
     }
     // It exits with 1 when it finds a wrong value, as it will in the peers.
     let ended = command.args(["--", "1"]).stderr(std::process::Stdio::inherit()).output()?;

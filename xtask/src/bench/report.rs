@@ -1,6 +1,7 @@
 //! The measurements as Markdown tables, and as a chart of run time against values shown.
 
-use super::{Compiler, Figures, Verdicts};
+use super::languages::Compiler;
+use super::{Figures, Verdicts};
 use crate::shell::{CLANG, output};
 use anyhow::{Context, Result};
 use std::path::Path;
@@ -81,7 +82,7 @@ impl Report<'_> {
         text
     }
 
-    pub fn tables(&self) -> Result<String> {
+    pub fn tables(&self) -> String {
         let heading = [&[""][..], &METRICS.map(|metric| metric.0), &["Values right", "Values wrong"]].concat();
         let mut text = self.table(&heading, |compiler| {
             // Rounded down, so that only all is 100%.
@@ -97,14 +98,15 @@ impl Report<'_> {
                 self.results.chunks(1).map(|one| Self::ratio(one, index, metric).text()).collect()
             });
         }
-        Ok(format!("{text}\n{}\n", setting()?))
+        text
     }
 
     pub fn chart(&self) -> String {
         let times: Vec<f64> =
             (0..self.compilers.len()).map(|compiler| self.mean(compiler, RUN_TIME).median()).collect();
-        let ticks = (times.iter().copied().fold(1.0, f64::max) * 2.0 + 0.5).ceil() as u32;
-        let x = |time: f64| 70.0 + 610.0 * (time - 0.5) / (f64::from(ticks) / 2.0 - 0.5);
+        // Each tick is twice the one before, from a half on.
+        let ticks = (times.iter().copied().fold(1.0, f64::max).log2() + 1.1).ceil() as i32;
+        let x = |time: f64| 70.0 + 610.0 * (time.log2() + 1.0) / f64::from(ticks);
         let y = |share: f64| 330.0 - 3.0 * share;
         let label = |x: f64, y: f64, anchor: &str, colour: &str, text: &str| {
             let halo = "stroke='white' stroke-width='4' paint-order='stroke'";
@@ -117,10 +119,11 @@ impl Report<'_> {
             svg += &format!("<path d='M70 {:.0}h610' stroke='#e2e2e2'/>\n", y(share));
             svg += &label(62.0, y(share) + 4.0, "end", "#555", &format!("{share}%"));
         }
-        for time in (1..=ticks).map(|tick| f64::from(tick) / 2.0) {
-            svg += &label(x(time), 350.0, "middle", "#555", &format!("{time:.1}×"));
+        for time in (0..=ticks).map(|tick| 2f64.powi(tick - 1)) {
+            svg += &label(x(time), 350.0, "middle", "#555", &format!("{time}×"));
         }
-        svg += &label(375.0, 374.0, "middle", "#222", "Run time against clang -O2 (left is faster)");
+        let Compiler { name, level, .. } = &self.compilers[0];
+        svg += &label(375.0, 374.0, "middle", "#222", &format!("Run time against {name} {level} (left is faster)"));
         svg += "<text transform='translate(16 180) rotate(-90)' text-anchor='middle'>Values shown rightly</text>\n";
         let mut points: Vec<_> = (0..times.len()).filter_map(|index| Some((index, self.shown(index)?))).collect();
         points.sort_by(|a, b| b.1.0.total_cmp(&a.1.0));
@@ -140,13 +143,15 @@ impl Report<'_> {
     }
 }
 
-fn setting() -> Result<String> {
+pub fn setting() -> Result<String> {
     let processors = std::fs::read_to_string("/proc/cpuinfo")?;
     let model = processors.lines().find_map(|line| Some(line.strip_prefix("model name")?.split_once(": ")?.1));
     let clang = output(Command::new(CLANG).arg("-dumpversion"))?;
     let gcc = output(Command::new("gcc").arg("-dumpfullversion"))?;
+    let rustc = output(Command::new("rustc").arg("--version"))?;
+    let rustc = rustc.split(" (").next().unwrap_or_default();
     let (cores, model) = (std::thread::available_parallelism()?, model.unwrap_or(std::env::consts::ARCH));
-    Ok(format!("Measured on {cores} cores of {model}, with clang {} and gcc {}.", clang.trim(), gcc.trim()))
+    Ok(format!("Measured on {cores} cores of {model}, with clang {}, gcc {} and {rustc}.\n", clang.trim(), gcc.trim()))
 }
 
 pub fn replace_tables(page: &Path, tables: &str) -> Result<()> {

@@ -41,7 +41,7 @@ pub fn run(args: &Args, binaries: &Binaries) -> Result<()> {
 
 /// The program's IR.
 fn generate(shape: &Shape, size: usize) -> Result<PathBuf> {
-    let source = work_folder("scale")?.join(format!("{}-{size}.c", shape.name));
+    let source = work_folder("scale")?.join(format!("{}-{size}.{}", shape.name, shape.ending));
     let (text, ir, clang) = ((shape.text)(size), source.with_extension("ll"), driver::Clang::find()?);
     if !ir.exists() || !std::fs::read(&source).is_ok_and(|old| old == text.as_bytes()) {
         std::fs::write(&source, text)?;

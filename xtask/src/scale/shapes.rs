@@ -5,19 +5,26 @@ pub struct Shape {
     /// Ten times the usual size.
     pub size: usize,
     pub text: fn(usize) -> String,
+    /// That of a source file, which tells its language.
+    pub ending: &'static str,
 }
 
 macro_rules! shapes {
-    ($($name:ident $size:literal)*) => { [$(Shape { name: stringify!($name), size: $size, text: $name }),*] };
+    ($($ending:literal: $($name:ident $size:literal)*;)*) => {
+        [$($(Shape { name: stringify!($name), size: $size, text: $name, ending: $ending },)*)*]
+    };
 }
 
-pub const SHAPES: [Shape; 21] = shapes! {
+pub const SHAPES: [Shape; 24] = shapes! {
+    "c":
     functions 50_000  call_chain 50_000  wrappers 10_000  wrapper_trees 300
     arithmetic 100_000  memory 100_000  calls 100_000  branches 100_000  loops 100_000
     live_variables 5_000  dead_variables 5_000  tested_variables 5_000  fields 10_000
     dense_switch 10_000  sparse_switch 10_000  interpreter 10_000  variables_in_cases 5_000
     early_exits 10_000  state_machine 10_000
-    bytes 50_000_000  records 1_000_000
+    bytes 50_000_000  records 1_000_000;
+    "cpp":
+    templates 10_000  clean_ups 5_000  handlers 5_000;
 };
 
 fn each(count: usize, line: impl Fn(usize) -> String) -> String {
@@ -168,4 +175,25 @@ fn records(count: usize) -> String {
     let row = |i| format!("{{data + {}, {i}, {i}.5, \"row {i}\"}},", scatter(i, count));
     let fields = "const struct row *next; int key; double weight; char name[30];";
     format!("const struct __attribute__((packed)) row {{ {fields} }} data[] = {{\n{}}};\n", each(count, row))
+}
+
+/// Each instance has a class, inline methods and a COMDAT group of its own.
+fn templates(count: usize) -> String {
+    let class = "template <int N> struct Box {\n  unsigned held;\n  explicit Box(unsigned x) : held(x + N) {}\n  \
+                 unsigned get() const { return held * N; }\n};\n\
+                 template <int N> unsigned pass(unsigned x) {\n  return Box<N>(x).get();\n}\n";
+    class.to_owned() + &each(count, |i| format!("unsigned f{i}(unsigned x) {{\n  return pass<{i}>(x);\n}}"))
+}
+
+const GUARD: &str = "void release(unsigned);\nstruct Guard {\n  unsigned held;\n  ~Guard() { release(held); }\n};\n";
+
+/// Each call may throw, and must then destroy all the objects before it.
+fn clean_ups(count: usize) -> String {
+    GUARD.to_owned() + &function(&each(count, |i| format!("Guard g{i}{{use({i})}};")))
+}
+
+fn handlers(count: usize) -> String {
+    let attempt =
+        |i| format!("try {{\n  Guard guard{{a}};\n  c += use({i});\n}} catch (int code) {{\n  d += code;\n}}");
+    GUARD.to_owned() + &function(&each(count, attempt))
 }
