@@ -24,7 +24,7 @@ volatile int input = 5, sink;
 
 __attribute__((noinline)) void report(int number) { sink = number; }
 
-static int is_large(int number) {
+static inline int is_large(int number) {
   if (number > 6)
     return 1;
   return 0;

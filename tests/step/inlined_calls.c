@@ -9,7 +9,7 @@ static void nothing(int ignored) {
   int copy = ignored;
 }
 
-static int clamp(int number) {
+static inline int clamp(int number) {
   if (number > 3)
     return 3;
   int doubled = twice(number);

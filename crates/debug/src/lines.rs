@@ -127,8 +127,9 @@ impl Lines {
         let starts_veiled = this.rows.get(1).is_some_and(|row| row.offset == 0);
         for row in &mut this.rows {
             row.ends_prologue = row.offset == this.body.start;
-            // A breakpoint on the function's opening line moves on to the end of the prologue.
-            row.is_stop |= row.offset == 0 && row.line == line && !starts_veiled;
+            // A breakpoint on the function's opening line moves on to the end of the prologue. Where every stop shows,
+            // it finds the first by itself, and so those of inlined calls too.
+            row.is_stop |= row.offset == 0 && row.line == line && !starts_veiled && !function.is_anchored;
         }
         // gdb's `step` goes on to a function's second row, so an empty prologue needs a row too.
         if let Some(&first) = this.rows.first().filter(|first| first.ends_prologue) {

@@ -158,7 +158,8 @@ pub const PROJECTS: &[Project] = &[
             "mkdir by-clang && cd by-clang && CC=clang-22 ../configure",
             "./configure && diff pyconfig.h by-clang/pyconfig.h",
             "make",
-            "./python -m test -j0 test_array test_bytes test_class test_cmath test_ctypes test_descr test_dict \
+            "env --default-signal ./python -m test -j0 test_array test_bytes test_class test_cmath \
+             test_ctypes test_descr test_dict \
              test_exceptions test_float test_gc test_generators test_grammar test_itertools test_list test_long \
              test_math test_re test_set test_sort test_struct test_unicode",
             r"printf 'def inner():\n    id(1)\ninner()\n' >stack.py",

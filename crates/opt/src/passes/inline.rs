@@ -159,6 +159,8 @@ impl Inliner<'_> {
             _ if attributes.contains(Attributes::COLD) => 0,
             Heat::Cold => COLD_GROWTH,
             Heat::Ordinary if attributes.contains(Attributes::INLINE_HINT) => HINTED_GROWTH,
+            // Measured on C programs, this gains no run time and takes longer to compile.
+            Heat::Ordinary if has_frame && chooses(&callee, context) => return false,
             Heat::Ordinary if has_frame => ANCHORED_GROWTH,
             Heat::Ordinary => GROWTH,
             Heat::InLoop => LOOP_GROWTH,
@@ -182,6 +184,12 @@ impl Inliner<'_> {
 fn has_loop(code: &Code) -> bool {
     let mut passed = EntitySet::new();
     code.blocks().any(|block| passed.insert(block) && code.successors(block).any(|next| passed.contains(next)))
+}
+
+/// Whether it has a branch whose sides are both in use.
+fn chooses(code: &Code, context: &Context) -> bool {
+    let cold = cold_blocks(code, context);
+    code.blocks().any(|block| code.successors(block).filter(|&next| !cold.contains(next)).count() > 1)
 }
 
 /// Whether the callee's code, compiled as the caller's, is still what its attributes ask for.
