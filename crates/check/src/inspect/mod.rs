@@ -35,6 +35,7 @@ pub struct Frame<'p> {
     pub activations: usize,
     /// It has left by a tail call.
     pub is_rebuilt: bool,
+    pub is_inlined: bool,
     /// In the order of their keys.
     pub variables: Vec<(&'p Variable<'p>, Arc<Value<'p>>)>,
 }
@@ -110,6 +111,7 @@ impl<'p> Inspector<'p> {
                 unit: &program.sources[unit],
                 activations: chain.iter().filter(|other| other.function == frame.function).count(),
                 is_rebuilt: stack.physical[frame.physical].is_rebuilt,
+                is_inlined: chain.get(depth + 1).is_some_and(|outer| outer.physical == frame.physical),
                 variables,
             });
         }

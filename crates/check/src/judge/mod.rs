@@ -112,8 +112,10 @@ fn count(watch: &Watch, truths: &[Stream], hits: usize, shown: &Stream, pairs: &
 /// What prints an expression of a frame, once gdb has stopped.
 fn gdb_commands(truth: &Hit, depth: usize, shown: &Hit, expression: &str) -> Vec<String> {
     let function = truth.frames[depth].function;
-    // Frames of code that the check has not built are missing here, so a name is surer than a number.
+    // Frames of code that the check has not built are missing here, so a name is surer than a number. But gdb finds no
+    // inlined call by its name.
     let innermost = shown.frames.iter().position(|frame| frame.function == function);
+    let innermost = innermost.filter(|&level| !shown.frames[level].is_inlined);
     let select = match counterpart(truth, depth, shown) {
         _ if depth == 0 => None,
         Some(level) if Some(level) != innermost || !can_be_typed(function) => Some(format!("up {level}")),
