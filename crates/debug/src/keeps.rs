@@ -116,6 +116,12 @@ fn assignments(tracker: &Tracker, steps: &[Step]) -> Vec<(usize, Piece)> {
     let (mut assignments, mut placed) = (Vec::<(usize, Piece)>::new(), 0);
     for (index, &step) in steps.iter().enumerate().rev() {
         let Step::Inst(id) = step else { continue };
+        // An assignment that nothing reads is only a `keep`, at which the old value still shows.
+        let kept = tracker.kept_by(&code[id]).filter(|&piece| tracker.variables.register(piece).is_some());
+        for piece in kept {
+            assignments.insert(placed, (index, piece));
+            placed += 1;
+        }
         let assigned = code[id].as_copy().and_then(|(to, _)| tracker.variables.piece(to.value?));
         assignments.extend(assigned.map(|piece| (0, piece)));
         if !code[id].is_empty() && !matches!(code[id].op, Op::Generic(ir::Op::Keep(..))) {

@@ -107,7 +107,8 @@ fn with_code(code: &Code, arch: Arch, is_always_inlined: bool) -> SecondaryMap<V
             code[inst].args.iter().for_each(|&arg| uses[arg] = uses[arg].saturating_add(1));
             has_code[inst] = match op {
                 Op::Phi | Op::Unreachable | Op::Expect => false,
-                Op::Return => !is_always_inlined,
+                // `return 1;` has none in an inlined call either, but is a line that a user may break on.
+                Op::Return => !is_always_inlined || !code[inst].args.is_empty(),
                 // Elsewhere that build keeps every jump, and has no instruction that computes with memory.
                 Op::Jump | Op::Load(_) if arch != Arch::X64 => true,
                 // A jump to the next block is dropped, unless that would leave nothing of its own block.

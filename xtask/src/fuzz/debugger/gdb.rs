@@ -6,8 +6,8 @@ use anyhow::{Result, ensure};
 use std::io::{BufRead, BufReader, PipeReader, Write};
 use std::process::{Child, Stdio};
 
-/// It ends each reply. No reply holds it.
-const PROMPT: u8 = b'~';
+/// It ends each reply. No reply holds it, since gdb writes such a character as an escape.
+const PROMPT: u8 = 0x1e;
 /// In seconds, for all the commands.
 const PATIENCE: &str = "100";
 /// The first two keep gdb out of the C library, and the next two make frames easy to read.

@@ -74,14 +74,16 @@ impl Pair<'_> {
     fn break_on_some_line(&mut self) -> Result<usize> {
         let file = &self.program.files[0];
         let lines: Vec<_> = (1..).zip(&file.lines).filter(|(_, line)| line.kind == LineKind::Statement).collect();
-        let (number, _) = self.random.choice(lines).expect("`main` has statements");
+        let (number, line) = self.random.choice(lines).expect("`main` has statements");
         let place = format!("{}:{number}", file.name);
         // gdb would move the breakpoint to the next line with code. Up to `-Og` only a line that can never run may
         // have none, so the reference keeps its breakpoint to show that.
         match (self.reference.has_code(&place)?, self.candor.has_code(&place)?) {
             (true, true) => self.break_on(&place)?,
-            (true, false) => self.reference.act(&format!("break {place}")).map(drop)?,
-            (false, _) => self.tally.add("lines without code", 1),
+            (true, false) if !self.program.calls_always_inlined(line) => {
+                self.reference.act(&format!("break {place}")).map(drop)?
+            }
+            _ => self.tally.add("lines without code", 1),
         }
         Ok(number)
     }

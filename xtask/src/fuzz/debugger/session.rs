@@ -38,7 +38,8 @@ impl<'b> Run<'_, 'b> {
                 _ if self.frames.is_empty() => break,
                 0 => self.go_to_breakpoint("continue")?,
                 1 if self.frames.len() > 1 => self.go("finish", "next")?,
-                2 => self.go("until", "until")?,
+                // `until` compares addresses, whichever frame they are in.
+                2 if !self.is_recursing() => self.go("until", "until")?,
                 3..8 => self.edit()?,
                 8..13 => self.go("next", "next")?,
                 _ => self.go("step", "step")?,
@@ -89,6 +90,10 @@ impl<'b> Run<'_, 'b> {
         Ok(is_statement && !self.pair.reference.has_code(&format!("{file}:{line}"))?)
     }
 
+    fn is_recursing(&self) -> bool {
+        self.frames[1..].iter().any(|caller| caller.function == self.frames[0].function)
+    }
+
     fn line(&self, frame: usize) -> Option<&'b Line> {
         self.pair.program.line(&self.frames[frame].file, self.frames[frame].line)
     }
@@ -135,7 +140,7 @@ impl<'b> Run<'_, 'b> {
         let command = format!("set var {} = {}", place.text, self.pair.random.u32(..place.edit_limit));
         let command = if frame == 0 { command } else { format!("frame apply level {frame} -q {command}") };
         let refusal = self.pair.candor.act(&command)?;
-        if refusal.is_empty() || !line.may_refuse_edits {
+        if refusal.is_empty() || !line.is_always_inlined {
             // It fails in both builds if a pointer is still null.
             if self.pair.reference.act(&command)? != refusal {
                 self.refused.push(place.text);
@@ -177,7 +182,7 @@ fn settle(gdb: &mut Gdb, program: &Program, before: &[Frame], onward: &str) -> R
         match program.line(file, *line) {
             Some(Line { kind: LineKind::Opening, .. }) => gdb.act("next")?,
             // The reference has a stop at this brace only because it inlines nothing.
-            Some(line) if line.may_refuse_edits && line.text == "}" => gdb.act(onward)?,
+            Some(line) if line.is_always_inlined && line.text == "}" => gdb.act(onward)?,
             _ if before.ends_with(&frames) => gdb.act(onward)?,
             _ => return Ok(frames),
         };

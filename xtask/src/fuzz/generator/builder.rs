@@ -81,7 +81,7 @@ impl Builder {
                 text: text.to_owned(),
                 kind: if text.ends_with('{') && !text.starts_with(' ') { LineKind::Opening } else { LineKind::Other },
                 locals: Vec::new(),
-                may_refuse_edits: false,
+                is_always_inlined: false,
             };
             let prelude = self.preludes[index].iter().flat_map(|text| text.lines()).map(line);
             File { name, lines: prelude.chain(self.lines[index].drain(..)).collect() }
@@ -155,7 +155,7 @@ impl Builder {
             text: "  ".repeat(self.body.depth) + text,
             kind,
             locals: self.body.locals.iter().flat_map(Variable::places).collect(),
-            may_refuse_edits: self.body.is_always_inlined,
+            is_always_inlined: self.body.is_always_inlined,
         });
     }
 

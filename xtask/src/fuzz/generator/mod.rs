@@ -59,7 +59,7 @@ pub struct Line {
     /// The parameters and locals that have a value whenever the program is on this line.
     pub locals: Vec<Place>,
     /// It is in an `always_inline` function, whose variables may be folded.
-    pub may_refuse_edits: bool,
+    pub is_always_inlined: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -86,6 +86,13 @@ pub fn generate(seed: u64, purpose: Purpose, target: Option<Cross>) -> Program {
 }
 
 impl Program {
+    /// Even clang's unoptimised build has no code for such a call.
+    pub fn calls_always_inlined(&self, line: &Line) -> bool {
+        let heads = self.files[0].lines.iter().filter(|head| head.text.contains("always_inline"));
+        let mut names = heads.filter_map(|head| head.text.rsplit_once('(')?.0.rsplit(' ').next());
+        names.any(|name| line.text.contains(&format!(" {name}(")))
+    }
+
     pub fn line(&self, file: &str, number: usize) -> Option<&Line> {
         self.files.iter().find(|each| each.name == file)?.lines.get(number.checked_sub(1)?)
     }
