@@ -6,6 +6,7 @@
 //! optimiser. All code is changed through [`ir::Editor`], so no record is read or moved here.
 
 pub mod address;
+mod bounds;
 mod coverage;
 mod cursor;
 mod hooks;
@@ -26,7 +27,7 @@ pub fn before_optimiser(module: &mut Module, settings: &Settings) -> Result<Opti
     let has_thread = settings.thread || asked.contains(Attributes::SANITIZE_THREAD);
     let has_profile = unit.symbols.values().any(coverage::profile::is_name);
     let has_counters = has_profile || settings.gcov.is_some() || settings.edges.is_some();
-    if !(has_address || has_thread || has_counters || asked.intersects(hooks::ANY)) {
+    if !(has_address || has_thread || settings.local_bounds || has_counters || asked.intersects(hooks::ANY)) {
         return Ok(None);
     }
     if unit.arch == Arch::Hexagon {
@@ -39,6 +40,11 @@ pub fn before_optimiser(module: &mut Module, settings: &Settings) -> Result<Opti
     }
     for function in functions.iter_mut().filter(|function| function.signature.attributes.contains(Attributes::HOOKS)) {
         hooks::call_on_entry_and_exit(&mut Editor::new(function), &mut symbols);
+    }
+    let is_exempt =
+        |it: &Function| it.signature.attributes.intersects(Attributes::NO_SANITIZERS | Attributes::NO_BOUNDS);
+    for function in functions.iter_mut().filter(|function| settings.local_bounds && !is_exempt(function)) {
+        bounds::guard(&mut Editor::new(function), symbols.unit);
     }
     if has_address {
         address::instrument(&mut symbols, functions, settings);

@@ -12,6 +12,8 @@ pub struct Settings {
     pub fake_stack: FakeStack,
     /// `-fsanitize=thread`, which traces calls and atomics even in functions that it does not check.
     pub thread: bool,
+    /// `-fsanitize=local-bounds`.
+    pub local_bounds: bool,
     pub gcov: Option<Gcov>,
     /// Where a program with source-based coverage writes its counts, unless its environment says otherwise.
     pub profile_path: Option<PathBuf>,

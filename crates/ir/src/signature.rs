@@ -115,6 +115,8 @@ bitflags::bitflags! {
         /// With `PRESERVE_MOST`: the callee keeps the vector registers too, or the last general register.
         const PRESERVE_VECTORS = 1 << 37;
         const PRESERVE_SCRATCH = 1 << 38;
+        /// It is exempt from `-fsanitize=local-bounds`.
+        const NO_BOUNDS = 1 << 39;
         /// No exception leaves it.
         const NO_UNWIND = 1 << 47;
         /// It is not the user's code, and gets the promises of `-O2` in a `-Og` build.

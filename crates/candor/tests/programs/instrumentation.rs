@@ -19,7 +19,9 @@ pub fn trials() -> Vec<Trial> {
         address_follows_its_flags
         address_mixes_with_clang_and_with_libraries
         undefined_traps_on_each_target
+        local_bounds_traps
         address_works_on_aarch64
+        an_inlined_local_goes_out_of_scope
         source_coverage_is_that_of_clang
         gcov_counts_are_those_of_clang
         the_fuzzer_finds_a_planted_fault
@@ -190,6 +192,31 @@ fn undefined_traps_on_each_target(project: &Project) -> Result<()> {
     Ok(())
 }
 
+fn local_bounds_traps(project: &Project) -> Result<()> {
+    fetch(project, "bounds.c")?;
+    for (level, cases) in
+        [("-O0", &["local", "global"][..]), ("-Og", &["local", "global"]), ("-O2", &["local", "global", "heap"])]
+    {
+        project.cc(&format!("{level} -fverify-each -fsanitize=local-bounds bounds.c"))?;
+        project.run("./a.out", "exempt 4")?;
+        for (case, (index, signal)) in
+            cases.iter().flat_map(|it| [(3, None), (4, Some(4)), (-1, Some(4))].map(|row| (it, row)))
+        {
+            let status = project.command("./a.out", &format!("{case} {index}")).status()?;
+            ensure!(status.signal() == signal, "`{case} {index}` at {level} ends with {status}");
+        }
+    }
+    Ok(())
+}
+
+fn an_inlined_local_goes_out_of_scope(project: &Project) -> Result<()> {
+    let source = "int *kept;\n__attribute__((always_inline)) static void keep(int n) { kept = &n; }\n\
+                  int main(void) { keep(0); return *kept; }\n";
+    project.write("inlined.c", source)?;
+    project.cc("-Og -fsanitize=address inlined.c")?;
+    contains(&fail(&mut project.command("./a.out", ""))?, "stack-use-after-scope")
+}
+
 /// GCC's library for AArch64 has the same interface as clang's, and is the one that Debian has for a cross compiler.
 fn address_works_on_aarch64(project: &Project) -> Result<()> {
     fetch(project, "address.c")?;
@@ -284,7 +311,7 @@ fn gprof_counts_calls(project: &Project) -> Result<()> {
 fn what_is_missing_is_named(project: &Project) -> Result<()> {
     let refusals = [
         ("-c -fsanitize=memory", "`-fsanitize=memory` is not supported"),
-        ("-c -fsanitize=bounds", "use `array-bounds`"),
+        ("-c -fsanitize=bounds -fno-sanitize-trap=all", "that check only traps"),
         ("-c -fsanitize-coverage=trace-pc,trace-loads", "`-fsanitize-coverage=trace-loads` is not supported"),
         ("-c -fsanitize=thread -fno-sanitize-thread-atomics", "`-fno-sanitize-thread-atomics` is not supported"),
         ("-c --coverage --target=hexagon-unknown-linux-musl -ffreestanding", "Hexagon has no sanitizers, coverage"),

@@ -140,7 +140,13 @@ impl<'a> Frame<'a> {
             let size = cursor.word(self.size);
             return cursor.call(required(self.unit, &format!("stack_free_{class}")), &[self.base, size]);
         }
-        self.poison(cursor, 0, &[(shadow::AFTER_RETURN, self.size / GRANULE)]);
+        // To clang's builds such a function is a block of its caller.
+        let is_block = cursor.editor.signature().attributes.contains(Attributes::ALWAYS_INLINE);
+        self.poison(
+            cursor,
+            0,
+            &[(if is_block { shadow::OUT_OF_SCOPE } else { shadow::AFTER_RETURN }, self.size / GRANULE)],
+        );
         // The last word of a fake frame points to the byte that says it is in use.
         let last = cursor.offset(self.base, (SMALLEST_CLASS << class) - 8);
         let (flag, free) = (cursor.load(WORD, last), cursor.constant(Type::I8, 0));

@@ -14,15 +14,18 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-/// The front end does all of these but the first two, or they need only a library.
+/// The front end does all of these but the first three, or they need only a library.
 const SANITIZERS: Patterns = Patterns(
-    "address thread leak fuzzer fuzzer-no-link scudo alignment array-bounds bool builtin enum float-* function
+    "address thread local-bounds leak fuzzer fuzzer-no-link scudo alignment array-bounds bool builtin enum float-* function
      implicit-* integer-divide-by-zero nonnull-attribute null nullability-* object-size pointer-overflow return
      returns-nonnull-attribute shift-* signed-integer-overflow unreachable unsigned-* vla-bound vptr",
 );
 
 /// The first clang whose run-time library reads the records of source-based coverage that Candor writes.
 const PROFILE_FORMAT: u32 = 19;
+
+/// The first clang in which `local-bounds` can do anything but trap.
+const LOCAL_BOUNDS_HANDLER: u32 = 20;
 
 const NOTES_FILE: &str = "-coverage-notes-file";
 const DATA_FILE: &str = "-coverage-data-file";
@@ -40,8 +43,8 @@ pub fn configure(clang: &Clang, invocation: &mut Invocation) -> Result<()> {
     let jobs = jobs(clang, invocation, &source)?;
     // Without any, clang has found a fault, and will say so.
     let Some(compiler) = jobs.first() else { return Ok(()) };
-    let settings = settings(compiler)?;
     let version = clang.major_version;
+    let settings = settings(compiler, version)?;
     ensure!(
         !compiler.has("-fprofile-instrument=clang") || version >= PROFILE_FORMAT,
         "`-fprofile-instr-generate` is not supported with clang {version}: it needs {PROFILE_FORMAT} or later"
@@ -92,19 +95,16 @@ fn jobs(clang: &Clang, invocation: &Invocation, source: &[&OsStr]) -> Result<Vec
     Ok(lines.filter_map(job).collect())
 }
 
-fn settings(compiler: &Job) -> Result<Settings> {
+fn settings(compiler: &Job, version: u32) -> Result<Settings> {
     let list = |flag| compiler.value(flag).unwrap_or_default().to_string_lossy();
     let (sanitizers, recovering) = (list("-fsanitize"), list("-fsanitize-recover"));
     let includes = |list: &str, name| list.split(',').any(|each| each == name);
-    match sanitizers.split_terminator(',').find(|name| !SANITIZERS.matches(name)) {
-        Some("local-bounds") => {
-            bail!("`-fsanitize=local-bounds`, a part of `bounds`, is not supported: use `array-bounds`")
-        }
-        Some(name) => bail!(
-            "`-fsanitize={name}` is not supported: Candor has `address`, `leak`, `thread`, `undefined` and `fuzzer`"
-        ),
-        None => {}
+    if let Some(name) = sanitizers.split_terminator(',').find(|name| !SANITIZERS.matches(name)) {
+        bail!("`-fsanitize={name}` is not supported: Candor has `address`, `leak`, `thread`, `undefined` and `fuzzer`");
     }
+    let local_bounds = includes(&sanitizers, "local-bounds");
+    let reports = version >= LOCAL_BOUNDS_HANDLER && !includes(&list("-fsanitize-trap"), "local-bounds");
+    ensure!(!(local_bounds && reports), "`-fno-sanitize-trap=local-bounds` is not supported: that check only traps");
     Ok(Settings {
         address: includes(&sanitizers, "address"),
         address_recovers: includes(&recovering, "address"),
@@ -114,6 +114,7 @@ fn settings(compiler: &Job) -> Result<Settings> {
             _ => FakeStack::Runtime,
         },
         thread: includes(&sanitizers, "thread"),
+        local_bounds,
         gcov: compiler.value(NOTES_FILE).or(compiler.value(DATA_FILE)).map(|_| Gcov::default()),
         profile_path: compiler.value("-fprofile-instrument-path").map(PathBuf::from),
         atomic_counters: compiler.has("-fprofile-update=atomic"),

@@ -210,6 +210,7 @@ fn flags(key: &[u8], value: &[u8]) -> Option<Attributes> {
         b"sanitize_address" => Attributes::SANITIZE_ADDRESS,
         b"sanitize_thread" => Attributes::SANITIZE_THREAD,
         b"disable_sanitizer_instrumentation" => Attributes::NO_SANITIZERS,
+        b"nosanitize_bounds" => Attributes::NO_BOUNDS,
         b"nosanitize_coverage" => Attributes::NO_EDGE_COVERAGE,
         b"noprofile" => Attributes::NO_PROFILE,
         b"instrument-function-entry" | b"instrument-function-exit" if value.starts_with(b"__cyg_profile_func_") => {

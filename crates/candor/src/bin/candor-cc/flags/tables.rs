@@ -158,6 +158,10 @@ pub const IGNORED: &[(Patterns, &str)] = &[
         ),
         "Candor tunes code in its own way",
     ),
+    (
+        Patterns("-fsanitize-address-outline-instrumentation -fno-sanitize-address-use-odr-indicator"),
+        "Candor makes the same checks in its own way",
+    ),
     (Patterns("-fextend-variable-liveness*"), "-Og keeps every variable"),
     (
         Patterns(
