@@ -164,6 +164,9 @@ impl Checker<'_> {
         if let Some(source) = from.value.filter(|&source| to.value == Some(claim.value) && source != claim.value) {
             claim =
                 Claim { value: source, bytes: claim.bytes.min(bytes), is_constant: self.constants[source], ..claim };
+        } else if to.value != from.value && self.stands_in(to.value, claim.value) {
+            // It was stored before it was extended and named.
+            claim.bytes = claim.bytes.min(bytes);
         }
         if to.place == from.place || !self.overlap(to.place, claim.place) {
             return Ok(claim);
