@@ -7,7 +7,7 @@
 use crate::Context;
 use crate::inspect::Inspect;
 use cranelift_entity::{EntitySet, SecondaryMap};
-use ir::{Block, Edge, Editor, Op, Value};
+use ir::{Binary, Block, Condition, Edge, Editor, Op, Value};
 use smallvec::SmallVec;
 
 /// A phi is worked out again for each input that changes, so one with more inputs than this is taken to vary.
@@ -96,6 +96,7 @@ impl Solver {
         };
         let args: Option<SmallVec<[_; 3]>> = inst.args.iter().map(constant).collect();
         let (ty, bits) = (inst.ty, args.and_then(|args| ir::eval::fold(inst.op, inst.ty, inst.flags, &args)));
+        let bits = bits.or_else(|| test_of_slot(editor, value));
         bits.map_or(State::Varying, |bits| State::Constant(editor.constant(ty, bits)))
     }
 
@@ -121,5 +122,23 @@ impl Solver {
         if self.taken.insert(edge) {
             self.stale.extend(editor.phis(target).filter(|&phi| self.visited.contains(phi)));
         }
+    }
+}
+
+/// An address in a slot is aligned and not null. UndefinedBehaviorSanitizer asks both of every `this`, and until that is
+/// settled the slot's address goes to its handler.
+fn test_of_slot(editor: &Editor, value: Value) -> Option<u128> {
+    let (op @ (Op::Binary(Binary::And) | Op::Compare(_)), &[address, other]) =
+        (editor[value].op, &editor[value].args[..])
+    else {
+        return None;
+    };
+    let (constant, (base, offset)) = (editor.unsigned(other)?, ir::constant_offset(editor, address));
+    let Op::Slot(slot) = editor[base].op else { return None };
+    let (data, is_null_test) = (editor.slots()[slot], constant == 0 && offset <= editor.slots()[slot].size);
+    match op {
+        Op::Binary(_) => (constant < data.align.into()).then_some(u128::from(offset) & constant),
+        Op::Compare(test @ (Condition::Eq | Condition::Ne)) if is_null_test => Some((test == Condition::Ne).into()),
+        _ => None,
     }
 }
