@@ -110,6 +110,40 @@ APART void wrap(uint8_t *to, uint8_t *from, int n) {
     to[i] = from[i] ^ 0x55;
 }
 
+APART void fill_bytes(uint8_t *to, uint8_t *from, int n) {
+  uint8_t byte = *from;
+  for (int i = 1; i < n; i++)
+    to[i] = byte;
+}
+
+APART void fill_words(int32_t *to, int32_t *from, int n) {
+  while (n--)
+    *to++ = -1;
+}
+
+// Where `to` runs ahead of `from`, this repeats a pattern.
+APART void copy(uint16_t *to, uint16_t *from, int n) {
+  for (int i = 0; i <= n; i++)
+    to[i] = from[i];
+}
+
+APART void either(uint32_t *to, uint32_t *from, int n) {
+  for (int i = 0; i < n; i++)
+    if (n & 1)
+      to[i] += from[i];
+    else
+      tally ^= i;
+}
+
+APART void stir_global(uint32_t *to, uint32_t *from, int n) {
+  for (int i = 0; i < n; i++) {
+    tally = tally * 5 + i;
+    if (tally % 64 == 7)
+      return;
+  }
+  *to = 0;
+}
+
 #define TRY(kernel, to_type, from_type)                                                                                \
   for (int n = 0; n <= LONGEST; n += 1 + n / 20)                                                                       \
     for (int gap = -35; gap <= 36; gap++) {                                                                            \
@@ -148,4 +182,9 @@ int main(void) {
   TRY(sum_of_sums, uint32_t, uint32_t)
   TRY(running_sum, uint32_t, uint32_t)
   TRY(wrap, uint8_t, uint8_t)
+  TRY(fill_bytes, uint8_t, uint8_t)
+  TRY(fill_words, int32_t, int32_t)
+  TRY(copy, uint16_t, uint16_t)
+  TRY(either, uint32_t, uint32_t)
+  TRY(stir_global, uint32_t, uint32_t)
 }

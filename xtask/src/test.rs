@@ -24,6 +24,7 @@ pub fn run_all() -> Result<()> {
         explain::run(&explain::Args::parse_from(["explain"]), &binaries)?;
         fuzz::run(&fuzz::Args::parse_from(["fuzz", "--count=6", "--functions=4"]), &binaries)?;
         fuzz::run(&fuzz::Args::parse_from(["fuzz", "classes", "--count=3"]), &binaries)?;
+        fuzz::run(&fuzz::Args::parse_from(["fuzz", "loops", "--count=3"]), &binaries)?;
         fuzz::run(&fuzz::Args::parse_from(["fuzz", "programs", "--count=6"]), &binaries)
     };
     both(on_larger_programs, || run(cargo().args(["test", "--no-fail-fast"]).args(EVERYTHING).args(["--", "-q"])))

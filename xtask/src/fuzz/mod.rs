@@ -33,7 +33,7 @@ pub struct Args {
     /// Build for this target and run under qemu [default: the host]
     #[arg(long, value_name = "TRIPLE")]
     target: Option<Cross>,
-    /// The levels to try [default: 0,g,2 for csmith; all for programs; g,2 for classes; 0,g for sessions; 2 for crashes]
+    /// The levels to try [default: 0,g,2 for csmith; all for programs; g,2 for classes; 0,g for sessions; 2 for loops and crashes]
     #[arg(long, value_delimiter = ',', value_parser = LEVELS)]
     levels: Vec<String>,
     /// Compare only results at every level
@@ -49,6 +49,8 @@ enum Mode {
     Programs,
     /// The same in C++, with classes, destructors and exceptions
     Classes,
+    /// The same with loops over arrays, which the vectoriser takes
+    Loops,
     /// Break, step, edit and watch at random in gdb
     Sessions,
     /// Look at every frame of a planted crash in gdb
@@ -77,7 +79,7 @@ impl Args {
             Mode::Programs => &LEVELS,
             Mode::Classes => &LEVELS[1..3],
             Mode::Sessions => &LEVELS[..2],
-            Mode::Crashes => &["2"],
+            Mode::Loops | Mode::Crashes => &["2"],
         };
         let chosen: Vec<&str> = self.levels.iter().map(String::as_str).collect();
         if chosen.is_empty() { default } else { &chosen }.iter().map(|level| format!("-O{level}")).collect()
@@ -95,6 +97,7 @@ pub fn run(args: &Args, binaries: &Binaries) -> Result<()> {
             Mode::Csmith => results::csmith(args, seed, bench),
             Mode::Programs => results::generated(args, seed, Purpose::Results, bench),
             Mode::Classes => results::generated(args, seed, Purpose::Classes, bench),
+            Mode::Loops => results::generated(args, seed, Purpose::Loops, bench),
             Mode::Sessions => debugger::sessions(args, seed, bench),
             Mode::Crashes => debugger::crashes(args, seed, bench),
         };

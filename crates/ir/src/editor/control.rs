@@ -32,6 +32,17 @@ impl Editor<'_> {
         self.replace_with_equal(inst, result);
     }
 
+    /// Makes two edges of one, with a branch that takes the first if `condition` holds.
+    pub fn fork_edge(&mut self, edge: Edge, condition: Value) -> [Edge; 2] {
+        let block = self.split_edge(edge);
+        let first = self.outgoing(block)[0];
+        let (target, inputs) = (self.target(first), self.inputs(first));
+        let second = self.function.body.code.add_edge(block, target);
+        inputs.into_iter().for_each(|(phi, input)| self.add_input(phi, input));
+        self.rewrite(self.terminator(block), Inst::new(Op::Branch, Type::Void, &[condition]));
+        [first, second]
+    }
+
     /// Leads these edges into one block through a new block, such as a loop's preheader.
     pub fn funnel_edges(&mut self, edges: &[Edge]) -> Block {
         let phis: Vec<Value> = self.phis(self.target(edges[0])).collect();

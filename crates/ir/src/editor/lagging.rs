@@ -5,7 +5,7 @@
 
 use super::Editor;
 use crate::{Block, Edge, Inst, Op, Type, Value};
-use body::Site;
+use body::{Record, Site};
 
 /// The blocks of a new loop that runs the first iterations of another, in the order in which they run. Each branch
 /// tests `Undef`, for the pass to replace.
@@ -26,16 +26,7 @@ impl Editor<'_> {
     /// Puts a new loop on the edge into the loop of these blocks. The last iteration must still pass through those,
     /// or through a copy of them, so that all that is known after the loop comes from its own values and records.
     pub fn open_lagging_loop(&mut self, entry: Edge, blocks: &[Block]) -> LaggingLoop {
-        let is_observed = |inst: Value| match self[inst].op {
-            Op::Store(access) => !access.is_plain(),
-            op => op == Op::Call || op.has_effect() && !op.is_terminator(),
-        };
-        assert!(!blocks.iter().flat_map(|&block| self.insts(block)).any(is_observed), "memory lags where it is seen");
-        let sites: Vec<_> = blocks.iter().flat_map(|&block| self.function.body.sites(block)).collect();
-        let exits = |site: &_| matches!(*site, Site::On(edge) if !blocks.contains(&self.target(edge)));
-        let sites: Vec<_> = sites.into_iter().filter(|site| !exits(site)).collect();
-        let doubts = self.forget(sites.into_iter());
-
+        let doubts = self.let_lag(blocks);
         let mut edge = entry;
         let [guard, setup, body, finish, join] = [(); 5].map(|()| {
             let block = self.split_edge(edge);
@@ -50,6 +41,32 @@ impl Editor<'_> {
         let start = Site::Before(self.terminator(setup));
         doubts.into_iter().for_each(|record| self.function.body.records.push(start, record));
         LaggingLoop { guard, setup, body, finish, join }
+    }
+
+    /// Moves a store to the exits of the loop of these blocks. It runs before each of them, nothing else in the loop
+    /// touches its place, and nothing there can fault.
+    pub fn defer_store(&mut self, store: Value, blocks: &[Block], exits: &[Edge]) {
+        // The bindings stay true, since they still run.
+        _ = self.let_lag(blocks);
+        for &exit in exits {
+            let (block, copy) = (self.split_edge(exit), self[store].clone());
+            let copy = self.function.body.insert_first(block, copy);
+            self.count_uses(copy);
+        }
+        self.erase_replaced(store);
+    }
+
+    /// Hides the stops of a loop, and gives records that are true after any number of its iterations.
+    fn let_lag(&mut self, blocks: &[Block]) -> Vec<Record> {
+        let is_observed = |inst: Value| match self[inst].op {
+            Op::Store(access) => !access.is_plain(),
+            op => op == Op::Call || op.has_effect() && !op.is_terminator(),
+        };
+        assert!(!blocks.iter().flat_map(|&block| self.insts(block)).any(is_observed), "memory lags where it is seen");
+        let exits = |site: &_| matches!(*site, Site::On(edge) if !blocks.contains(&self.target(edge)));
+        let sites = blocks.iter().flat_map(|&block| self.function.body.sites(block));
+        let sites: Vec<_> = sites.filter(|site| !exits(site)).collect();
+        self.forget(sites.into_iter())
     }
 
     /// Deletes a write of which `overwriter`, later in its block, leaves nothing. Between the two, nothing reads the

@@ -1,4 +1,4 @@
-//! Finds words that are put together byte by byte, and makes each one load, one byte swap, or both.
+//! Load combining: finds words that are put together byte by byte, and makes each one load, one byte swap, or both.
 
 use crate::Context;
 use crate::build::Builder;

@@ -1,4 +1,6 @@
-//! Moves what gives the same value in every iteration to before its loop.
+//! Loop-invariant code motion: moves what gives the same value in every iteration to before its loop.
+//!
+//! Needs `rotate_loops`, after which the loads that start a loop's body are certain to run.
 
 use crate::Context;
 use crate::analysis::alias::{Aliases, Writes};

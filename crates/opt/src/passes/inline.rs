@@ -1,4 +1,4 @@
-//! Replaces calls by their callees, where the code that this adds is small beside what the call costs.
+//! Inlining: replaces calls by their callees, where the code that this adds is small beside what the call costs.
 //!
 //! Callees are finished first, so their size is what it will be, and the calls left in them were already turned down.
 

@@ -27,11 +27,13 @@ mod rotate_loops;
 mod share_slots;
 mod simplify_cfg;
 mod sink;
+mod sink_stores;
 mod split_reads;
 mod tabulate_switches;
 mod tail_calls;
 mod thread_jumps;
 mod unroll;
+mod unswitch;
 mod vectorise_loops;
 mod widen_counters;
 
@@ -104,7 +106,9 @@ pub const PASSES: &[Pass] = passes! {
     Late  convert_branches     OPTIMISED;
     Late  hoist                OPTIMISED;
     Late  number_values        OPTIMISED;
+    Late  unswitch             &[Level::Speed];
     Late  dead_stores          UNSEEN;
+    Late  sink_stores          LAGGING;
     Late  widen_counters       OPTIMISED;
     Late  vectorise_loops      LAGGING;
     Late  reduce_strength      FAST;

@@ -1,4 +1,4 @@
-//! Moves an instruction down to where it is used, if some paths do not go there.
+//! Code sinking: moves an instruction down to where it is used, if some paths do not go there.
 
 use crate::analysis::loop_shape::Nest;
 use crate::inspect::Inspect;

@@ -13,25 +13,31 @@ use rustc_hash::FxHashMap;
 const WHOLES: [u32; 2] = [8, 16];
 const FIELDS: [Type; 4] = [Type::I32, Type::F32, Type::I64, Type::F64];
 
+struct WideRead {
+    inst: Value,
+    start: u64,
+    bytes: u32,
+}
+
 pub fn split_reads(editor: &mut Editor, context: &Context) {
     if context.costs.vector_bits == 0 {
         return;
     }
     for address in editor.slot_addresses() {
         let (reads, written) = accesses(editor, address);
-        for (read, start, bytes) in reads {
+        for WideRead { inst, start, bytes } in reads {
             let Some(&field) = written.get(&start).filter(|field| field.bytes() < bytes) else { continue };
             let is_field =
                 |at: u32| written.get(&start.wrapping_add(at.into())).is_some_and(|it| it.bits() == field.bits());
             if (0..bytes).step_by(field.bytes() as usize).all(is_field) {
-                split(editor, read, field.repeated(bytes / field.bytes()));
+                split(editor, inst, field.repeated(bytes / field.bytes()));
             }
         }
     }
 }
 
-/// The wide reads of a slot, with their offsets and bytes; and the narrowest field that is stored at each offset.
-fn accesses(editor: &Editor, address: Value) -> (Vec<(Value, u64, u32)>, FxHashMap<u64, Type>) {
+/// The wide reads of a slot, and the narrowest field that is stored at each offset.
+fn accesses(editor: &Editor, address: Value) -> (Vec<WideRead>, FxHashMap<u64, Type>) {
     let (mut reads, mut written, mut stack) = (Vec::new(), FxHashMap::<u64, Type>::default(), vec![(address, 0u64)]);
     while let Some((pointer, offset)) = stack.pop() {
         for inst in editor.users(pointer) {
@@ -44,11 +50,15 @@ fn accesses(editor: &Editor, address: Value) -> (Vec<(Value, u64, u32)>, FxHashM
                     *narrowest = std::cmp::min_by_key(*narrowest, stored, |ty| ty.bits());
                 }
                 Op::Load(access) if access.is_plain() && (ty.bits() == 64 || ty.is_vector() && ty.bits() == 128) => {
-                    reads.push((inst, offset, ty.bytes()))
+                    reads.push(WideRead { inst, start: offset, bytes: ty.bytes() })
                 }
                 Op::MemCopy(access) if access.is_plain() && args[1] == pointer => {
                     let is_length = |&bytes: &u32| editor.unsigned(args[2]) == Some(bytes.into());
-                    reads.extend(WHOLES.into_iter().find(is_length).map(|bytes| (inst, offset, bytes)));
+                    reads.extend(WHOLES.into_iter().find(is_length).map(|bytes| WideRead {
+                        inst,
+                        start: offset,
+                        bytes,
+                    }));
                 }
                 _ => {}
             }

@@ -20,6 +20,7 @@ pub struct Program {
     batches: Vec<Vec<usize>>,
     /// That of a function which is not finished says nothing.
     summaries: SecondaryMap<Symbol, Summary>,
+    defines_memory_functions: bool,
 }
 
 impl Program {
@@ -28,8 +29,14 @@ impl Program {
         functions.iter().enumerate().for_each(|(position, function)| positions[function.symbol] = Some(position));
         let graph = CallGraph::new(unit, &functions, &positions);
         let batches = graph.batches(&functions).into_iter().rev().collect();
+        let mut symbols = functions.iter().map(|function| &unit.symbols[function.symbol]);
+        let defines_memory_functions = symbols.any(|data| {
+            data.linkage != Linkage::AvailableExternally
+                && matches!(data.name.as_str(), "memset" | "memcpy" | "memmove")
+        });
         let functions = functions.into_iter().map(Some).collect();
-        Program { functions, positions, references: graph.references, batches, summaries: SecondaryMap::new() }
+        let summaries = SecondaryMap::new();
+        Program { functions, positions, references: graph.references, batches, summaries, defines_memory_functions }
     }
 
     /// Takes out functions that may be optimised at the same time. Give them back with [`Program::finish`].
@@ -102,6 +109,11 @@ impl Program {
 
     pub(crate) fn defines(&self, symbol: Symbol) -> bool {
         self.positions[symbol].is_some()
+    }
+
+    /// The module has its own `memset` or the like, so a call that replaced one of its loops might never return.
+    pub(crate) fn defines_memory_functions(&self) -> bool {
+        self.defines_memory_functions
     }
 
     /// A finished function that can be inlined.

@@ -123,7 +123,7 @@ impl Convention for X64 {
 impl Builder<'_, '_> {
     /// Under Microsoft's convention these are values like any other, which arrive in a register and leave in it.
     fn preserved(&mut self) -> Vec<(Value, Register)> {
-        if abi::is_microsoft(&self.function.signature) && self.preserved.is_empty() {
+        if abi::is_microsoft(self.function.signature) && self.preserved.is_empty() {
             for register in [RSI, RDI].into_iter().chain((6..16).map(xmm)) {
                 let value = self.temp(if register < xmm(0) { Type::I64 } else { Type::Packed(128) });
                 self.preserved.push((value, register));

@@ -18,6 +18,7 @@ mod guard;
 mod linkage;
 mod retyping;
 mod statement;
+mod sweep;
 mod types;
 mod variable;
 
@@ -32,6 +33,8 @@ pub enum Purpose {
     Results,
     /// As `Results`, in C++.
     Classes,
+    /// As `Results`, with many loops over arrays.
+    Loops,
     /// Every build must also pass the same lines, so there are no inline definitions: C lets a call take either body.
     Stepping,
     /// As `Stepping`, and the program crashes at the planted site that the global `fuse` selects.

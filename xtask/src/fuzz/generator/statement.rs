@@ -4,7 +4,7 @@ use super::builder::{Builder, emit};
 use super::expression::{condition, initialiser, record, target, unsigned, value};
 use super::types::Type;
 use super::variable::{Kind, Variable};
-use super::{LineKind, Purpose, assembly, classes, control, crash, function, guard, linkage, retyping};
+use super::{LineKind, Purpose, assembly, classes, control, crash, function, guard, linkage, retyping, sweep};
 use crate::cross::Cross;
 
 struct Row {
@@ -69,6 +69,9 @@ pub fn statements(b: &mut Builder, most: u32) {
 }
 
 pub fn statement(b: &mut Builder) {
+    if b.purpose == Purpose::Loops && b.can_nest() && b.one_in(2) {
+        return sweep::sweep(b);
+    }
     let rows = KINDS.iter().zip(&b.body.weights).filter(|(row, _)| (row.is_allowed)(b) && (!row.nests || b.can_nest()));
     let lots: Vec<_> = rows.flat_map(|(row, &weight)| std::iter::repeat_n(row.write, weight as usize)).collect();
     b.pick(&lots)(b);

@@ -183,7 +183,9 @@ fn flags(key: &[u8], value: &[u8]) -> Option<Attributes> {
         }
         // Under `strictfp` a library function's result depends on the rounding mode.
         b"nobuiltin" | b"strictfp" => Attributes::NO_BUILTIN,
-        b"no-builtins" => Attributes::CALLS_NO_BUILTINS,
+        b"no-builtins" | b"no-builtin-memset" | b"no-builtin-memcpy" | b"no-builtin-memmove" => {
+            Attributes::CALLS_NO_BUILTINS
+        }
         b"disable-tail-calls" => Attributes::NO_TAIL_CALLS,
         b"frame-pointer" if matches!(value, b"all" | b"reserved") => Attributes::FRAME_POINTER,
         b"frame-pointer" => Attributes::FRAME_POINTER_IF_CALLS,

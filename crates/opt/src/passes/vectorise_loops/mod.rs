@@ -4,22 +4,31 @@
 //!
 //! - `shape` finds what the loop counts, adds up and touches.
 //! - `recipe` gives one iteration as operations on lanes, each as narrow as it can be.
-//! - `emit` writes the tests at run time, and the new loop.
+//! - `guard` writes the tests at run time, and `emit` the new loop.
+//! - `idiom` writes a call instead, for a loop that only fills or copies.
 //! - `ending` passes the old loop by when no iteration is left.
 //!
 //! Needs a loop that is rotated and has no branch left inside, and counters as wide as an address.
 
 mod emit;
 mod ending;
+mod guard;
+mod idiom;
 mod recipe;
 mod shape;
 
 use crate::Context;
 use crate::analysis::alias::Aliases;
 use crate::analysis::loop_shape::Nest;
+use idiom::Idiom;
 use ir::Editor;
 use recipe::Recipe;
 use shape::Shape;
+
+enum Plan {
+    Call(Idiom),
+    Vectors(Recipe),
+}
 
 pub fn vectorise_loops(editor: &mut Editor, context: &Context) {
     if context.costs.vector_bits == 0 {
@@ -29,7 +38,8 @@ pub fn vectorise_loops(editor: &mut Editor, context: &Context) {
     let loops = nest.shapes(editor);
     let plan = |simple| {
         let shape = Shape::of(editor, simple, context.pointer())?;
-        Some((Recipe::of(editor, &shape, context)?, shape))
+        let call = Idiom::of(editor, &shape, context).map(Plan::Call);
+        Some((call.or_else(|| Recipe::of(editor, &shape, context).map(Plan::Vectors))?, shape))
     };
     let plans: Vec<_> = loops.iter().filter_map(plan).collect();
     if plans.is_empty() {
@@ -38,8 +48,12 @@ pub fn vectorise_loops(editor: &mut Editor, context: &Context) {
     let aliases = Aliases::new(editor, context);
     let hazards: Vec<_> = plans.iter().map(|(_, shape)| shape.hazards(editor, &aliases)).collect();
     let mut endings = Vec::new();
-    for ((recipe, shape), hazards) in plans.iter().zip(hazards) {
-        endings.extend(emit::emit(editor, shape, recipe, &hazards).map(|ending| (ending, shape)));
+    for ((plan, shape), hazards) in plans.iter().zip(hazards) {
+        let ending = match plan {
+            Plan::Call(idiom) => idiom.emit(editor, shape, !hazards.is_empty()),
+            Plan::Vectors(recipe) => emit::emit(editor, shape, recipe, &hazards),
+        };
+        endings.extend(ending.map(|ending| (ending, shape)));
     }
     endings.into_iter().for_each(|(ending, shape)| ending.close(editor, shape));
 }
