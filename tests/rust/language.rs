@@ -72,6 +72,14 @@ fn main() {
         black_box(1e30) as u128
     );
 
+    struct Record(u8, [u16; 9], String);
+    let mut record = Record(3, [4; 9], String::from("whole"));
+    unsafe {
+        let copy = std::ptr::read_volatile(&record);
+        std::ptr::write_volatile(&mut record, copy);
+    }
+    println!("{} {:?} {}", record.0, record.1, record.2);
+
     let mut sum = black_box(30u64);
     unsafe {
         asm!("lea {0}, [{0} + {1} * 2]", inout(reg) sum, in(reg) black_box(6u64));

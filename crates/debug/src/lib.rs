@@ -8,6 +8,7 @@ mod calls;
 mod description;
 mod doubts;
 mod edits;
+mod entrances;
 mod keeps;
 mod lines;
 mod locations;

@@ -1,5 +1,6 @@
 //! The line table, and the addresses that each scope covers.
 
+use crate::entrances::{Address, Entrances};
 use crate::scopes::{Node, Scopes};
 use crate::statements::{Statement, Statements};
 use crate::timeline::{Step, Timeline, keeps_its_line};
@@ -44,11 +45,13 @@ impl Lines {
             let Position { file, line, column, .. } = positions[loc];
             Cursor { node: scopes.of_loc[loc], file, line, column, is_veiled: false }
         };
-        let scope = &unit.source.scopes[scopes.nodes[Scopes::root()].scope];
-        let file =
-            scope.declaration.file.or(unit.source.unit.as_ref().map(|unit| unit.file)).unwrap_or(File::from_u32(0));
-        let line = scope.function.as_ref().map_or(scope.declaration.line, |function| function.body_line);
-        let opening = Cursor { node: Scopes::root(), file, line, column: 0, is_veiled: false };
+        let opening_of = |node: Node| {
+            let scope = &unit.source.scopes[scopes.nodes[node].scope];
+            let file = scope.declaration.file.or(unit.source.unit.as_ref().map(|unit| unit.file));
+            let line = scope.function.as_ref().map_or(scope.declaration.line, |function| function.body_line);
+            Cursor { node, file: file.unwrap_or(File::from_u32(0)), line, column: 0, is_veiled: false }
+        };
+        let opening = opening_of(Scopes::root());
         // What to say of an address that is no stop, when the one before it was said to be `from`.
         let between_stops = |from: Cursor, statement: Statement| {
             let wanted = match statement {
@@ -81,7 +84,12 @@ impl Lines {
         };
         let mut ends: SecondaryMap<Block, Option<Node>> = SecondaryMap::new();
         let (mut led, mut labels, mut has_body) = (FxHashSet::default(), Vec::new(), false);
+        let mut entrances = Entrances::new(function, timeline);
         for block in code.blocks() {
+            if let Some((extent, call)) = entrances.before(block, encoded) {
+                this.open_call(extent, Cursor { is_veiled: true, ..opening_of(call) });
+            }
+            let stand_in = entrances.stand_in(block).map(|call| Cursor { is_veiled: true, ..at(call) });
             if block != code.entry() && !code.predecessors(block).eq(code.previous_block(block)) {
                 // Some path gets here without passing the line before.
                 let node = code.predecessors(block).find_map(|from| ends[from]);
@@ -100,9 +108,11 @@ impl Lines {
                     Step::Record(Record::Label(label, inlined_at)) => labels.push((label, inlined_at)),
                     Step::Record(Record::Stop(_)) => cursor.is_veiled = true,
                     Step::Inst(inst) if !encoded.extents[inst].is_empty() => {
-                        let (extent, claim) = (encoded.extents[inst].clone(), claimed.take());
+                        let (extent, claim) =
+                            (encoded.extents[inst].clone(), claimed.take().filter(|_| stand_in.is_none()));
                         let own = code[inst].loc.filter(|_| keeps_its_line(&code[inst]));
                         cursor = claim.map(|(loc, _)| loc).or(own).map_or_else(|| between_stops(cursor, statement), at);
+                        cursor = stand_in.unwrap_or(cursor);
                         if cursor.line == 0 && !function.is_anchored {
                             this.unknown.push(extent.clone());
                         }
@@ -118,6 +128,9 @@ impl Lines {
                         }
                         labels.drain(..).for_each(|label| _ = this.labels.entry(label).or_insert(extent.start));
                         this.mark(extent.start, cursor, is_stop);
+                        let source = if let Statement::At(loc) = statement { scopes.of_loc[loc] } else { cursor.node };
+                        let is_free = claim.is_none() && own.is_none() && extent.start > 0;
+                        entrances.pass(Address { extent, is_free, source }, cursor.node);
                     }
                     _ => {}
                 }
@@ -129,7 +142,7 @@ impl Lines {
             row.ends_prologue = row.offset == this.body.start;
             // A breakpoint on the function's opening line moves on to the end of the prologue. Where every stop shows,
             // it finds the first by itself, and so those of inlined calls too.
-            row.is_stop |= row.offset == 0 && row.line == line && !starts_veiled && !function.is_anchored;
+            row.is_stop |= row.offset == 0 && row.line == opening.line && !starts_veiled && !function.is_anchored;
         }
         // gdb's `step` goes on to a function's second row, so an empty prologue needs a row too.
         if let Some(&first) = this.rows.first().filter(|first| first.ends_prologue) {
@@ -163,6 +176,16 @@ impl Lines {
             self.copies.iter().map(|(node, extent)| region(RegionKind::Copy, region_of[*node], vec![extent.clone()]));
         regions.extend(copies);
         (regions, region_of)
+    }
+
+    /// Gives the last addresses so far to an inlined call. The source is past its opening, so they show no variable.
+    fn open_call(&mut self, extent: Range<u32>, cursor: Cursor) {
+        self.rows.truncate(self.rows.partition_point(|row| row.offset < extent.start));
+        self.nodes.truncate(self.nodes.partition_point(|node| node.0 < extent.start));
+        self.unknown.truncate(self.unknown.partition_point(|unknown| unknown.start < extent.start));
+        self.last_said = None;
+        self.mark(extent.start, cursor, false);
+        self.unknown.push(extent);
     }
 
     fn mark(&mut self, offset: u32, Cursor { node, file, line, column, is_veiled }: Cursor, is_stop: bool) {

@@ -89,10 +89,18 @@ impl Scopes {
         self.spans[outer].contains(&self.spans[inner].start)
     }
 
+    pub fn is_call(&self, node: Node) -> bool {
+        matches!(self.nodes[node].kind, RegionKind::Inlined(..))
+    }
+
+    /// The innermost inlined call that a node is or lies in.
+    pub fn call_around(&self, node: Node) -> Option<Node> {
+        self.enclosing(node).find(|&node| self.is_call(node))
+    }
+
     /// Whether going from one node to the other enters an inlined call.
     pub fn enters_call(&self, from: Node, to: Node) -> bool {
-        let instance = self.enclosing(to).find(|&node| matches!(self.nodes[node].kind, RegionKind::Inlined(..)));
-        instance.is_some_and(|instance| !self.contains(instance, from))
+        self.call_around(to).is_some_and(|instance| !self.contains(instance, from))
     }
 
     fn node(

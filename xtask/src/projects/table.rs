@@ -179,7 +179,8 @@ pub const PROJECTS: &[Project] = &[
         origin: Origin::Crate("regex", "1.13.2", "."),
         packages: &[],
         is_hardened: false,
-        steps: &[OWN_WORKSPACE, "cargo candor test --lib --test integration"],
+        // The crate lacks one module of its tests.
+        steps: &[OWN_WORKSPACE, "touch tests/fuzz.rs", "cargo candor test --lib --test integration"],
     },
     Project {
         name: "serde_json",
@@ -202,6 +203,8 @@ pub const PROJECTS: &[Project] = &[
         is_hardened: false,
         steps: &[
             OWN_WORKSPACE,
+            // Its lock file also pins crates for other systems, which a mirror may lack.
+            "rm Cargo.lock",
             "cargo candor test --features full,test-util --test rt_basic --test rt_threaded --test sync_mpsc \
              --test task_panic --test time_sleep",
         ],

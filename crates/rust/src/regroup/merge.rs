@@ -15,8 +15,24 @@ const LIBRARY: &str = "\"candor-library\"";
 /// A longer chain of nodes is not searched for duplicates, so that nothing recurses without bound.
 const MAX_DEPTH: u32 = 64;
 /// A name between braces or after one of these is a type's, and any other a value's.
-const BEFORE_TYPE: [&str; 9] =
-    ["inbounds ", "nuw ", "nusw ", "getelementptr ", "alloca ", "global ", "constant ", " x ", "("];
+const BEFORE_TYPE: &[&str] = &[
+    "inbounds ",
+    "nuw ",
+    "nusw ",
+    "getelementptr ",
+    "alloca ",
+    "global ",
+    "constant ",
+    " x ",
+    "(",
+    "load ",
+    "store ",
+    "volatile ",
+    "extractvalue ",
+    "insertvalue ",
+    "phi ",
+    "ret ",
+];
 
 struct Merger<'a, 'b> {
     program: &'b Program<'a>,
