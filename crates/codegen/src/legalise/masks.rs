@@ -90,7 +90,10 @@ fn comparison(builder: &mut Builder, op: Op, ty: Type, [a, b]: [Value; 2]) -> Op
 
 fn flipped(builder: &mut Builder, ty: Type, carrier: Value, bits: u128) -> Option<Value> {
     let bits = Packer(builder).splat_constant(ty, bits);
-    packed::lowered(builder, Op::Binary(Xor), ty, &[carrier, bits])
+    match builder.known(carrier).zip(builder.known(bits)) {
+        Some((known, flips)) => Some(builder.constant(builder.ty(bits), known ^ flips)),
+        None => packed::lowered(builder, Op::Binary(Xor), ty, &[carrier, bits]),
+    }
 }
 
 /// `and`, `or` or `xor`.

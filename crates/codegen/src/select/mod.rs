@@ -35,6 +35,9 @@ pub trait Selection: Convention {
     fn is_addressable(&self, selector: &Selector, address: &Address, ty: Type) -> bool;
 }
 
+/// The most instructions in a loop that is taken to have registers to spare.
+const TIGHT_LOOP: usize = 120;
+
 pub fn select(function: &mut Editor, context: &Context) -> Result<(), Error> {
     for data in function.values.values_mut() {
         if let Constraint::Bank(bank) = data.constraint {
@@ -92,6 +95,9 @@ impl Selector<'_> {
     }
 
     fn select_block(&mut self, block: Block) -> Result<(), Error> {
+        let code = self.function.code();
+        let repeats = self.context.optimise && code.successors(block).any(|next| next == block);
+        self.is_tight = repeats && code.insts(block).nth(TIGHT_LOOP).is_none();
         self.block = block;
         let mut cursor = Some(self.tail_call(block)?.unwrap_or_else(|| self.function.code().terminator(block)));
         while let Some(id) = cursor {

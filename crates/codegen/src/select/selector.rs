@@ -47,6 +47,7 @@ pub struct Selector<'a> {
     pub(super) homes: Vec<Option<Slot>>,
     pub(super) survey: Survey,
     pub(super) block: Block,
+    pub(super) is_tight: bool,
     pub(super) epoch: u32,
     pub(super) loc: Option<Loc>,
     pub(super) emitted: Vec<Inst>,
@@ -70,12 +71,18 @@ impl<'a> Selector<'a> {
             preserved: Vec::new(),
             params: Vec::new(),
             homes: Vec::new(),
+            is_tight: false,
             epoch: 0,
             loc: None,
             emitted: Vec::new(),
             loops,
             scratch: None,
         }
+    }
+
+    /// The code that is being selected is a short loop of one block, which has registers to spare.
+    pub fn is_in_tight_loop(&self) -> bool {
+        self.is_tight
     }
 
     pub fn ty(&self, value: Value) -> Type {

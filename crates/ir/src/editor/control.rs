@@ -128,14 +128,6 @@ impl Editor<'_> {
         self.remove_forwarder(block);
     }
 
-    /// Leads an edge past its target, which holds nothing but a jump.
-    pub fn redirect_edge(&mut self, edge: Edge) {
-        let onward = self.outgoing(self.target(edge))[0];
-        let inputs = self.inputs(onward);
-        self.function.body.bypass_target(edge);
-        inputs.into_iter().for_each(|(phi, input)| self.add_input(phi, input));
-    }
-
     /// Removes a block that holds only phis and a jump, if nothing uses its phis but those that it jumps to.
     pub fn remove_forwarder(&mut self, block: Block) -> bool {
         if self[self.first_after_phis(block)].op != Op::Jump || block == self.entry() || self.label(block).is_some() {

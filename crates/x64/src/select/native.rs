@@ -135,7 +135,8 @@ impl Builder<'_, '_> {
     fn is_in_memory(&self, form: &Form, value: Value) -> bool {
         let Some(bytes) = form.memory_bytes else { return false };
         if let Op::Const(bits) = self.definition(value) {
-            return bits.get() != 0 && !self.ty(value).is_int();
+            // A vector loop is often bound by its loads, so there the constant is better hoisted.
+            return bits.get() != 0 && !self.ty(value).is_int() && !self.is_in_tight_loop();
         }
         let load = self.before_moves(value);
         let Op::Load(access) = self.definition(load) else { return false };

@@ -1,6 +1,6 @@
 //! Arithmetic, lane by lane.
 
-use super::{Sse, picking, size};
+use super::{GREATER, Sse, picking, size};
 use crate::native::Name::{self, *};
 use codegen::Shuffle;
 use ir::Binary::*;
@@ -47,10 +47,36 @@ impl Sse<'_, '_, '_> {
                 return self.op(Pand, &[halves, others]);
             }
             Op::Compare(Condition::Eq) => [Pcmpeqb, Pcmpeqw, Pcmpeqd, Pcmpeqq][size(ty)],
-            Op::Compare(Condition::SGt) => [Pcmpgtb, Pcmpgtw, Pcmpgtd, Pcmpgtq][size(ty)],
+            Op::Compare(Condition::SGt) => GREATER[size(ty)],
             _ => return None,
         };
         self.op(name, args)
+    }
+
+    /// A choice by a mask, if it gives a signed minimum or maximum, or ends a clamp.
+    pub fn extreme(&mut self, ty: Type, args: &[Value]) -> Option<Value> {
+        let (mask, yes, no) = match self.complemented(ty, args[0]) {
+            Some(mask) => (mask, args[2], args[1]),
+            None => (args[0], args[1], args[2]),
+        };
+        let [greater, lesser] = self.made_by(GREATER[size(ty)], 0, mask)?[..] else { return None };
+        let [least, most] = [[Pminsb, Pmaxsb], [Pminsw, Pmaxsw], [Pminsd, Pmaxsd], [Vpminsq, Vpmaxsq]][size(ty)];
+        let (name, other, tested) = match yes {
+            _ if yes == greater => (most, least, lesser),
+            _ if yes == lesser => (least, most, greater),
+            _ => return None,
+        };
+        if no != tested {
+            // It may already be limited on the other side.
+            let sides = self.made_by(other, 0, no).filter(|sides| sides.contains(&tested))?;
+            let mut bound = |vector| {
+                let lane = self.packer.splat_of(ty, vector)?;
+                Some(ty.lane().signed(self.packer.known(lane)?))
+            };
+            let (own, opposite) = (bound(yes)?, bound(sides[usize::from(sides[0] == tested)])?);
+            (if name == least { opposite <= own } else { own <= opposite }).then_some(())?;
+        }
+        self.op(name, &[no, yes])
     }
 
     /// The vector that this one is the complement of.
@@ -116,8 +142,8 @@ impl Sse<'_, '_, '_> {
                 self.op(Por, &halves)
             }
             1 => self.op(Pmullw, &[a, b]),
-            2 if self.has(Features::SSE4_1) => self.op(Pmulld, &[a, b]),
             2 if let Some((a, b)) = self.as_words(ty, a).zip(self.as_words(ty, b)) => self.op(Pmaddwd, &[a, b]),
+            2 if self.has(Features::SSE4_1) => self.op(Pmulld, &[a, b]),
             2 => {
                 let [odd_a, odd_b] = [a, b].map(|factor| self.with(Pshufd, picking(|lane| lane | 1), &[factor]));
                 let products = [[a, b], [odd_a?, odd_b?]].map(|factors| self.op(Pmuludq, &factors));
@@ -132,6 +158,9 @@ impl Sse<'_, '_, '_> {
     fn as_words(&mut self, ty: Type, vector: Value) -> Option<Value> {
         if let Some(lane) = self.packer.splat_of(ty, vector).and_then(|lane| self.packer.known(lane)) {
             return Some(self.packer.splat_constant(ty, (i16::try_from(lane as i32).ok()? as u16).into()));
+        }
+        if let Some(words) = self.made_by(Pmovsxwd, 0, vector) {
+            return self.op(Pmovzxwd, &words);
         }
         let (halves, zero) = (self.made_by(Punpcklwd, 0, vector)?, self.packer.constant(self.register, 0));
         let signs = self.made_by(Pcmpgtw, 0, halves[1])?;

@@ -1,6 +1,6 @@
 //! Conversions, which may change the size of the lanes and so of the register.
 
-use super::{INTERLEAVE_LOW, Sse, XMM, picking, size};
+use super::{GREATER, INTERLEAVE_LOW, Sse, XMM, picking, size};
 use crate::native::Name::*;
 use codegen::Shuffle;
 use ir::Conversion::{self, *};
@@ -52,7 +52,8 @@ impl Sse<'_, '_, '_> {
         }
         let mut above = self.packer.constant(XMM, 0);
         if is_signed {
-            above = self.op([Pcmpgtb, Pcmpgtw, Pcmpgtd][size(from)], &[above, vector])?;
+            let is_mask = self.made_by(GREATER[size(from)], 0, vector).is_some();
+            above = if is_mask { vector } else { self.op(GREATER[size(from)], &[above, vector])? };
         }
         (size(to) == size(from) + 1).then(|| self.op(INTERLEAVE_LOW[size(from)], &[vector, above]))?
     }
@@ -62,7 +63,14 @@ impl Sse<'_, '_, '_> {
         self.op(name, &[vector]).or_else(|| {
             let low_byte = |byte: usize| (byte >> size(to) << size(from)) + byte % (1 << size(to));
             let low_bytes = Shuffle::of(vector, (0..to.bytes() as usize).map(low_byte));
-            if self.has(Features::SSSE3) {
+            if (from.bits(), to.bits()) == (256, 128) && self.has(Features::AVX2) {
+                // Each half gathers its own bytes, and one more shuffle joins them.
+                let mut wide = Sse::new(self.packer, 256);
+                let order = wide.packer.constant_bytes(&Vec::from_iter((0..32).map(|byte| low_byte(byte % 8) as u8)));
+                let halves = wide.op(Pshufb, &[vector, order])?;
+                let joined = wide.with(Vpermqi, picking(|lane| 2 * lane), &[halves])?;
+                Some(self.packer.low(XMM, joined))
+            } else if self.has(Features::SSSE3) {
                 super::shuffle::any(self.packer, &low_bytes)
             } else {
                 self.pack(from, to, vector)

@@ -18,6 +18,7 @@ const XMM: Type = Type::Packed(128);
 
 /// These go by the [`size`] of a lane.
 const INTERLEAVE_LOW: [Name; 4] = [Punpcklbw, Punpcklwd, Punpckldq, Punpcklqdq];
+const GREATER: [Name; 4] = [Pcmpgtb, Pcmpgtw, Pcmpgtd, Pcmpgtq];
 const BROADCAST: [Name; 4] = [Vpbroadcastb, Vpbroadcastw, Vpbroadcastd, Vpbroadcastq];
 
 /// The base-2 logarithm of a lane's bytes.
@@ -107,7 +108,7 @@ impl Vectors for X64 {
         let mut sse = Sse::new(packer, to.bits());
         match op {
             Op::Select if sse.packer.ty(args[0]).is_int() => sse.select_by_bits(to, args),
-            Op::Select => sse.choose(args[0], args[1], args[2]),
+            Op::Select => sse.extreme(to, args).or_else(|| sse.choose(args[0], args[1], args[2])),
             Op::Convert(conversion) => sse.convert(conversion, from, to, args[0]),
             Op::Compare(_) | Op::FloatCompare(_) if from.bits() == 512 => sse.compare_to_bits(op, from, args),
             _ if from.lane().is_float() => sse.floats(op, from, args),

@@ -13,6 +13,8 @@ const COPIES: u32 = 2;
 /// A longer recipe, or a loop that is known to be shorter, gains nothing by a second copy.
 const MAX_STEPS_COPIED: usize = 24;
 const MIN_ITERATIONS_COPIED: u128 = 128;
+/// A loop whose copies would come to no more steps than this is written out in full.
+const MAX_STEPS_UNROLLED: u128 = 72;
 
 /// `hazards` are the loads that may read what the store writes.
 pub fn emit(editor: &mut Editor, shape: &Shape, recipe: &Recipe, hazards: &[Stream]) -> Option<Ending> {
@@ -21,8 +23,12 @@ pub fn emit(editor: &mut Editor, shape: &Shape, recipe: &Recipe, hazards: &[Stre
         return None;
     }
     let pays = |count: u128| count >= MIN_ITERATIONS_COPIED || count.is_multiple_of((COPIES * recipe.lanes).into());
-    let copies = if recipe.steps.len() <= MAX_STEPS_COPIED && known.is_none_or(pays) { COPIES } else { 1 };
     let may_end = Ending::is_possible(editor, shape);
+    let copies = match known.map(|count| (count - u128::from(!may_end)) / u128::from(recipe.lanes)) {
+        Some(vectors) if vectors <= MAX_STEPS_UNROLLED / (1 + recipe.steps.len() as u128) => vectors as u32,
+        _ if recipe.steps.len() <= MAX_STEPS_COPIED && known.is_none_or(pays) => COPIES,
+        _ => 1,
+    };
     let blocks = editor.open_lagging_loop(shape.simple.entry, shape.simple.blocks);
 
     let mut build = at_end(editor, blocks.guard);
@@ -43,17 +49,13 @@ pub fn emit(editor: &mut Editor, shape: &Shape, recipe: &Recipe, hazards: &[Stre
 
     let mut build = at_end(editor, blocks.finish);
     let (counters, mut sums) = (resume_counters(&mut build, shape, blocks, count), Vec::new());
-    for (reduction, vector) in shape.reductions.iter().zip(totals) {
+    for (reduction, vectors) in shape.reductions.iter().zip(totals) {
+        let vector =
+            vectors[1..].iter().fold(vectors[0], |all, &one| gather(&mut build, reduction.gathering, all, one));
         let reached = (0..recipe.lanes).fold(reduction.start, |total, lane| {
             let args = [vector, build.constant(Type::I32, lane.into())];
             let lane = build.insert(Inst::new(Op::ExtractLane, build.ty(total), &args));
-            match reduction.gathering {
-                Gathering::By(op) => build.binary(op, total, lane),
-                Gathering::Extreme(condition) => {
-                    let keeps = build.compare(condition, total, lane);
-                    build.select(keeps, total, lane)
-                }
-            }
+            gather(&mut build, reduction.gathering, total, lane)
         });
         build.editor.resume_from(blocks, reduction.phi, reached);
         if let Some(store) = shape.store.filter(|store| build[store.inst].args[1] == reduction.next) {
@@ -62,6 +64,19 @@ pub fn emit(editor: &mut Editor, shape: &Shape, recipe: &Recipe, hazards: &[Stre
         sums.push(reached);
     }
     may_end.then(|| Ending::open(&mut build, shape, blocks, &counters, sums))
+}
+
+/// Joins two partial totals, which are both scalars or both vectors.
+fn gather(build: &mut Builder, gathering: Gathering, first: Value, second: Value) -> Value {
+    match gathering {
+        Gathering::By(op) => build.binary(op, first, second),
+        Gathering::Extreme(condition) => {
+            let ty = build.ty(first);
+            let mask = if ty.is_vector() { Type::I1.repeated(ty.lanes()) } else { Type::I1 };
+            let keeps = build.insert(Inst::new(Op::Compare(condition), mask, &[first, second]));
+            build.select(keeps, first, second)
+        }
+    }
 }
 
 /// A load or a store with the position of an old one, and the alignment that each of its lanes has.
@@ -87,8 +102,12 @@ struct Writer<'a> {
     index: Value,
     /// The lanes of each step, in the copy that is being written.
     vectors: Vec<Value>,
-    /// For each step that one copy hands to the next: its position, its phi, and for a counter what it gains.
-    carried: Vec<(usize, Value, Option<Value>)>,
+    /// For each counter: its step, its phi, and what it gains in each copy.
+    counters: Vec<(usize, Value, Value)>,
+    /// For each total: its step, and the lanes that it starts from.
+    neutrals: Vec<(usize, Value)>,
+    /// What each reduction has in each copy. They are kept apart, so that no copy waits for another.
+    totals: Vec<Vec<Value>>,
 }
 
 impl<'a> Writer<'a> {
@@ -102,7 +121,8 @@ impl<'a> Writer<'a> {
     ) -> Self {
         let zero = editor.constant(shape.word, 0);
         let index = editor.insert_phi(body, shape.word, &[zero; 2]);
-        let mut this = Writer { shape, recipe, body, starts, index, vectors: Vec::new(), carried: Vec::new() };
+        let ((vectors, counters, neutrals), totals) = (Default::default(), vec![Vec::new(); recipe.totals.len()]);
+        let mut this = Writer { shape, recipe, body, starts, index, vectors, counters, neutrals, totals };
         let (build, lanes) = (&mut at_end(editor, setup), recipe.lanes);
         for (id, &(ref step, ty)) in recipe.steps.iter().enumerate() {
             let cut = |build: &mut Builder, value| build.convert(Conversion::Truncate, value, ty);
@@ -111,11 +131,6 @@ impl<'a> Writer<'a> {
                 build.editor.insert_before(end, Inst::new(Op::Concat, ty.repeated(lanes), parts))
             };
             let splat = |build: &mut Builder, lane| join(build, &vec![lane; lanes as usize]);
-            let mut carry = |build: &mut Builder, first: Value, gain| {
-                let phi = build.editor.insert_phi(body, ty.repeated(lanes), &[first; 2]);
-                this.carried.push((id, phi, gain));
-                phi
-            };
             let vector = match *step {
                 Step::Invariant(value) => {
                     let lane = cut(build, value);
@@ -136,7 +151,9 @@ impl<'a> Writer<'a> {
                     (1..lanes as usize).for_each(|lane| values.push(build.binary(Binary::Add, values[lane - 1], step)));
                     let gain = build.immediate(Binary::Mul, step, lanes);
                     let (first, gain) = (join(build, &values), splat(build, gain));
-                    carry(build, first, Some(gain))
+                    let phi = build.editor.insert_phi(body, ty.repeated(lanes), &[first; 2]);
+                    this.counters.push((id, phi, gain));
+                    phi
                 }
                 Step::Total(at) => {
                     // Each lane starts from a term that changes no total.
@@ -144,8 +161,8 @@ impl<'a> Writer<'a> {
                         Gathering::By(Binary::Add | Binary::Xor) => build.constant(ty, 0),
                         _ => shape.reductions[at].start,
                     };
-                    let first = splat(build, neutral);
-                    carry(build, first, None)
+                    this.neutrals.push((id, splat(build, neutral)));
+                    index
                 }
                 Step::Load(_) | Step::Apply(..) => index,
             };
@@ -164,6 +181,9 @@ impl<'a> Writer<'a> {
     fn copy(&mut self, editor: &mut Editor, copy: u32) {
         let (Writer { shape, recipe, .. }, build) = (&*self, &mut at_end(editor, self.body));
         let (shape, recipe) = (*shape, *recipe);
+        for &(id, neutral) in &self.neutrals {
+            self.vectors[id] = build.editor.insert_phi(self.body, build.editor.ty(neutral), &[neutral; 2]);
+        }
         for (id, &(ref step, lane)) in recipe.steps.iter().enumerate() {
             let ty = lane.repeated(recipe.lanes);
             self.vectors[id] = match *step {
@@ -182,23 +202,28 @@ impl<'a> Writer<'a> {
             let address = self.address(build, shape.loads.len(), store, copy);
             like(build, store.inst, Type::Void, &[address, self.vectors[stored]]);
         }
-        for &(id, _, gain) in &self.carried {
-            self.vectors[id] = match (&recipe.steps[id].0, gain) {
-                (&Step::Total(at), _) => self.vectors[recipe.totals[at]],
-                (_, gain) => build.binary(Binary::Add, self.vectors[id], gain.expect("it is a counter")),
-            };
+        for &(id, _, gain) in &self.counters {
+            self.vectors[id] = build.binary(Binary::Add, self.vectors[id], gain);
         }
+        for &(id, _) in &self.neutrals {
+            let Step::Total(at) = recipe.steps[id].0 else { unreachable!("it is a total") };
+            build.editor.replace_use(self.vectors[id], 1, self.vectors[recipe.totals[at]]);
+        }
+        self.totals.iter_mut().zip(&recipe.totals).for_each(|(totals, &id)| totals.push(self.vectors[id]));
     }
 
     /// Ends the loop after `count` iterations, and gives the lanes of each reduction.
-    fn close(self, editor: &mut Editor, count: Value, copies: u32) -> Vec<Value> {
+    fn close(self, editor: &mut Editor, count: Value, copies: u32) -> Vec<Vec<Value>> {
         let mut build = at_end(editor, self.body);
         let chunk = build.constant(self.shape.word, (copies * self.recipe.lanes).into());
         let next = build.flagged(Binary::Add, Flags::NO_UNSIGNED_WRAP, self.index, chunk);
         let is_done = build.compare(Condition::Eq, next, count);
         editor.replace_use(editor.terminator(self.body), 0, is_done);
         editor.replace_use(self.index, 1, next);
-        self.carried.iter().for_each(|&(id, phi, _)| editor.replace_use(phi, 1, self.vectors[id]));
-        self.recipe.totals.iter().map(|&id| self.vectors[id]).collect()
+        self.counters.iter().for_each(|&(id, phi, _)| editor.replace_use(phi, 1, self.vectors[id]));
+        if count == chunk {
+            editor.fold_branch(editor.outgoing(self.body)[0]);
+        }
+        self.totals
     }
 }

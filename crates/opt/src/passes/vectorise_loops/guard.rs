@@ -28,7 +28,13 @@ pub fn iterations(build: &mut Builder, shape: &Shape, chunk: u32, may_end: bool)
     let count = build.immediate(Binary::LShr, distance, test.step.unsigned_abs().ilog2());
     let count = build.resize(Conversion::ZeroExtend, count, shape.word);
     let count = build.immediate(Binary::Add, count, may_end);
-    let count = build.immediate(Binary::And, count, shape.word.truncate(u128::from(chunk).wrapping_neg()));
+    let count = match chunk.is_power_of_two() {
+        true => build.immediate(Binary::And, count, shape.word.truncate(u128::from(chunk).wrapping_neg())),
+        false => {
+            let rest = build.immediate(Binary::URem, count, chunk);
+            build.binary(Binary::Sub, count, rest)
+        }
+    };
     let mut holds = build.compare_with(Condition::Ne, count, 0);
     if test.condition != Condition::Ne {
         // The counter must be on its way to the bound, and its first step must not wrap round.

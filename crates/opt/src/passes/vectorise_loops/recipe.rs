@@ -108,6 +108,11 @@ impl Planner<'_> {
             Op::Load(_) if ty != own => self.whole(value)?,
             Op::Load(_) => self.add(Step::Load(shape.loads.iter().position(|it| it.inst == value)?), ty),
             Op::Binary(Mul) if ty == Type::I64 => return None,
+            // A comparison gives minus one.
+            Op::Binary(Add) if let Some(at) = args.iter().position(|&arg| self.counted(arg).is_some()) => {
+                let args = [self.low(args[1 - at], ty)?, self.ones(self.counted(args[at])?, ty)?];
+                self.apply(Op::Binary(Sub), ty, &args)
+            }
             Op::Binary(Add | Sub | Mul | And | Or | Xor | FAdd | FSub | FMul | FDiv)
             | Op::MulAdd
             | Op::Unary(Unary::FNeg | Unary::FAbs | Unary::Sqrt) => {
@@ -160,6 +165,12 @@ impl Planner<'_> {
             _ => return None,
         };
         Some(self.apply(Op::Convert(conversion), ty, &[arg]))
+    }
+
+    /// The condition of a value that the loop computes as 0 or 1.
+    fn counted(&self, value: Value) -> Option<Value> {
+        let condition = self.editor.converted(value, Conversion::ZeroExtend)?;
+        (self.editor.ty(condition) == Type::I1 && self.compared_bits(condition).is_some()).then_some(condition)
     }
 
     /// The bits of what a condition compares first.
