@@ -5,8 +5,8 @@ use jobserver::{Acquired, Client, FromEnvErrorKind};
 use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
-/// Less IR than this is not worth another thread.
-const BYTES_PER_THREAD: usize = 256 << 10;
+/// Less IR than this is not worth another thread, which must first get memory of its own.
+const BYTES_PER_THREAD: usize = 1 << 20;
 
 /// The tokens of the one [`Share`], where an interrupt can reach them: make would never get back one that is lost.
 static TOKENS: Mutex<Vec<Acquired>> = Mutex::new(Vec::new());
