@@ -161,7 +161,10 @@ impl Checker<'_> {
 
     fn before_copy(&self, mut claim: Claim, to: Reg, from: Reg) -> Result<Claim, &'static str> {
         let bytes = self.function.copy_bytes(to, from);
-        if let Some(source) = from.value.filter(|&source| to.value == Some(claim.value) && source != claim.value) {
+        // Where another path has lost the name, a claim on another place may be about that path's source.
+        let is_named =
+            to.value == Some(claim.value) && (to.place == claim.place || !self.stand_ins.contains_key(&claim.value));
+        if let Some(source) = from.value.filter(|&source| is_named && source != claim.value) {
             claim =
                 Claim { value: source, bytes: claim.bytes.min(bytes), is_constant: self.constants[source], ..claim };
         } else if to.value != from.value && self.stands_in(to.value, claim.value) {
