@@ -31,13 +31,20 @@ struct Slot<'a> {
     count: Option<&'a str>,
 }
 
+/// Variables that are all filled at the first of their declarations: those of one scope, and in C of one line.
+///
+/// In C++, an early way out of a block runs destructors at its last line, where later variables are in scope too. And
+/// a macro's arguments have later lines than the declarations that it has yet to reach.
+type Group<'a> = (&'a str, Option<&'a str>);
+
 pub fn expose(ir: &str, language: Language, layout: Layout) -> String {
     // rustc may declare a variable after it has its value.
-    let locals = FxHashMap::from_iter(ir.lines().filter(|_| language != Language::Rust).filter_map(local_variable));
+    let locals = ir.lines().filter(|_| language != Language::Rust).filter_map(|line| local_variable(line, language));
+    let locals = FxHashMap::from_iter(locals);
     let declared = |line| declaration(line).and_then(|(address, variable)| Some((*locals.get(variable)?, address)));
-    let mut scopes: FxHashMap<&str, Vec<&str>> = FxHashMap::default();
-    for (scope, address) in ir.lines().filter(|_| language == Language::Cxx).filter_map(declared) {
-        scopes.entry(scope).or_default().push(address);
+    let mut groups: FxHashMap<Group, Vec<&str>> = FxHashMap::default();
+    for (group, address) in ir.lines().filter_map(declared) {
+        groups.entry(group).or_default().push(address);
     }
     let mut slots = FxHashMap::default();
     let mut globals = Vec::new();
@@ -75,9 +82,8 @@ pub fn expose(ir: &str, language: Language, layout: Layout) -> String {
             if layout == Layout::Shuffled && slot.count.is_none() {
                 let _ = writeln!(out, "  %candor.gap.{number} = alloca [{} x i8]", 1 + number * 29 % 47);
             }
-        } else if let Some((scope, address)) = declared(line) {
-            // An early way out of a block runs destructors at its last line, where later variables are in scope too.
-            let addresses = scopes.remove(scope).unwrap_or(vec![address]);
+        } else if let Some((group, address)) = declared(line) {
+            let addresses = groups.remove(&group).unwrap_or(vec![address]);
             addresses.iter().filter_map(|address| slots.get(address)).for_each(|slot| slot.fill(&mut out));
         } else if let Some(slot) = destroyed(line).and_then(|address| slots.get(address)) {
             slot.fill(&mut out);
@@ -92,11 +98,12 @@ pub fn forced_tail_callers(ir: &str) -> Vec<String> {
     bodies.filter_map(|body| Some(body.split_once('@')?.1.split_once('(')?.0.to_owned())).collect()
 }
 
-/// The metadata names of a variable that has no value yet when it is declared, and of its scope.
-fn local_variable(line: &str) -> Option<(&str, &str)> {
+/// The metadata name of a variable that has no value yet when it is declared, and its group.
+fn local_variable(line: &str, language: Language) -> Option<(&str, Group<'_>)> {
     let (name, fields) = line.starts_with('!').then(|| line.split_once(" = !DILocalVariable("))??;
-    let scope = fields.split_once("scope: ")?.1.split([',', ')']).next()?;
-    (!fields.contains("arg: ") && !fields.contains("DIFlagArtificial")).then_some((name, scope))
+    let field = |key: &str| fields.split_once(key)?.1.split([',', ')']).next();
+    let group = (field("scope: ")?, field(" line: ").filter(|_| language != Language::Cxx));
+    (!fields.contains("arg: ") && !fields.contains("DIFlagArtificial")).then_some((name, group))
 }
 
 /// The object that a line gives to a destructor of C++, or drops in Rust.

@@ -15,6 +15,13 @@ fn undefined_values_and_addresses_raise_no_alarm() {
 }
 
 #[test]
+fn a_declaration_that_a_macro_has_yet_to_reach_is_left_out() {
+    let report = check("macro.c", &["--cc=clang-22 -DOFF=1"]);
+    let argument = marked(&report.compilers[0], "argument");
+    assert!(argument.hits == 3 && argument.counts.wrong == 0, "{}", text(&report));
+}
+
+#[test]
 fn every_kind_of_value_is_compared() {
     let report = check("kinds.c", &["--cc=clang-22 -DOFF=1", "--cc=gcc -DOFF=1", "--cc=gcc -gdwarf-4"]);
     for compiler in &report.compilers[..2] {
