@@ -1,6 +1,6 @@
 // `break FUNCTION` stops at most once in an inlined call, even if only the call's loop has stops.
-// gdb: break fill_table => Breakpoint
-// gdb: ignore 1 1 => Will ignore
+// gdb: print $hits = 0 => = 0
+// gdb: break fill_table if ++$hits > 1 => Breakpoint
 // gdb: run => exited normally
 // targets: x86_64
 int puts(const char *);

@@ -107,7 +107,8 @@ impl Checker<'_, Function> {
             }
             Op::Read(slot) | Op::Write(slot) => {
                 let bits = u64::from(types.first().unwrap_or(&code[inst].ty).bits());
-                let is_variable = |slot: &SlotData| slot.editable == Editable::InRegister && slot.size * 8 == bits;
+                let is_variable =
+                    |slot: &SlotData| slot.editable == Editable::InRegister && slot.size.checked_mul(8) == Some(bits);
                 (self.parts.slots.get(slot).is_some_and(is_variable), "its slot must be a variable of its size")
             }
             Op::Call if code[inst].is_invoke() => {
