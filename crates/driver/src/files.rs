@@ -96,6 +96,10 @@ impl Scratch {
         format!("{OPEN_FILES}{}", self.0.as_raw_fd()).into()
     }
 
+    pub fn writer(&self) -> io::Result<File> {
+        self.0.try_clone()
+    }
+
     /// Puts other names in a message for the paths of scratch files, which mean nothing to a user.
     pub fn rename_in(mut message: &[u8], names: &[(Scratch, &Path)]) -> Vec<u8> {
         let mut renamed = Vec::new();

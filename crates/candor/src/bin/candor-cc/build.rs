@@ -3,7 +3,7 @@
 use crate::arguments::{Argument, Goal, Input, Invocation, Language};
 use crate::front_end;
 use crate::instrumentation::name_gcov_files;
-use crate::library::{self, SystemHeaders};
+use crate::library::{self, Headers, IncludeReport, SourceFile};
 use crate::warnings::{Severity, severity};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use candor::{Compilation, Level, Options, Output, Warning};
@@ -182,7 +182,7 @@ impl Build<'_> {
     }
 
     fn ir_with_library_marked(&self, input: &Input) -> Result<Option<Vec<u8>>> {
-        // The source is read twice, which a pipe does not allow.
+        // The source may be read twice, which a pipe does not allow.
         let is_pipe = input.path == Path::new("-") || input.path.metadata().is_ok_and(|it| it.file_type().is_fifo());
         let piped = is_pipe.then(|| Scratch::new(&files::read(&input.path)?)).transpose()?;
         let source = piped.as_ref().map_or_else(|| input.path.clone(), Scratch::path);
@@ -191,14 +191,21 @@ impl Build<'_> {
             let stdin = if is_pipe { File::open(&source)?.into() } else { Stdio::inherit() };
             self.output_given(command, stdin)
         };
-        let Some(ir) = run(front_end::command(self.clang, self.invocation, input))? else { return Ok(None) };
-        let system_headers = || {
+        let report = if input.is_preprocessed() { None } else { IncludeReport::new(self.clang, self.invocation)? };
+        let mut front_end = front_end::command(self.clang, self.invocation, input);
+        front_end.args(report.iter().flat_map(IncludeReport::flags));
+        let Some(ir) = run(front_end)? else { return Ok(None) };
+        let system_headers = |wanted: &[&SourceFile]| {
+            let prefix_maps = self.invocation.prefix_maps();
+            if let Some(headers) = report.and_then(|report| report.system_headers(wanted, &prefix_maps)) {
+                return Ok(headers);
+            }
             let text = match input.is_preprocessed() {
                 true => files::read(&source)?,
                 false => run(front_end::preprocessor(self.clang, self.invocation, input))?
                     .with_context(|| format!("cannot preprocess {}", input.path.display()))?,
             };
-            Ok(SystemHeaders::new(&text, &self.invocation.prefix_maps()))
+            Ok(Headers::marked_as_system(&text, &prefix_maps))
         };
         library::mark(ir, system_headers).map(Some)
     }
@@ -275,9 +282,11 @@ impl Build<'_> {
 
     fn output_given(&self, mut command: Command, stdin: Stdio) -> Result<Option<Vec<u8>>> {
         self.announce(&command);
-        let output = command.stdin(stdin).stderr(Stdio::inherit()).output().with_context(|| self.failure())?;
-        ensure!(output.status.code().is_some(), "{} ended with {}", self.clang.path.display(), output.status);
-        Ok(output.status.success().then_some(output.stdout))
+        // Through a pipe, each page that clang writes would wake this process.
+        let output = Scratch::new(&[])?;
+        let status = command.stdin(stdin).stdout(output.writer()?).status().with_context(|| self.failure())?;
+        ensure!(status.code().is_some(), "{} ended with {status}", self.clang.path.display());
+        status.success().then(|| files::read(&output.path())).transpose()
     }
 
     /// Replaces this process with clang.

@@ -6,9 +6,6 @@ use driver::Clang;
 use std::ffi::OsStr;
 use std::process::Command;
 
-/// Huge pages spare clang most of the page faults in its heap, which are a twentieth of its time.
-const HEAP_TUNING: &str = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=4194304";
-
 /// The first clang that does the intrinsics of MMX with SSE2.
 const MMX_IN_SSE2: u32 = 20;
 
@@ -28,7 +25,6 @@ pub fn language_flags(clang: &Clang, level: Level) -> impl Iterator<Item = &'sta
 pub fn command(clang: &Clang, invocation: &Invocation, input: &Input) -> Command {
     let options = &invocation.options;
     let mut command = clang.command();
-    command.envs(std::env::var_os("GLIBC_TUNABLES").is_none().then_some(("GLIBC_TUNABLES", HEAP_TUNING)));
     // Otherwise `std::string` is only declared, and a debugger can show none without the library's debug package.
     command.args(invocation.has_cxx().then_some("-fstandalone-debug"));
     // In C the anchors leave type tags next to nothing to prove, and they take time to make and to read.

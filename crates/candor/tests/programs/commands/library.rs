@@ -10,6 +10,7 @@ pub fn trials() -> Vec<Trial> {
     project_trials! { "commands":
         only_a_system_header_is_library_code
         library_code_is_the_same_however_the_source_arrives
+        clang_runs_once_where_its_report_settles_the_system_headers
     }
 }
 
@@ -49,6 +50,40 @@ fn library_code_is_the_same_however_the_source_arrives(project: &Project) -> Res
     let direct = ["-g", "-MD", "-P", "-fdebug-prefix-map=.=/elsewhere"].map(|flag| format!("use.c {system} {flag}"));
     for flags in direct.iter().map(String::as_str).chain(["use.i", "-x cpp-output -", "-x c -", "use.ll"]) {
         ensure!(code(flags)? == expected, "`{flags}` gives other code");
+    }
+    Ok(())
+}
+
+fn clang_runs_once_where_its_report_settles_the_system_headers(project: &Project) -> Result<()> {
+    let function = |name| format!("static inline int {name}(int n) {{\n  return n + 1;\n}}\n");
+    std::fs::create_dir(project.path("system"))?;
+    project.write("system/inner.h", &function("inner"))?;
+    project.write("system/outer.h", &format!("#include \"inner.h\"\n{}", function("outer")))?;
+    project.write("system/configured.h", "#include <own.h>\n")?;
+    project.write("own.h", &format!("#pragma once\n{}", function("own")))?;
+    project.write("wrapper.h", "#pragma GCC system_header\n#include \"own.h\"\n")?;
+    let renamed = format!("#line 1 \"grammar.y\"\n{}", function("own"));
+    #[rustfmt::skip]
+    let cases = [
+        ("#include \"own.h\"",                           "",               1, "inner outer"),
+        ("#include \"own.h\"",                           "-MD",            1, "inner outer"),
+        ("#include \"wrapper.h\"",                       "",               1, "inner outer own"),
+        ("#include \"own.h\"\n#include <configured.h>",  "",               2, "inner outer"),
+        ("#include <configured.h>\n#include \"own.h\"",  "",               2, "inner outer own"),
+        (&renamed,                                       "",               2, "inner outer"),
+        ("",                                             "-include own.h", 2, "inner outer"),
+    ];
+    for (start, flags, runs, library) in cases {
+        let user = "int all(int n) { return inner(outer(own(n))); }";
+        project.write("use.c", &format!("#include <outer.h>\n{start}\n{user}\n"))?;
+        let flags = format!("-Og -v -S -emit-llvm -o - -I. -isystem system use.c {flags}");
+        let output = project.command(CANDOR_CC, &flags).output()?;
+        let (ir, log) = (String::from_utf8(output.stdout)?, String::from_utf8(output.stderr)?);
+        let marked = ir.lines().filter(|line| line.contains("candor-library"));
+        let mut marked: Vec<&str> = marked.filter_map(|line| line.split(['@', '(']).nth(1)).collect();
+        marked.sort_unstable();
+        ensure!(marked.join(" ") == library, "after `{start}`, {marked:?} are library code");
+        ensure!(log.matches(" runs ").count() == runs, "after `{start}`:\n{log}");
     }
     Ok(())
 }

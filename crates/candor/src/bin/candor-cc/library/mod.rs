@@ -1,7 +1,10 @@
 //! Marks the functions that come from system headers, which a `-Og` build treats as `-O2` does.
 //!
-//! The IR does not say which headers those are, so the preprocessor's line markers are asked. The mark is an attribute
-//! in the IR's text, and so reaches every tool that is given that.
+//! The mark is an attribute in the IR's text, and so reaches every tool that is given that.
+
+mod headers;
+
+pub use headers::{Headers, IncludeReport};
 
 use anyhow::Result;
 use std::collections::{HashMap, HashSet};
@@ -11,32 +14,7 @@ use std::path::{Path, PathBuf};
 
 const MARK: &[u8] = b" \"candor-library\"";
 
-/// The files that the preprocessor enters as system headers.
-pub struct SystemHeaders(HashSet<PathBuf>);
-
-impl SystemHeaders {
-    /// From lines such as `# 1 "/usr/include/stdio.h" 1 3 4`. Each `OLD=NEW` of `prefix_maps` renames files in the IR.
-    pub fn new(preprocessed: &[u8], prefix_maps: &[(&str, &str)]) -> SystemHeaders {
-        let mut headers = HashSet::new();
-        for marker in lines(preprocessed).filter_map(|line| line.strip_prefix(b"# 1 \"")) {
-            let end = marker.iter().rposition(|&byte| byte == b'"').unwrap_or(0);
-            if marker[end..].starts_with(b"\" 1 3") {
-                let path = unescape(&marker[..end], 3, 8);
-                let renamed =
-                    |&(old, new): &(&str, &str)| Some(tidy(&Path::new(new).join(path.strip_prefix(old).ok()?)));
-                headers.extend(prefix_maps.iter().filter_map(renamed).chain([tidy(&path)]));
-            }
-        }
-        SystemHeaders(headers)
-    }
-
-    /// clang gives an absolute path as two parts, and a relative one with the working directory beside it.
-    fn contains(&self, file: &SourceFile) -> bool {
-        self.0.contains(&file.name) || self.0.contains(&file.path())
-    }
-}
-
-struct SourceFile {
+pub struct SourceFile {
     directory: PathBuf,
     name: PathBuf,
 }
@@ -47,10 +25,15 @@ impl SourceFile {
     }
 }
 
-/// `system_headers` is called only if some function comes from a header.
-pub fn mark(ir: Vec<u8>, system_headers: impl FnOnce() -> Result<SystemHeaders>) -> Result<Vec<u8>> {
+/// `system_headers` gets the headers that functions come from, and is called only if there are any.
+pub fn mark(ir: Vec<u8>, system_headers: impl FnOnce(&[&SourceFile]) -> Result<Headers>) -> Result<Vec<u8>> {
     let (mut files, mut file_of, mut main) = (HashMap::new(), HashMap::new(), None);
+    let (mut definitions, mut end) = (Vec::new(), 0);
     for line in lines(&ir) {
+        end += line.len();
+        if may_be_library(line) {
+            definitions.push((end - line.len(), line));
+        }
         let Some((node, rest)) = line.strip_prefix(b"!").and_then(number) else { continue };
         if rest.starts_with(b" = !DIFile(") {
             let [directory, name] = [b"directory: \"".as_slice(), b"filename: \""].map(|key| tidy(&string(rest, key)));
@@ -61,21 +44,27 @@ pub fn mark(ir: Vec<u8>, system_headers: impl FnOnce() -> Result<SystemHeaders>)
             main = reference(rest, b" file: !");
         }
     }
-    let file = |definition: &[u8]| files.get(file_of.get(&reference(definition, b" !dbg !")?)?);
+    let file_node = |definition: &[u8]| file_of.get(&reference(definition, b" !dbg !")?).copied();
     let main = main.and_then(|main| files.get(&main)).map(SourceFile::path);
-    let is_elsewhere = |line| file(line).is_some_and(|file| Some(file.path()) != main);
-    if !lines(&ir).any(|line| may_be_library(line) && is_elsewhere(line)) {
+    let used: HashSet<u32> = definitions.iter().filter_map(|definition| file_node(definition.1)).collect();
+    files.retain(|node, file| used.contains(node) && Some(file.path()) != main);
+    if files.is_empty() {
         return Ok(ir);
     }
-    let (headers, mut marked) = (system_headers()?, Vec::with_capacity(ir.len() + ir.len() / 16));
-    for line in lines(&ir) {
+    let headers = system_headers(&Vec::from_iter(files.values()))?;
+    files.retain(|_, file| headers.contains(file));
+
+    let (mut marked, mut copied) = (Vec::with_capacity(ir.len() + definitions.len() * MARK.len()), 0);
+    for (start, line) in definitions {
         // A function with no lines is not the user's to debug.
-        let is_library = may_be_library(line) && file(line).is_none_or(|file| headers.contains(file));
-        match is_library.then(|| find(line, b" #")).flatten() {
-            Some(at) => marked.extend([&line[..at], MARK, &line[at..]].concat()),
-            None => marked.extend(line),
+        let is_library = file_node(line).is_none_or(|node| files.contains_key(&node));
+        if let Some(at) = find(line, b" #").filter(|_| is_library) {
+            marked.extend_from_slice(&ir[copied..start + at]);
+            marked.extend_from_slice(MARK);
+            copied = start + at;
         }
     }
+    marked.extend_from_slice(&ir[copied..]);
     Ok(marked)
 }
 
@@ -86,7 +75,8 @@ fn may_be_library(line: &[u8]) -> bool {
 }
 
 fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    text.split_inclusive(|&byte| byte == b'\n')
+    let mut start = 0;
+    memchr::memchr_iter(b'\n', text).map(move |end| &text[std::mem::replace(&mut start, end + 1)..=end])
 }
 
 /// Where `key` first starts outside quotes. LLVM writes a quote within a string as `\22`.
