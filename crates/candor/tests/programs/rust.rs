@@ -79,11 +79,16 @@ fn a_workspace_builds_debugs_and_rebuilds(project: &Project) -> Result<()> {
     let before = [objects(project, "ledger")?, objects(project, "app")?];
     let messages = succeed(&mut cargo(project, "build --message-format=json")?)?;
     ensure!(messages.contains("\"fresh\":true") && !messages.contains("\"fresh\":false"), "{messages}");
-    project.write("workspace/ledger/src/fees.rs", &project.read("workspace/ledger/src/fees.rs")?.replace('1', "2"))?;
+    project.write("workspace/ledger/src/lib.rs", &source.replace("sum = 0", "sum = 3"))?;
     contains(&succeed(&mut cargo(project, "run")?)?, "total 66")?;
     let after = [objects(project, "ledger")?, objects(project, "app")?].concat();
     let new = after.iter().filter(|object| !before.concat().contains(object)).count();
     ensure!(new == 1 && after.len() > 3, "{new} of {} modules are compiled after one edit", after.len());
+    // `total` has inlined this function from another module.
+    project.write("workspace/ledger/src/lib.rs", &source)?;
+    project.write("workspace/ledger/src/fees.rs", "pub fn flat() -> u32 { 3 }\n")?;
+    contains(&succeed(&mut cargo(project, "run")?)?, "total 69")?;
+    contains(&gdb(project, APP, &["break flat", "run", "bt 2"].map(str::to_owned))?, "#1  ledger::total")?;
 
     project.write("workspace/ledger/src/fees.rs", "pub fn flat() -> u32 { 1 }\n")?;
     let tests = succeed(&mut cargo(project, "test -p ledger")?)?;

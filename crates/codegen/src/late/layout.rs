@@ -103,20 +103,33 @@ fn chained_order(code: &Code, analyses: &Analyses) -> Vec<Block> {
 }
 
 /// Leaves the source's blocks in order, and moves out of the way those that only hold an edge's moves, and cold ones
-/// with no stop.
+/// with no breakpoint.
 fn place_edge_blocks(function: &mut Editor, analyses: &Analyses) {
     let code = function.code();
     let is_cold = cold_blocks(code);
-    let is_loose = |&block: &Block| {
-        code.incoming(block).len() == 1
-            && (ends_in_jump(code, block) || is_cold[block])
-            && function.may_move_block(block)
-    };
+    let mut is_loose = SecondaryMap::<Block, bool>::new();
+    for block in code.blocks().filter(|&block| !code.incoming(block).is_empty()) {
+        let has_one_way_in = code.incoming(block).len() == 1;
+        let says_its_call = || code.insts(block).any(|inst| function.inlined_call(inst).is_some());
+        is_loose[block] = match is_cold[block] {
+            true => (has_one_way_in || says_its_call()) && function.may_move_block_later(block),
+            false if !has_one_way_in || !ends_in_jump(code, block) => false,
+            false if interrupts_loop(code, analyses, block) => function.may_move_block_later(block),
+            false => function.may_move_block(block),
+        };
+    }
+    let is_loose = |&block: &Block| is_loose[block];
     let mut loose: Vec<_> = code.blocks().filter(is_loose).collect();
     // A block is out of the way after the last one of its inlined call that nothing falls out of.
     let (calls, mut ends) = (inlined_calls(function, is_loose), FxHashMap::default());
-    for block in code.blocks().filter(|block| !is_loose(block) && fall_through(code, analyses, *block) == 0.0) {
-        ends.insert(calls[block], block);
+    let is_end = |&block: &Block| match is_loose(&block) {
+        true => !function.may_move_block(block),
+        false => fall_through(code, analyses, block) == 0.0,
+    };
+    ends.extend(code.blocks().filter(is_end).map(|block| (calls[block], block)));
+    // Failing that, cold blocks go together, so that one jump passes them all.
+    for &block in loose.iter().rev().filter(|&&block| is_cold[block]) {
+        ends.entry(calls[block]).or_insert(block);
     }
     ends.insert(None, code.blocks().last().expect("a function has a block"));
     for &block in &loose {
@@ -124,7 +137,10 @@ fn place_edge_blocks(function: &mut Editor, analyses: &Analyses) {
             function.move_block_after(block, std::mem::replace(last, block));
         }
     }
-    loose.retain(|&block| ends_in_jump(function.code(), block));
+    loose.retain(|&block| {
+        let code = function.code();
+        code.incoming(block).len() == 1 && ends_in_jump(code, block) && function.may_move_block(block)
+    });
     loose.sort_by(|&a, &b| analyses.frequencies.block(b).total_cmp(&analyses.frequencies.block(a)));
     for block in loose {
         let code = function.code();
@@ -144,6 +160,12 @@ fn place_edge_blocks(function: &mut Editor, analyses: &Analyses) {
             function.move_block_after(block, after);
         }
     }
+}
+
+/// Whether a block that is a way out of a loop lies among that loop's blocks.
+fn interrupts_loop(code: &Code, Analyses { loops, .. }: &Analyses, block: Block) -> bool {
+    let left = loops.innermost(code.source(code.incoming(block)[0])).filter(|&it| !loops.contains(it, block));
+    left.zip(code.next_block(block)).is_some_and(|(left, next)| loops.contains(left, next))
 }
 
 /// The inlined call that each block ends in. One that does not say goes on with the block that it comes from.

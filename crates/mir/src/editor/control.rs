@@ -14,7 +14,7 @@ impl Editor<'_> {
     }
 
     pub fn move_block_after(&mut self, block: Block, previous: Block) {
-        assert!(self.may_move_block(block), "a block leaves the source's order");
+        assert!(self.may_move_block_later(block), "a block leaves the source's order");
         self.body.code.move_block_after(block, previous);
     }
 

@@ -2,6 +2,7 @@
 
 use super::Editor;
 use crate::{Block, Inst, InstId, Loc, Op, Traits, flow};
+use body::{Record, Site, Stop};
 
 impl Editor<'_> {
     /// Whether a debugger may look at the program's state when it is at this instruction.
@@ -23,6 +24,16 @@ impl Editor<'_> {
     /// Any block may move if it holds only the compiler's own code.
     pub fn may_move_block(&self, block: Block) -> bool {
         self.may_reorder_blocks() || !self.code().insts(block).any(|id| self[id].op == Op::Generic(ir::Op::Anchor))
+    }
+
+    /// A block may move to a higher address if no breakpoint belongs in it, and it lies within one inlined call.
+    pub fn may_move_block_later(&self, block: Block) -> bool {
+        let sites = self.code().incoming(block).iter().copied().map(Site::On).chain(self.body.sites(block));
+        let mut records = sites.flat_map(|site| self.body.records.at(site));
+        let mut calls = self.code().insts(block).filter_map(|id| self.inlined_call(id));
+        self.may_move_block(block)
+            || !records.any(|record| matches!(record, Record::Stop(Stop { leads: true, .. }) | Record::Label(..)))
+                && calls.next().is_none_or(|first| calls.all(|call| call == first))
     }
 
     /// At `-Og`, the inlined call that a debugger sees an instruction in: `Some(None)` for the function itself. Each

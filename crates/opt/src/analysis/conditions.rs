@@ -82,7 +82,8 @@ pub trait Knowledge {
         let narrow = |start: Range, value| {
             self.about(value).fold(start, |range, fact| match fact {
                 Fact::Within(other) => range.narrowed(other),
-                _ => range,
+                Fact::Relates(condition, _) => range.narrowed(Range::ordered(condition, range.ty)),
+                Fact::Orders(..) => range,
             })
         };
         let start = if let Some(constant) = code.unsigned(value) {

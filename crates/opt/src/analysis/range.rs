@@ -43,6 +43,16 @@ impl Range {
         }
     }
 
+    /// The values that compare so with some other: what is less is not the greatest.
+    pub fn ordered(condition: Condition, ty: Type) -> Range {
+        let least = if condition.is_signed() { sign_bit(ty) } else { 0 };
+        match condition {
+            Condition::SLt | Condition::ULt => Range { ty, first: least, span: all_ones(ty) - 1 },
+            Condition::SGt | Condition::UGt => Range { ty, first: ty.truncate(least + 1), span: all_ones(ty) - 1 },
+            _ => Range::full(ty),
+        }
+    }
+
     /// The value that a test compares with a constant, and the range in which the test is true.
     pub fn tested_by(code: &Code, test: Value) -> Option<(Value, Range)> {
         let (condition, value, constant) = code.comparison(test)?;
@@ -129,6 +139,7 @@ mod tests {
             for (value, constant) in (0..256).map(|pair| (pair / 16, pair % 16)) {
                 let is_in = Range::satisfying(condition, TY, constant).is_some_and(|range| range.contains(value));
                 assert_eq!(is_in, ir::eval::compare(condition, TY, value, constant));
+                assert!(!is_in || Range::ordered(condition, TY).contains(value));
             }
         }
     }

@@ -12,8 +12,9 @@ pub fn of_inst(code: &Code, value: Value) -> usize {
         Op::ExceptionPointer | Op::ExceptionSelector | Op::TypeId(_) | Op::CheckUnwind => 0,
         Op::Convert(Conversion::Truncate | Conversion::ZeroExtend | Conversion::Bitcast) => 0,
         Op::Offset if code.unsigned(inst.args[1]).is_some() => 0,
-        // A sanitizer's report is out of the way.
+        // The report of a failed check is out of the way.
         Op::Call if inst.flags.contains(ir::Flags::NO_SANITIZE) => 0,
+        Op::Call if inst.signature().is_some_and(|it| it.attributes.contains(ir::Attributes::NO_RETURN)) => 1,
         Op::Call | Op::MemCopy(_) | Op::MemMove(_) | Op::MemSet(_) | Op::Asm => 2 + inst.args.len(),
         Op::Switch => 2 + inst.cases().len(),
         _ => 1,

@@ -102,7 +102,9 @@ fn target<'a>(code: &Editor, context: &Context<'a>, call: Value) -> Option<(Symb
     let symbol = code.callee(call)?;
     let (callee, site) = (context.program.inlinable(symbol)?, code[call].signature()?);
     let attributes = site.attributes | callee.signature().attributes;
-    let is_foreign = context.unit.symbols[symbol].linkage == Linkage::AvailableExternally;
+    // In C such a body may differ from the function that a breakpoint finds. In Rust it is a copy.
+    let is_foreign =
+        context.unit.symbols[symbol].linkage == Linkage::AvailableExternally && !context.unit.source.is_rust();
     let is_allowed = match context.level {
         _ if attributes.intersects(Attributes::NO_INLINE | Attributes::RETURNS_TWICE) => false,
         // The user's code would lose its anchors' promises there.
@@ -150,7 +152,7 @@ impl Inliner<'_> {
             return true;
         }
         let has_frame = context.level == Level::Debug && !is_library(callee.signature());
-        let would_show = || has_loop(&callee) || has_frame && precedes_call(editor, call);
+        let would_show = || has_loop(&callee) || has_frame && precedes_call(editor, context, call);
         if (context.level == Level::Debug && would_show()) || !keeps_promises(editor.signature(), callee) {
             return false;
         }
@@ -201,12 +203,13 @@ fn keeps_promises(caller: &Signature, callee: Callee) -> bool {
 }
 
 /// Whether the call's statement may go on to another call. gdb's `finish` from an inlined call runs to the end of the
-/// statement, and must not run that too.
-fn precedes_call(code: &Code, call: Value) -> bool {
+/// statement, and must not run that too. The report of a failed check counts as a fault, and not as a call.
+fn precedes_call(code: &Code, context: &Context, call: Value) -> bool {
     let mut pending: SmallVec<[Value; 4]> = code.next(call).into_iter().collect();
     for _ in 0..STATEMENT_LENGTH {
         let Some(inst) = pending.pop() else { return false };
         match code[inst].op {
+            Op::Call if context.program.attributes(code, inst).contains(Attributes::COLD | Attributes::NO_RETURN) => {}
             Op::Call if !code[inst].flags.contains(ir::Flags::NO_SANITIZE) => return true,
             // The anchor at which a statement resumes has the call's position.
             Op::Anchor if code[inst].loc != code[call].loc => {}

@@ -5,11 +5,11 @@
 
 use crate::Context;
 use crate::analysis::conditions::{Fact, Facts, Knowledge, learn};
-use crate::analysis::known_bits::is_non_negative;
+use crate::analysis::known_bits::{is_non_negative, sign_bit};
 use crate::inspect::Inspect;
 use body::Dominators;
 use cranelift_entity::SecondaryMap;
-use ir::{Binary, Block, Condition, Editor, Flags, Inst, Op, Value};
+use ir::{Binary, Block, Condition, Editor, Flags, Inst, Op, Overflow, Value};
 
 /// How many of the latest facts about a value are consulted.
 const MAX_FACTS: usize = 8;
@@ -63,6 +63,10 @@ impl Scope {
         let decided = match editor[value].op {
             Op::Compare(condition) => self.decide(editor, condition, args[0], args[1]),
             Op::FloatCompare(condition) => self.decide_floats(condition, args[0], args[1]),
+            Op::Overflows(Overflow::SAdd) => editor.signed(args[1]).filter(|&addend| addend > 0).and_then(|addend| {
+                let most = sign_bit(editor.ty(args[0])) - 1 - addend as u128;
+                self.range(editor, args[0]).decides(Condition::SGt, most)
+            }),
             _ => None,
         };
         decided
@@ -118,7 +122,7 @@ fn simplify(editor: &mut Editor, scope: &Scope, inst: Value) -> Option<()> {
     let Inst { op, ty, ref args, .. } = editor[inst];
     let first = *args.first().filter(|&&first| !editor.ty(first).is_vector())?;
     match op {
-        Op::Compare(_) | Op::FloatCompare(_) => {
+        Op::Compare(_) | Op::FloatCompare(_) | Op::Overflows(_) => {
             let outcome = scope.constant(editor, inst)?;
             let outcome = editor.constant(ty, outcome);
             editor.replace_with_equal(inst, outcome);

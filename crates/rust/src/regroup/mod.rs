@@ -112,15 +112,17 @@ impl<'a> Program<'a> {
 
     /// The small functions that other crates may inline. They cannot name what this crate hides, so they bring copies.
     pub fn offer(&self) -> Part {
+        let is_portable = |id: Id| self.is_importable(id) && (id.0 >= self.own_units || self.may_leave_crate(id));
         let role = |id: Id| match self.item(id) {
             item if !item.is_defined || (id.0 >= self.own_units && item.linkage == Linkage::Exported) => {
                 (item.linkage != Linkage::Hidden).then_some(Role::Declared)
             }
             item if item.linkage == Linkage::Exported => Some(Role::Declared),
-            item => (self.is_constant(id) || (item.linkage != Linkage::Special && self.is_importable(id)))
-                .then_some(Role::Copied),
+            item => {
+                (self.is_constant(id) || (item.linkage != Linkage::Special && is_portable(id))).then_some(Role::Copied)
+            }
         };
-        let is_candidate = |&id: &Id| self.item(id).linkage == Linkage::Exported && self.is_importable(id);
+        let is_candidate = |&id: &Id| self.item(id).linkage == Linkage::Exported && is_portable(id);
         let candidates: Vec<Id> = self.own_definitions().filter(is_candidate).collect();
 
         // Whatever leads through copies to something that cannot be named or copied is withdrawn.
@@ -218,7 +220,11 @@ impl<'a> Program<'a> {
         }
     }
 
-    /// At `-Og` the user's functions are inlined only in their own part, which knows every copy of each line.
+    /// At `-Og` the user's functions stay in their crate, since another may be built at another level.
+    fn may_leave_crate(&self, id: Id) -> bool {
+        self.krate.level != Level::Debug || self.is_library(id)
+    }
+
     fn is_importable(&self, id: Id) -> bool {
         *self.is_small.borrow_mut().entry(id).or_insert_with(|| {
             let (item, unit) = (self.item(id), &self.units[id.0]);
@@ -234,7 +240,7 @@ impl<'a> Program<'a> {
             // What a dependency offers is small, and a copy that it brings cannot be declared.
             self.is_plain_function(id)
                 && ((id.0 >= self.own_units && item.linkage == Linkage::Internal)
-                    || ((self.krate.level != Level::Debug || self.is_library(id))
+                    || ((id.0 < self.own_units || self.may_leave_crate(id))
                         && !has("noinline")
                         && !has("cold")
                         && (id.0 >= self.own_units || has("alwaysinline") || is_small())))

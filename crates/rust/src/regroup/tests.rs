@@ -99,7 +99,7 @@ proptest! {
                 }
                 let function = &functions[index_of(item)];
                 prop_assert!(function.is_library || item.header.contains("!dbg"));
-                prop_assert!(function.is_library || level != Level::Debug || (is_emitted(item) && position < modules.len()));
+                prop_assert!(function.is_library || level != Level::Debug || position < modules.len());
                 let constant = &module.items[module.references(index)[0]];
                 prop_assert_eq!(constant.header, format!("unnamed_addr constant i8 {}", function.unit));
                 let called = item.code().filter_map(|line| line.strip_prefix("  call void @")).map(unit::name);

@@ -1,7 +1,7 @@
 //! Sums, products and quotients.
 
 use super::Operation;
-use crate::analysis::known_bits::{all_ones, is_non_negative, sign_bit};
+use crate::analysis::known_bits::{KnownBits, all_ones, is_non_negative, sign_bit};
 use crate::build::Builder;
 use crate::inspect::Inspect;
 use ir::Binary::*;
@@ -23,13 +23,17 @@ pub fn never_overflows(code: &Code, op: Overflow, first: Value, second: Value) -
         _ => width,
     };
     let is_trivial_factor = |value| matches!(code.signed(value), Some(0 | 1));
+    let most = |value| KnownBits::of(code, value).possible(code.ty(first));
+    let fits = |result: Option<u128>| result.is_some_and(|result| result <= all_ones(code.ty(first)));
     match op {
         Overflow::SMul if is_trivial_factor(first) || is_trivial_factor(second) => true,
         Overflow::SMul => signed_bits(first) + signed_bits(second) <= width,
         Overflow::SAdd | Overflow::SSub => {
             signed_bits(first).max(signed_bits(second)) < width || code.signed(second) == Some(0)
         }
-        Overflow::UAdd | Overflow::USub | Overflow::UMul => false,
+        Overflow::UAdd => fits(most(first).checked_add(most(second))),
+        Overflow::UMul => fits(most(first).checked_mul(most(second))),
+        Overflow::USub => most(second) <= KnownBits::of(code, first).ones,
     }
 }
 

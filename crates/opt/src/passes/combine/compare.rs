@@ -1,5 +1,6 @@
 //! Comparisons of integers.
 
+use super::arithmetic::never_overflows;
 use crate::Context;
 use crate::analysis::known_bits::all_ones;
 use crate::analysis::range::Range;
@@ -8,7 +9,7 @@ use crate::inspect::Inspect;
 use ir::Binary::{self, *};
 use ir::Condition::{self, *};
 use ir::Conversion::{SignExtend, ZeroExtend};
-use ir::{Code, Flags, Op, Type, Value};
+use ir::{Code, Flags, Op, Overflow, Type, Value};
 
 fn as_unsigned(condition: Condition) -> Condition {
     match condition {
@@ -37,6 +38,18 @@ pub fn compare(
         (_, Op::Const(bits)) => return with_constant(build, condition, first, bits.get()),
         (Op::Address(symbol, left), Op::Address(other, right)) if symbol == other && matches!(condition, Eq | Ne) => {
             (left == right) == (condition == Eq)
+        }
+        // This is how Rust asks whether an unsigned sum has overflowed.
+        (Op::Binary(Add), _) if matches!(condition, ULt | UGe) && build[first].args.contains(&second) => {
+            let other = build[first].args[usize::from(build[first].args[0] == second)];
+            match build.unsigned(other) {
+                _ if never_overflows(build, Overflow::UAdd, second, other) => condition == UGe,
+                Some(addend) => {
+                    let condition = if condition == ULt { UGt } else { ULe };
+                    return Some(build.compare_with(condition, second, all_ones(ty) - addend));
+                }
+                None => return None,
+            }
         }
         (Op::Convert(extension @ (ZeroExtend | SignExtend)), other) if other == Op::Convert(extension) => {
             let (left, right) = (build[first].args[0], build[second].args[0]);

@@ -71,7 +71,8 @@ impl IncludeReport {
         let graph = Graph::parse(&files::read(&self.graph.path()).ok()?)?;
         let direct: serde_json::Value = serde_json::from_slice(&files::read(&self.direct.path()).ok()?).ok()?;
         let node = |name: &serde_json::Value| graph.nodes.get(Path::new(name.as_str()?.trim_start_matches('/')));
-        let direct: HashSet<u32> = direct["includes"].as_array()?.iter().map(|it| node(it).copied()).collect::<Option<_>>()?;
+        let direct: HashSet<u32> =
+            direct["includes"].as_array()?.iter().map(|it| node(it).copied()).collect::<Option<_>>()?;
 
         let (mut system, mut pending) = (direct.clone(), Vec::from_iter(direct.iter().copied()));
         while let Some(header) = pending.pop() {
