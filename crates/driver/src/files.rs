@@ -3,7 +3,7 @@
 use crate::signals::without_interrupts;
 use anyhow::{Context, Result, anyhow, ensure};
 use nix::sys::memfd::{MFdFlags, memfd_create};
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit, setrlimit};
 use std::fs::{File, Permissions};
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
@@ -90,6 +90,11 @@ impl Scratch {
         let mut file = File::from(memfd_create("candor", MFdFlags::empty()).context("cannot make a scratch file")?);
         file.write_all(bytes).context("cannot write a scratch file")?;
         Ok(Scratch(file))
+    }
+
+    /// `ulimit -f` holds for these files too.
+    pub fn is_limited() -> bool {
+        getrlimit(Resource::RLIMIT_FSIZE).is_ok_and(|(limit, _)| limit != RLIM_INFINITY)
     }
 
     pub fn path(&self) -> PathBuf {

@@ -88,7 +88,10 @@ fn a_workspace_builds_debugs_and_rebuilds(project: &Project) -> Result<()> {
     project.write("workspace/ledger/src/lib.rs", &source)?;
     project.write("workspace/ledger/src/fees.rs", "pub fn flat() -> u32 { 3 }\n")?;
     contains(&succeed(&mut cargo(project, "run")?)?, "total 69")?;
-    contains(&gdb(project, APP, &["break flat", "run", "bt 2"].map(str::to_owned))?, "#1  ledger::total")?;
+    contains(
+        &gdb(project, APP, &["break ledger::fees::flat", "run", "bt 2"].map(str::to_owned))?,
+        "#1  ledger::total",
+    )?;
 
     project.write("workspace/ledger/src/fees.rs", "pub fn flat() -> u32 { 1 }\n")?;
     let tests = succeed(&mut cargo(project, "test -p ledger")?)?;

@@ -283,10 +283,12 @@ impl Build<'_> {
     fn output_given(&self, mut command: Command, stdin: Stdio) -> Result<Option<Vec<u8>>> {
         self.announce(&command);
         // Through a pipe, each page that clang writes would wake this process.
-        let output = Scratch::new(&[])?;
-        let status = command.stdin(stdin).stdout(output.writer()?).status().with_context(|| self.failure())?;
+        let file = (!Scratch::is_limited()).then(|| Scratch::new(&[])).transpose()?;
+        command.stdout(file.as_ref().map_or(Ok(Stdio::piped()), |file| file.writer().map(Stdio::from))?);
+        let output = command.stdin(stdin).stderr(Stdio::inherit()).output().with_context(|| self.failure())?;
+        let status = output.status;
         ensure!(status.code().is_some(), "{} ended with {status}", self.clang.path.display());
-        status.success().then(|| files::read(&output.path())).transpose()
+        status.success().then(|| file.map_or(Ok(output.stdout), |file| files::read(&file.path()))).transpose()
     }
 
     /// Replaces this process with clang.

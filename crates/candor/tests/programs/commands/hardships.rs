@@ -24,7 +24,7 @@ pub fn trials() -> Vec<Trial> {
 fn a_size_limit_leaves_no_part_of_a_file(project: &Project) -> Result<()> {
     project.write("target.o", "old")?;
     std::os::unix::fs::symlink("target.o", project.path("link.o"))?;
-    for arguments in ["-g -c twice.c", "-g -c twice.c -o link.o", "-g main.c twice.c"] {
+    for arguments in ["-g -c twice.c", "-Og -g -c twice.c -o link.o", "-g main.c twice.c"] {
         let mut command = project.command("prlimit", "--fsize=500");
         contains(&fail(command.arg(CANDOR_CC).args(arguments.split(' ')))?, "File too large")?;
     }

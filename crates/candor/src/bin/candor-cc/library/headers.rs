@@ -50,9 +50,10 @@ pub struct IncludeReport {
 }
 
 impl IncludeReport {
-    /// `None` if it would miss headers that are included by a flag, or would disturb `-H`.
+    /// `None` if it would miss headers that are included by a flag, would disturb `-H`, or might not fit.
     pub fn new(clang: &Clang, invocation: &Invocation) -> Result<Option<IncludeReport>> {
-        if clang.major_version < LISTS_SYSTEM_HEADERS || invocation.has("-include* -imacros* -H -Wp,-H -Wp,-include*") {
+        let has_other_includes = invocation.has("-include* -imacros* -H -Wp,-H -Wp,-include*");
+        if clang.major_version < LISTS_SYSTEM_HEADERS || has_other_includes || Scratch::is_limited() {
             return Ok(None);
         }
         Ok(Some(IncludeReport { graph: Scratch::new(&[])?, direct: Scratch::new(&[])? }))
