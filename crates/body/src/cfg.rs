@@ -6,7 +6,6 @@
 use crate::derived::Derived;
 use crate::{Block, Edge, Symbol};
 use cranelift_entity::PrimaryMap;
-use cranelift_entity::packed_option::PackedOption;
 use smallvec::SmallVec;
 
 /// How often an edge is taken, compared with the other edges out of its block.
@@ -24,9 +23,9 @@ pub enum Likelihood {
 struct BlockData {
     incoming: SmallVec<[Edge; 4]>,
     outgoing: SmallVec<[Edge; 4]>,
-    previous: PackedOption<Block>,
-    next: PackedOption<Block>,
-    label: PackedOption<Symbol>,
+    previous: Option<Block>,
+    next: Option<Block>,
+    label: Option<Symbol>,
     removed: bool,
 }
 
@@ -44,8 +43,10 @@ struct EdgeData {
 pub struct Cfg {
     blocks: PrimaryMap<Block, BlockData>,
     edges: PrimaryMap<Edge, EdgeData>,
-    first: PackedOption<Block>,
-    last: PackedOption<Block>,
+    first: Option<Block>,
+    last: Option<Block>,
+    /// How many blocks have been removed.
+    removed: usize,
     /// Every edit of an edge forgets it.
     pub(crate) derived: Derived,
 }
@@ -59,17 +60,17 @@ impl Cfg {
     /// The blocks in layout order, which starts out as source order.
     #[inline]
     pub fn blocks(&self) -> impl Iterator<Item = Block> + '_ {
-        std::iter::successors(self.first.expand(), |&block| self.next_block(block))
+        std::iter::successors(self.first, |&block| self.next_block(block))
     }
 
     #[inline]
     pub fn next_block(&self, block: Block) -> Option<Block> {
-        self.blocks[block].next.expand()
+        self.blocks[block].next
     }
 
     #[inline]
     pub fn previous_block(&self, block: Block) -> Option<Block> {
-        self.blocks[block].previous.expand()
+        self.blocks[block].previous
     }
 
     #[inline]
@@ -82,6 +83,10 @@ impl Cfg {
         self.blocks.len()
     }
 
+    pub fn block_count(&self) -> usize {
+        self.blocks.len() - self.removed
+    }
+
     pub fn edge_limit(&self) -> usize {
         self.edges.len()
     }
@@ -89,7 +94,7 @@ impl Cfg {
     /// The symbol by which the program takes this block's address.
     #[inline]
     pub fn label(&self, block: Block) -> Option<Symbol> {
-        self.blocks[block].label.expand()
+        self.blocks[block].label
     }
 
     #[inline]
@@ -135,7 +140,7 @@ impl Cfg {
 
     pub fn append_block(&mut self) -> Block {
         let block = self.blocks.push(BlockData::default());
-        self.link(block, self.last.expand());
+        self.link(block, self.last);
         block
     }
 
@@ -151,7 +156,7 @@ impl Cfg {
     }
 
     pub fn set_label(&mut self, block: Block, label: Option<Symbol>) {
-        self.blocks[block].label = label.into();
+        self.blocks[block].label = label;
     }
 
     pub fn set_likelihood(&mut self, edge: Edge, likelihood: Likelihood) {
@@ -246,19 +251,20 @@ impl Cfg {
         self.derived.forget();
         self.unlink(block);
         self.blocks[block].removed = true;
+        self.removed += 1;
     }
 
     fn link(&mut self, block: Block, previous: Option<Block>) {
         let before = previous.map_or(&mut self.first, |previous| &mut self.blocks[previous].next);
-        let next = std::mem::replace(before, block.into());
-        *next.expand().map_or(&mut self.last, |next| &mut self.blocks[next].previous) = block.into();
-        self.blocks[block].previous = previous.into();
+        let next = before.replace(block);
+        *next.map_or(&mut self.last, |next| &mut self.blocks[next].previous) = Some(block);
+        self.blocks[block].previous = previous;
         self.blocks[block].next = next;
     }
 
     fn unlink(&mut self, block: Block) {
         let BlockData { previous, next, .. } = self.blocks[block];
-        *previous.expand().map_or(&mut self.first, |previous| &mut self.blocks[previous].next) = next;
-        *next.expand().map_or(&mut self.last, |next| &mut self.blocks[next].previous) = previous;
+        *previous.map_or(&mut self.first, |previous| &mut self.blocks[previous].next) = next;
+        *next.map_or(&mut self.last, |next| &mut self.blocks[next].previous) = previous;
     }
 }

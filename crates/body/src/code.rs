@@ -1,13 +1,12 @@
 //! Instructions, and their order within blocks.
 
 use crate::{Block, Cfg};
-use cranelift_entity::packed_option::{PackedOption, ReservedValue};
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use std::ops::{Deref, DerefMut, Index, IndexMut};
 
 /// What edits of the control flow need to know about a form of code.
 pub trait Instruction: Clone {
-    type Id: EntityRef + ReservedValue;
+    type Id: EntityRef;
 
     /// An unconditional jump along the block's only edge, with no source position.
     fn jump() -> Self;
@@ -17,16 +16,16 @@ pub trait Instruction: Clone {
 }
 
 #[derive(Clone)]
-struct Links<Id: ReservedValue> {
-    block: PackedOption<Block>,
-    previous: PackedOption<Id>,
-    next: PackedOption<Id>,
+struct Links<Id> {
+    block: Option<Block>,
+    previous: Option<Id>,
+    next: Option<Id>,
 }
 
 #[derive(Clone)]
-struct Ends<Id: ReservedValue> {
-    first: PackedOption<Id>,
-    last: PackedOption<Id>,
+struct Ends<Id> {
+    first: Option<Id>,
+    last: Option<Id>,
 }
 
 /// A block holds phis, then other instructions, then one terminator. An instruction that is in no block keeps its
@@ -48,7 +47,7 @@ impl<I: Instruction> Default for Code<I> {
 impl<I: Instruction> Code<I> {
     /// Code with these blocks and edges, and no instructions yet.
     pub fn over(cfg: Cfg) -> Self {
-        let ends = SecondaryMap::with_default(Ends { first: None.into(), last: None.into() });
+        let ends = SecondaryMap::with_default(Ends { first: None, last: None });
         Code { cfg, insts: PrimaryMap::new(), links: PrimaryMap::new(), ends }
     }
 
@@ -68,15 +67,15 @@ impl<I: Instruction> Code<I> {
     }
 
     pub fn block_of(&self, inst: I::Id) -> Option<Block> {
-        self.links.get(inst)?.block.expand()
+        self.links.get(inst)?.block
     }
 
     pub fn first(&self, block: Block) -> Option<I::Id> {
-        self.ends[block].first.expand()
+        self.ends[block].first
     }
 
     pub fn last(&self, block: Block) -> Option<I::Id> {
-        self.ends[block].last.expand()
+        self.ends[block].last
     }
 
     pub fn terminator(&self, block: Block) -> I::Id {
@@ -89,11 +88,11 @@ impl<I: Instruction> Code<I> {
     }
 
     pub fn next(&self, inst: I::Id) -> Option<I::Id> {
-        self.links[inst].next.expand()
+        self.links[inst].next
     }
 
     pub fn previous(&self, inst: I::Id) -> Option<I::Id> {
-        self.links[inst].previous.expand()
+        self.links[inst].previous
     }
 
     pub fn insts(&self, block: Block) -> impl Iterator<Item = I::Id> + '_ {
@@ -106,7 +105,9 @@ impl<I: Instruction> Code<I> {
 
     /// Every instruction that is in a block, in layout order.
     pub fn all_insts(&self) -> impl Iterator<Item = I::Id> + '_ {
-        self.blocks().flat_map(|block| self.insts(block))
+        let first_from = |block| std::iter::successors(block, |&it| self.next_block(it)).find_map(|it| self.first(it));
+        let next = move |&inst: &I::Id| self.next(inst).or_else(|| first_from(self.next_block(self.block_of(inst)?)));
+        std::iter::successors(first_from(self.blocks().next()), next)
     }
 
     pub fn phis(&self, block: Block) -> impl Iterator<Item = I::Id> + '_ {
@@ -119,7 +120,7 @@ impl<I: Instruction> Code<I> {
 
     /// Makes an instruction that is in no block yet.
     pub fn create(&mut self, inst: I) -> I::Id {
-        self.links.push(Links { block: None.into(), previous: None.into(), next: None.into() });
+        self.links.push(Links { block: None, previous: None, next: None });
         self.insts.push(inst)
     }
 
@@ -136,17 +137,17 @@ impl<I: Instruction> Code<I> {
 
     pub(crate) fn link(&mut self, inst: I::Id, block: Block, previous: Option<I::Id>) {
         let before = previous.map_or(&mut self.ends[block].first, |previous| &mut self.links[previous].next);
-        let next = std::mem::replace(before, inst.into());
-        *next.expand().map_or(&mut self.ends[block].last, |next| &mut self.links[next].previous) = inst.into();
-        self.links[inst] = Links { block: block.into(), previous: previous.into(), next };
+        let next = before.replace(inst);
+        *next.map_or(&mut self.ends[block].last, |next| &mut self.links[next].previous) = Some(inst);
+        self.links[inst] = Links { block: Some(block), previous, next };
     }
 
     pub(crate) fn unlink(&mut self, inst: I::Id) {
         let Links { block, previous, next } = self.links[inst];
         let ends = &mut self.ends[block.expect("the instruction is in a block")];
-        *previous.expand().map_or(&mut ends.first, |previous| &mut self.links[previous].next) = next;
-        *next.expand().map_or(&mut ends.last, |next| &mut self.links[next].previous) = previous;
-        self.links[inst].block = None.into();
+        *previous.map_or(&mut ends.first, |previous| &mut self.links[previous].next) = next;
+        *next.map_or(&mut ends.last, |next| &mut self.links[next].previous) = previous;
+        self.links[inst].block = None;
     }
 }
 

@@ -65,6 +65,16 @@ impl Cfg {
         self.order().to_vec()
     }
 
+    /// In layout order.
+    pub fn unreachable_blocks(&self) -> Vec<Block> {
+        if self.order().len() == self.block_count() {
+            return Vec::new();
+        }
+        let mut reachable = cranelift_entity::EntitySet::with_capacity(self.block_limit());
+        reachable.extend(self.order().iter().copied());
+        self.blocks().filter(|&block| !reachable.contains(block)).collect()
+    }
+
     fn order(&self) -> &[Block] {
         self.derived.order.get(|order| self.search(order))
     }

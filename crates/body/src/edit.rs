@@ -125,9 +125,7 @@ impl<I: Instruction> Body<I> {
     /// Removes the blocks that cannot run. A label among them moves to a block that holds just `unreachable`, so
     /// that its symbol still has an address.
     pub fn remove_unreachable(&mut self, unreachable: I) {
-        let mut reachable = cranelift_entity::EntitySet::new();
-        reachable.extend(self.code.reverse_postorder());
-        let dead: Vec<_> = self.code.blocks().filter(|&block| !reachable.contains(block)).collect();
+        let dead = self.code.unreachable_blocks();
         let labels: Vec<_> = dead.iter().filter_map(|&block| self.code.label(block)).collect();
         self.remove_blocks(&dead);
         for label in labels {

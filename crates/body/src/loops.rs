@@ -1,7 +1,6 @@
 //! Natural loops and how they nest. A cycle with several entries is no loop.
 
 use crate::{Block, Cfg, Dominators, entities};
-use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 entities! {
@@ -19,7 +18,7 @@ struct LoopData {
 #[derive(Default)]
 pub struct Loops {
     loops: PrimaryMap<Loop, LoopData>,
-    innermost: SecondaryMap<Block, PackedOption<Loop>>,
+    innermost: SecondaryMap<Block, Option<Loop>>,
 }
 
 impl Loops {
@@ -34,9 +33,9 @@ impl Loops {
                 continue;
             }
             let this = loops.push(LoopData { header, parent: None, depth: 1, blocks: Vec::new() });
-            innermost[header] = this.into();
+            innermost[header] = Some(this);
             while let Some(block) = stack.pop() {
-                let outermost = std::iter::successors(innermost[block].expand(), |&inner| loops[inner].parent).last();
+                let outermost = std::iter::successors(innermost[block], |&inner| loops[inner].parent).last();
                 let entered_at = match outermost {
                     Some(found) if found == this => continue,
                     Some(inner) => {
@@ -44,7 +43,7 @@ impl Loops {
                         loops[inner].header
                     }
                     None => {
-                        innermost[block] = this.into();
+                        innermost[block] = Some(this);
                         block
                     }
                 };
@@ -55,7 +54,7 @@ impl Loops {
             loops[this].depth = loops[this].parent.map_or(1, |parent| loops[parent].depth + 1);
         }
         for &block in dominators.reverse_postorder() {
-            let mut around = innermost[block].expand();
+            let mut around = innermost[block];
             while let Some(this) = around {
                 loops[this].blocks.push(block);
                 around = loops[this].parent;
@@ -70,7 +69,7 @@ impl Loops {
 
     #[inline]
     pub fn innermost(&self, block: Block) -> Option<Loop> {
-        self.innermost[block].expand()
+        self.innermost[block]
     }
 
     /// The loop that starts at this block.

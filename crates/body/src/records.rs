@@ -5,7 +5,6 @@
 
 use crate::source::{Label, Loc, Position, Scope, Variable};
 use crate::{Edge, Slot, Value, entities};
-use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -105,13 +104,13 @@ pub enum Site<Id> {
 #[derive(Clone, Default)]
 #[must_use = "records that are not put back are lost"]
 pub struct RecordList {
-    head: PackedOption<Node>,
-    tail: PackedOption<Node>,
+    head: Option<Node>,
+    tail: Option<Node>,
 }
 
 #[derive(Clone)]
 pub struct Records<Id: EntityRef> {
-    nodes: PrimaryMap<Node, (Record, PackedOption<Node>)>,
+    nodes: PrimaryMap<Node, (Record, Option<Node>)>,
     before: SecondaryMap<Id, RecordList>,
     on_edges: SecondaryMap<Edge, RecordList>,
     pub positions: PrimaryMap<Loc, Position>,
@@ -147,7 +146,7 @@ impl<Id: EntityRef> Records<Id> {
     }
 
     pub fn read(&self, list: &RecordList) -> impl Iterator<Item = Record> + use<'_, Id> {
-        std::iter::successors(list.head.expand(), |&node| self.nodes[node].1.expand()).map(|node| self.nodes[node].0)
+        std::iter::successors(list.head, |&node| self.nodes[node].1).map(|node| self.nodes[node].0)
     }
 
     /// Every record that was ever made, in no useful order.
@@ -211,8 +210,8 @@ impl<Id: EntityRef> Records<Id> {
     /// that stands for it or follows it, in order.
     pub fn rekey<New: EntityRef>(mut self, moved: impl IntoIterator<Item = (Id, New)>) -> Records<New> {
         let Records { nodes, on_edges, positions, pieces, hidden, displaced, .. } = self;
-        let mut records =
-            Records { nodes, before: SecondaryMap::new(), on_edges, positions, pieces, hidden, displaced };
+        let before = SecondaryMap::with_capacity(self.before.capacity());
+        let mut records = Records { nodes, before, on_edges, positions, pieces, hidden, displaced };
         for (old, new) in moved {
             records.append(Site::Before(new), std::mem::take(&mut self.before[old]));
         }
@@ -227,16 +226,16 @@ impl<Id: EntityRef> Records<Id> {
     }
 
     fn single(&mut self, record: Record) -> RecordList {
-        let node = self.nodes.push((record, None.into())).into();
+        let node = Some(self.nodes.push((record, None)));
         RecordList { head: node, tail: node }
     }
 
     fn join(&mut self, first: RecordList, second: RecordList) -> RecordList {
-        match (first.tail.expand(), second.head.expand()) {
+        match (first.tail, second.head) {
             (None, _) => second,
             (_, None) => first,
             (Some(tail), Some(head)) => {
-                self.nodes[tail].1 = head.into();
+                self.nodes[tail].1 = Some(head);
                 RecordList { head: first.head, tail: second.tail }
             }
         }

@@ -99,7 +99,7 @@ pub struct State {
     pieces: Table<Tag, Binding>,
     /// A small state is quicker to scan than to index.
     index: Option<Box<Index>>,
-    /// The scopes that the pieces are from.
+    /// The scopes that the pieces are from, sorted.
     scopes: SmallVec<[Node; 8]>,
     /// If anyone follows the changes, those that it has yet to take.
     pub log: Option<Vec<Change>>,
@@ -242,8 +242,8 @@ impl State {
 
     /// Call this before a piece of the scope first gets a binding.
     pub fn admit(&mut self, scope: Node) {
-        if !self.scopes.contains(&scope) {
-            self.scopes.push(scope);
+        if let Err(position) = self.scopes.binary_search(&scope) {
+            self.scopes.insert(position, scope);
         }
     }
 
@@ -292,8 +292,10 @@ impl State {
 
     /// Drops the pieces that cannot be seen from a scope.
     pub fn enter(&mut self, scope: Node, scopes: &Scopes) {
-        while let Some(position) = self.scopes.iter().position(|&own| !scopes.contains(own, scope)) {
-            scopes.pieces[self.scopes.swap_remove(position)].iter().for_each(|&piece| self.forget(Tag::piece(piece)));
+        for position in (0..self.scopes.len()).rev() {
+            if !scopes.contains(self.scopes[position], scope) {
+                scopes.pieces[self.scopes.remove(position)].iter().for_each(|&piece| self.forget(Tag::piece(piece)));
+            }
         }
     }
 
@@ -301,7 +303,9 @@ impl State {
     pub fn meet(&mut self, other: &State) -> bool {
         let (mut changes, mut has_changed) = (SmallVec::<[Change; 16]>::new(), false);
         self.compare(other, |change| changes.push(change));
-        other.scopes.iter().for_each(|&scope| self.admit(scope));
+        if self.scopes != other.scopes {
+            other.scopes.iter().for_each(|&scope| self.admit(scope));
+        }
         changes.dedup();
         for change in changes {
             match change {

@@ -3,6 +3,7 @@
 pub mod code;
 mod diagnose;
 mod library;
+mod parallel;
 mod passes;
 mod runner;
 mod rust;

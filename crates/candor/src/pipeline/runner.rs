@@ -1,11 +1,12 @@
 //! Runs any list of steps over a module, function by function and in parallel. Every pass gets timing, verification
 //! and watching from here.
 
+use super::parallel::in_groups;
 use super::passes::Run;
 use super::{Step, Timings, library, target};
 use crate::{Level, Options};
 use ir::{Attributes, Editor, Error, Notes, Symbol, Unit};
-use rayon::prelude::*;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 #[derive(Clone)]
@@ -30,6 +31,15 @@ pub struct Runner<'a> {
     /// Skip the steps that a function's level does not run.
     pub follows_level: bool,
     pub watcher: Watcher<'a>,
+}
+
+/// A function on its way through the steps.
+struct Job {
+    function: Function,
+    notes: Option<Notes>,
+    is_allocated: bool,
+    /// It stops at its first error.
+    outcome: Result<(), Error>,
 }
 
 impl From<ir::Module> for Program {
@@ -80,9 +90,9 @@ impl Runner<'_> {
         if ordered > 0 || prunes {
             program = opt::Program::new(&unit, functions.into_iter().map(Function::into_ir).collect::<Result<_, _>>()?);
             while let Some(batch) = program.next_batch() {
-                let run = |function| self.run_one(&unit, &program, function, steps, 0..ordered)?.into_ir();
-                let batch = largest_first(batch.into_iter().map(Function::Ir).collect(), Function::size, run);
-                program.finish(&unit, batch.into_iter().collect::<Result<_, _>>()?);
+                let batch = batch.into_iter().map(Function::Ir).collect();
+                let batch = self.run_all(&unit, &program, batch, (steps, 0..ordered), Function::into_ir)?;
+                program.finish(&unit, batch);
             }
             let mut kept =
                 if prunes { program.take_needed(&unit, self.options.level.of_optimiser()) } else { program.take_all() };
@@ -92,42 +102,64 @@ impl Runner<'_> {
             }
             functions = kept.into_iter().map(Function::Ir).collect();
         }
-        let run = |function| finish(&unit, self.run_one(&unit, &program, function, steps, ordered..steps.len())?);
-        let finished = largest_first(functions, Function::size, run).into_iter().collect::<Result<_, _>>()?;
+        let rest = (steps, ordered..steps.len());
+        let finished = self.run_all(&unit, &program, functions, rest, |function| finish(&unit, function))?;
         Ok((unit, finished))
     }
 
-    fn run_one(
+    fn run_all<T: Send>(
         &self,
         unit: &Unit,
         program: &opt::Program,
-        mut function: Function,
-        steps: &[Step],
-        indices: std::ops::Range<usize>,
-    ) -> Result<Function, Error> {
-        let (symbol, mut notes) = (function.symbol(), None);
+        functions: Vec<Function>,
+        (steps, indices): (&[Step], Range<usize>),
+        finish: impl Fn(Function) -> Result<T, Error> + Sync,
+    ) -> Result<Vec<T>, Error> {
+        let run_group = |group: Vec<Function>| {
+            let mut jobs: Vec<_> = group.into_iter().map(|function| self.start(unit, function)).collect();
+            let mut optional = steps[..indices.start].iter().filter(|step| step.is_optional()).count();
+            for (index, step) in indices.clone().map(|index| (index, steps[index])) {
+                optional += usize::from(step.is_optional());
+                if !step.is_optional() || self.options.pass_limit.is_none_or(|limit| optional <= limit) {
+                    for job in jobs.iter_mut().filter(|job| job.outcome.is_ok()) {
+                        job.outcome = self.advance(unit, program, job, index, step);
+                    }
+                }
+            }
+            jobs.into_iter().map(|job| job.outcome.and_then(|()| finish(job.function))).collect()
+        };
+        in_groups(functions, Function::size, run_group).into_iter().collect()
+    }
+
+    fn start(&self, unit: &Unit, function: Function) -> Job {
         // Text that is allocated already may have lost names that the check needs.
-        let mut is_allocated = self.options.verify_each
+        let is_allocated = self.options.verify_each
             && matches!(function, Function::Machine(_))
             && verify(unit, &function, true).is_ok();
-        for (index, step) in indices.map(|index| (index, steps[index])) {
-            let is_past =
-                |limit| step.is_optional() && steps[..index].iter().filter(|it| it.is_optional()).count() >= limit;
-            let is_unwanted = self.follows_level && !self.is_wanted(unit, program, &function, step);
-            if is_unwanted || self.options.pass_limit.is_some_and(is_past) {
-                continue;
-            }
-            guarded(unit, symbol, step.name(), || {
-                self.timings.of(step.name(), || self.apply(unit, program, &mut function, &mut notes, step))
-            })?;
-            if self.options.verify_each {
-                is_allocated |= step.name() == "allocate";
-                verify(unit, &function, is_allocated)
-                    .map_err(|problem| internal(unit, symbol, step.name(), &problem))?;
-            }
-            (self.watcher)(unit, index, &function)?;
+        Job { function, notes: None, is_allocated, outcome: Ok(()) }
+    }
+
+    fn advance(
+        &self,
+        unit: &Unit,
+        program: &opt::Program,
+        job: &mut Job,
+        index: usize,
+        step: Step,
+    ) -> Result<(), Error> {
+        let Job { function, notes, is_allocated, .. } = job;
+        if self.follows_level && !self.is_wanted(unit, program, function, step) {
+            return Ok(());
         }
-        Ok(function)
+        let symbol = function.symbol();
+        guarded(unit, symbol, step.name(), || {
+            self.timings.of(step.name(), || self.apply(unit, program, function, notes, step))
+        })?;
+        if self.options.verify_each {
+            *is_allocated |= step.name() == "allocate";
+            verify(unit, function, *is_allocated).map_err(|problem| internal(unit, symbol, step.name(), &problem))?;
+        }
+        (self.watcher)(unit, index, function)
     }
 
     fn is_wanted(&self, unit: &Unit, program: &opt::Program, function: &Function, step: Step) -> bool {
@@ -222,20 +254,6 @@ pub(super) fn context<'a>(
         always_schedules: options.schedule,
         bank_mode,
     })
-}
-
-/// Maps in parallel and keeps the order. Starting with the largest leaves no thread a long job at the end.
-pub(super) fn largest_first<T: Send, U: Send>(
-    items: Vec<T>,
-    size: impl Fn(&T) -> usize,
-    work: impl Fn(T) -> U + Sync,
-) -> Vec<U> {
-    let mut items: Vec<(usize, T)> = items.into_iter().enumerate().collect();
-    items.sort_by_key(|(_, item)| std::cmp::Reverse(size(item)));
-    let mut results: Vec<(usize, U)> =
-        items.into_iter().par_bridge().map(|(index, item)| (index, work(item))).collect();
-    results.sort_unstable_by_key(|result| result.0);
-    results.into_iter().map(|result| result.1).collect()
 }
 
 /// Turns a panic into an error that says where it happened.

@@ -1,7 +1,8 @@
 //! From finished machine IR to the bytes of an object.
 
 use super::diagnose::diagnose;
-use super::runner::{context, guarded, largest_first};
+use super::parallel::largest_first;
+use super::runner::{context, guarded};
 use super::{Function, Program, Timings, target};
 use crate::{Options, Output, Warning};
 use codegen::assembly::needs_assembler;

@@ -5,7 +5,6 @@ use super::{
 };
 use crate::Context;
 use cranelift_entity::SecondaryMap;
-use cranelift_entity::packed_option::PackedOption;
 use ir::{Args, Binary, Bits, Condition, Conversion, Error, Flags, Op, Type};
 use mir::{Constraint, Editor, Inst, InstId, Loc, Operand, Slot, Value};
 use rustc_hash::FxHashMap;
@@ -35,7 +34,7 @@ pub(super) struct Builder<'a> {
     /// A placeholder after the entry block's leaves.
     pub leaves_end: InstId,
     /// The value that took over from one whose definition was rebuilt.
-    pub replaced: SecondaryMap<Value, PackedOption<Value>>,
+    pub replaced: SecondaryMap<Value, Option<Value>>,
     pub parts: FxHashMap<Value, Args>,
     pub carriers: packed::Carriers,
     pub constants: FxHashMap<Value, u128>,

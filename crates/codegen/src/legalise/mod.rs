@@ -25,7 +25,6 @@ pub use vectors::{Packer, Shuffle, Vectors};
 
 use crate::Context;
 use builder::Builder;
-use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use ir::{Args, Error, Features, Op, Type};
 use mir::{Editor, Inst, InstId, Operand, Value};
@@ -232,7 +231,7 @@ fn remove_unused(builder: &mut Builder) {
 
 /// From here on, `new` is used for `old`.
 fn replace(builder: &mut Builder, old: Value, new: Value) {
-    builder.replaced[old] = new.into();
+    builder.replaced[old] = Some(new);
     let registers = builder.registers(new);
     // Debuggers misread a vector register above its first 128 bits, and know no mask registers.
     if registers.iter().any(|&(_, ty)| matches!(ty, Type::Packed(129..) | Type::Mask(_))) {
@@ -260,10 +259,10 @@ fn arguments(inst: &Inst) -> impl Iterator<Item = Value> + '_ {
     inst.uses().filter_map(|reg| reg.value)
 }
 
-fn substitute(inst: &mut Inst, replaced: &SecondaryMap<Value, PackedOption<Value>>) {
+fn substitute(inst: &mut Inst, replaced: &SecondaryMap<Value, Option<Value>>) {
     for operand in &mut inst.operands {
         let used = operand.reg().filter(|reg| !reg.is_def()).and_then(|reg| reg.value);
-        if let Some(new) = used.and_then(|value| replaced[value].expand()) {
+        if let Some(new) = used.and_then(|value| replaced[value]) {
             *operand = Operand::using(new);
         }
     }

@@ -4,7 +4,6 @@
 //! register's segments are found on demand by walking back from its uses, so the work is in step with its range.
 
 use super::virtual_of;
-use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use mir::{Block, Code, Editor, InstId, Role, Value};
 use std::cell::Cell;
@@ -57,7 +56,7 @@ pub struct Mention {
 #[derive(Default)]
 pub struct Numbering {
     /// By index. A block's start has no instruction.
-    entries: Vec<(PackedOption<InstId>, Block)>,
+    entries: Vec<(Option<InstId>, Block)>,
     spans: SecondaryMap<Block, Range<u32>>,
 }
 
@@ -67,7 +66,7 @@ impl Numbering {
     }
 
     pub fn inst(&self, index: u32) -> Option<InstId> {
-        self.entries[index as usize].0.expand()
+        self.entries[index as usize].0
     }
 
     pub fn block(&self, index: u32) -> Block {
@@ -138,13 +137,13 @@ impl Liveness {
         numbering.spans.clear();
         for block in code.blocks() {
             let start = numbering.len();
-            numbering.entries.push((None.into(), block));
+            numbering.entries.push((None, block));
             for inst in code.insts(block) {
                 let stays = code[inst].as_copy().is_some_and(|(to, from)| to.place == from.place);
                 for reg in code[inst].regs().skip(usize::from(stays)) {
                     found.extend(virtual_of(reg).map(|register| (register, numbering.len(), reg.role)));
                 }
-                numbering.entries.push((inst.into(), block));
+                numbering.entries.push((Some(inst), block));
             }
             numbering.spans[block] = start..numbering.len();
         }

@@ -3,7 +3,6 @@
 use super::Editor;
 use crate::{Block, Edge, Inst, Op, Type, Value};
 use body::{Instruction, Likelihood, Record, Site};
-use cranelift_entity::EntitySet;
 
 impl Editor<'_> {
     pub fn set_likelihood(&mut self, edge: Edge, likelihood: Likelihood) {
@@ -170,14 +169,10 @@ impl Editor<'_> {
     /// Removes the blocks that the entry does not lead to, and tells whether there were any. One whose address is
     /// taken is emptied instead.
     pub fn remove_unreachable(&mut self) -> bool {
-        let mut reachable = EntitySet::new();
-        reachable.extend(self.reverse_postorder());
         let is_bare_label =
             |block| self.label(block).is_some() && self[self.first_after_phis(block)].op == Op::Unreachable;
-        let dead: Vec<Block> = self
-            .blocks()
-            .filter(|&block| !(reachable.contains(block) || (is_bare_label(block) && self.incoming(block).is_empty())))
-            .collect();
+        let mut dead = self.unreachable_blocks();
+        dead.retain(|&block| !(is_bare_label(block) && self.incoming(block).is_empty()));
         for &block in &dead {
             self.outgoing(block).to_vec().into_iter().rev().for_each(|edge| self.remove_edge(edge));
         }

@@ -2,7 +2,7 @@
 
 use super::Editor;
 use super::instance::Instance;
-use crate::{Access, Attributes, Block, Code, Editable, Flags, Function, Inst, Op, Passing, Signature};
+use crate::{Access, Args, Attributes, Block, Code, Editable, Flags, Function, Inst, Op, Passing, Signature};
 use crate::{Slot, SlotData, Type, Value};
 use body::Instruction;
 use cranelift_entity::PrimaryMap;
@@ -93,8 +93,9 @@ impl Editor<'_> {
     }
 
     /// Turns returns into jumps to `rest`, and gives what each of them returned.
-    fn copy_instructions(&mut self, instance: &mut Instance, rest: Block) -> Vec<Vec<Value>> {
+    fn copy_instructions(&mut self, instance: &mut Instance, rest: Block) -> Vec<Args> {
         let from = &instance.callee.body.code;
+        instance.values.reserve(from.all_insts().count());
         for block in from.blocks() {
             for value in from.insts(block) {
                 let Inst { op, ty, flags, ref detail, loc, .. } = from[value];
@@ -107,7 +108,7 @@ impl Editor<'_> {
         let mut returned = Vec::new();
         for value in from.all_insts().filter(|&value| !from[value].is_phi()) {
             let copy = instance.values[&value];
-            let args: Vec<Value> = from[value].args.iter().map(|&arg| self.copy_argument(instance, arg)).collect();
+            let args: Args = from[value].args.iter().map(|&arg| self.copy_argument(instance, arg)).collect();
             if from[value].op == Op::Return {
                 let block = self.block(copy);
                 self.function.body.code.add_edge(block, rest);
@@ -135,7 +136,7 @@ impl Editor<'_> {
         }
     }
 
-    fn take_results(&mut self, call: Value, rest: Block, returned: &[Vec<Value>]) {
+    fn take_results(&mut self, call: Value, rest: Block, returned: &[Args]) {
         let mut results: Vec<(Value, usize)> = Vec::new();
         for user in self.users(call) {
             if let Op::Result(index) = self[user].op {

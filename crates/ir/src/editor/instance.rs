@@ -55,8 +55,9 @@ impl Instance<'_> {
 /// Wrappers of wrappers can inline to no code at all, so no limit on code bounds their records. Nor may records decide
 /// what is inlined. So past a limit it is the records that give way.
 fn has_too_many_records(callee: &Function) -> bool {
-    let limit = RECORD_LIMIT + RECORDS_PER_INSTRUCTION * callee.body.code.all_insts().count();
-    !callee.is_anchored && callee.body.placed_records().nth(limit).is_some()
+    let limit = || RECORD_LIMIT + RECORDS_PER_INSTRUCTION * callee.body.code.all_insts().count();
+    let may_have = !callee.is_anchored && callee.body.records.all().nth(RECORD_LIMIT).is_some();
+    may_have && callee.body.placed_records().nth(limit()).is_some()
 }
 
 /// The positions that instructions and records name, and the calls that those were inlined at.
@@ -86,11 +87,11 @@ impl Editor<'_> {
             callee,
             arguments,
             values: FxHashMap::default(),
-            blocks: SecondaryMap::new(),
+            blocks: SecondaryMap::with_capacity(callee.body.code.block_limit()),
             slots: SecondaryMap::new(),
             call: self[call].loc,
             has_frame: self[call].loc.is_some() && !is_library_in_user && !has_too_many_records(callee),
-            locs: SecondaryMap::new(),
+            locs: SecondaryMap::with_capacity(callee.body.records.positions.len()),
             pieces: SecondaryMap::new(),
         };
         let first_slot = self.slots().len();

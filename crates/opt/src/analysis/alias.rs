@@ -6,7 +6,6 @@
 use crate::inspect::Inspect;
 use crate::{Context, Level};
 use cranelift_entity::SecondaryMap;
-use cranelift_entity::packed_option::PackedOption;
 use ir::{Access, AliasTag, AliasTagData, AliasType, Aliasing, Attributes, Code, Editor, Op, Ordering, Passing};
 use ir::{Editable, Param, Slot, Symbol, SymbolKind, Value};
 
@@ -56,7 +55,7 @@ pub enum Writes {
 pub struct Aliases<'a> {
     context: &'a Context<'a>,
     /// For each address in a private object, that object's own.
-    owners: SecondaryMap<Value, PackedOption<Value>>,
+    owners: SecondaryMap<Value, Option<Value>>,
 }
 
 impl MemoryLocation {
@@ -99,7 +98,7 @@ impl<'a> Aliases<'a> {
     /// Marks the addresses that derive from `root`, unless one escapes or may also come from elsewhere.
     fn claim(&mut self, editor: &Editor, root: Value) {
         let (mut derived, mut done, mut escapes) = (vec![root], 0, false);
-        self.owners[root] = root.into();
+        self.owners[root] = Some(root);
         while let Some(&pointer) = derived.get(done).filter(|_| !escapes) {
             done += 1;
             for user in editor.users(pointer) {
@@ -110,7 +109,7 @@ impl<'a> Aliases<'a> {
                     Op::Store(_) | Op::Offset if args[1] == pointer => escapes = true,
                     Op::Store(_) => {}
                     Op::Offset | Op::Phi | Op::Select if self.owners[user].is_none() => {
-                        self.owners[user] = root.into();
+                        self.owners[user] = Some(root);
                         derived.push(user);
                     }
                     Op::Offset | Op::Phi | Op::Select => {}
@@ -124,10 +123,10 @@ impl<'a> Aliases<'a> {
                 Op::Select => &editor[pointer].args[1..],
                 _ => &[],
             };
-            sources.iter().all(|&source| self.owners[source] == root.into())
+            sources.iter().all(|&source| self.owners[source] == Some(root))
         };
         if escapes || !derived.iter().all(is_pure_bred) {
-            derived.into_iter().for_each(|pointer| self.owners[pointer] = None.into());
+            derived.into_iter().for_each(|pointer| self.owners[pointer] = None);
         }
     }
 
@@ -154,7 +153,7 @@ impl<'a> Aliases<'a> {
 
     fn object(&self, code: &Code, mut address: Value) -> Object {
         for _ in 0..DEPTH {
-            if let Some(owner) = self.owners[address].expand() {
+            if let Some(owner) = self.owners[address] {
                 return Object::Private(owner);
             }
             match code[address].op {

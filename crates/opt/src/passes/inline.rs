@@ -254,8 +254,9 @@ fn size_at(caller: &Code, call: Value, callee: Callee, limit: usize) -> Option<u
                 Op::Param(index) => caller.unsigned(caller[call].args[1 + index as usize]),
                 _ => callee.unsigned(arg).or_else(|| folded.get(&arg).copied()),
             };
-            let args: Option<SmallVec<[_; 3]>> =
-                inst.args.iter().map(|arg| Some((callee.ty(*arg), constant(arg)?))).collect();
+            let typed = |arg: &Value| Some((callee.ty(*arg), constant(arg)?));
+            let may_fold = inst.args.iter().all(|arg| constant(arg).is_some());
+            let args: Option<SmallVec<[_; 3]>> = may_fold.then(|| inst.args.iter().filter_map(typed).collect());
             match (inst.op, args) {
                 (Op::Branch | Op::Switch, Some(args)) => {
                     pending.extend(

@@ -5,44 +5,49 @@ use crate::registers::liveness::{Numbering, Point, Segment, early, gap, late, mi
 use mir::{Editor, Machine, RegisterSet, Role};
 use std::collections::BTreeMap;
 
-/// One bit for each point.
-#[derive(Clone, Default)]
-struct Points(Vec<u64>);
-
-impl Points {
-    /// The first and last word of a segment, with the masks of its bits in them.
-    fn words(segment: Segment) -> ((usize, u64), (usize, u64)) {
-        let (first, last) = (segment.start, segment.end - 1);
-        ((first as usize / 64, u64::MAX << (first % 64)), (last as usize / 64, u64::MAX >> (63 - last % 64)))
-    }
-
-    fn any(&self, segment: Segment) -> bool {
-        let ((first, head), (last, tail)) = Self::words(segment);
-        if first == last {
-            return self.0[first] & head & tail != 0;
-        }
-        self.0[first] & head != 0 || self.0[last] & tail != 0 || self.0[first + 1..last].iter().any(|&word| word != 0)
-    }
-
-    fn set(&mut self, segment: Segment, is_set: bool) {
-        let ((first, head), (last, tail)) = Self::words(segment);
-        for at in first..=last {
-            let mask = if at == first { head } else { u64::MAX } & if at == last { tail } else { u64::MAX };
-            self.0[at] = if is_set { self.0[at] | mask } else { self.0[at] & !mask };
-        }
-    }
+/// One bit for each unit and point.
+#[derive(Clone)]
+struct Points {
+    words: Vec<u64>,
+    per_unit: usize,
 }
 
-#[derive(Clone)]
-struct Unit {
-    fixed: Points,
-    busy: Points,
-    /// By start: the end of each segment, and its interval.
-    assigned: BTreeMap<Point, (Point, IntervalId)>,
+impl Points {
+    fn new(units: usize, end: Point) -> Points {
+        let per_unit = end.div_ceil(64) as usize;
+        Points { words: vec![0; units * per_unit], per_unit }
+    }
+
+    /// The first and last word of a segment, with the masks of its bits in them.
+    fn ends(&self, unit: usize, segment: Segment) -> ((usize, u64), (usize, u64)) {
+        let (first, last, word) = (segment.start, segment.end - 1, |point| unit * self.per_unit + point as usize / 64);
+        ((word(first), u64::MAX << (first % 64)), (word(last), u64::MAX >> (63 - last % 64)))
+    }
+
+    fn any(&self, unit: usize, segment: Segment) -> bool {
+        let ((first, head), (last, tail)) = self.ends(unit, segment);
+        if first == last {
+            return self.words[first] & head & tail != 0;
+        }
+        self.words[first] & head != 0
+            || self.words[last] & tail != 0
+            || self.words[first + 1..last].iter().any(|&word| word != 0)
+    }
+
+    fn set(&mut self, unit: usize, segment: Segment, is_set: bool) {
+        let ((first, head), (last, tail)) = self.ends(unit, segment);
+        for at in first..=last {
+            let mask = if at == first { head } else { u64::MAX } & if at == last { tail } else { u64::MAX };
+            self.words[at] = if is_set { self.words[at] | mask } else { self.words[at] & !mask };
+        }
+    }
 }
 
 pub struct Occupancy {
-    units: Vec<Unit>,
+    fixed: Points,
+    busy: Points,
+    /// By unit and start: the end of each segment, and its interval.
+    assigned: Vec<BTreeMap<Point, (Point, IntervalId)>>,
 }
 
 impl Occupancy {
@@ -50,8 +55,8 @@ impl Occupancy {
         let code = function.code();
         let all = machine.registers.iter().map(|register| register.units).collect::<RegisterSet>();
         let count = all.len() as usize;
-        let mut fixed = vec![Points(vec![0; gap(numbering.len()).div_ceil(64) as usize]); count];
-        let mut occupy = |unit: usize, start, end| fixed[unit].set(Segment { start, end }, true);
+        let mut fixed = Points::new(count, gap(numbering.len()));
+        let mut occupy = |unit, start, end| fixed.set(unit, Segment { start, end }, true);
         let units = |place| machine.units(place);
         // A fixed register lives from a definition to the last use after it, within one block.
         let mut needed_until = vec![0; count];
@@ -62,15 +67,8 @@ impl Occupancy {
                 for reg in inst.defs() {
                     let start = if reg.role == Role::EarlyDef { early(index) } else { late(index) };
                     for unit in units(reg.place).iter() {
-                        occupy(
-                            unit,
-                            start,
-                            if live.contains(RegisterSet::unit(unit as u8)) {
-                                needed_until[unit]
-                            } else {
-                                gap(index + 1)
-                            },
-                        );
+                        let is_needed = live.contains(RegisterSet::unit(unit as u8));
+                        occupy(unit, start, if is_needed { needed_until[unit] } else { gap(index + 1) });
                     }
                     live -= units(reg.place);
                 }
@@ -87,28 +85,27 @@ impl Occupancy {
             }
             live.iter().for_each(|unit| occupy(unit, numbering.start(block), needed_until[unit]));
         }
-        let unit = |fixed: Points| Unit { busy: fixed.clone(), fixed, assigned: BTreeMap::new() };
-        Occupancy { units: fixed.into_iter().map(unit).collect() }
+        Occupancy { busy: fixed.clone(), fixed, assigned: (0..count).map(|_| BTreeMap::new()).collect() }
     }
 
     pub fn is_busy(&self, units: RegisterSet, segment: Segment) -> bool {
-        units.iter().any(|unit| self.units[unit].busy.any(segment))
+        units.iter().any(|unit| self.busy.any(unit, segment))
     }
 
     pub fn is_free(&self, units: RegisterSet, segments: &[Segment]) -> bool {
-        units.iter().all(|unit| !segments.iter().any(|&segment| self.units[unit].busy.any(segment)))
+        units.iter().all(|unit| !segments.iter().any(|&segment| self.busy.any(unit, segment)))
     }
 
     /// Whether something that cannot be evicted is in the way.
     pub fn is_fixed(&self, units: RegisterSet, segments: &[Segment]) -> bool {
-        units.iter().any(|unit| segments.iter().any(|&segment| self.units[unit].fixed.any(segment)))
+        units.iter().any(|unit| segments.iter().any(|&segment| self.fixed.any(unit, segment)))
     }
 
     /// The intervals in the way, some of them more than once.
     pub fn interferences(&self, units: RegisterSet, segments: &[Segment]) -> impl Iterator<Item = IntervalId> {
-        units.iter().map(|unit| &self.units[unit]).flat_map(move |unit| {
-            segments.iter().filter(|&&segment| unit.busy.any(segment)).flat_map(|segment| {
-                let earlier = unit.assigned.range(..segment.end).rev().map(|entry| entry.1);
+        units.iter().flat_map(move |unit| {
+            segments.iter().filter(move |&&segment| self.busy.any(unit, segment)).flat_map(move |segment| {
+                let earlier = self.assigned[unit].range(..segment.end).rev().map(|entry| entry.1);
                 earlier.take_while(|other| other.0 > segment.start).map(|other| other.1)
             })
         })
@@ -118,8 +115,8 @@ impl Occupancy {
     pub fn bar(&mut self, units: RegisterSet, segments: &[Segment]) {
         for unit in units.iter() {
             for &segment in segments {
-                self.units[unit].fixed.set(segment, true);
-                self.units[unit].busy.set(segment, true);
+                self.fixed.set(unit, segment, true);
+                self.busy.set(unit, segment, true);
             }
         }
     }
@@ -127,8 +124,8 @@ impl Occupancy {
     pub fn occupy(&mut self, units: RegisterSet, segments: &[Segment], id: IntervalId) {
         for unit in units.iter() {
             for &segment in segments {
-                self.units[unit].busy.set(segment, true);
-                self.units[unit].assigned.insert(segment.start, (segment.end, id));
+                self.busy.set(unit, segment, true);
+                self.assigned[unit].insert(segment.start, (segment.end, id));
             }
         }
     }
@@ -136,8 +133,8 @@ impl Occupancy {
     pub fn vacate(&mut self, units: RegisterSet, segments: &[Segment]) {
         for unit in units.iter() {
             for &segment in segments {
-                self.units[unit].busy.set(segment, false);
-                self.units[unit].assigned.remove(&segment.start);
+                self.busy.set(unit, segment, false);
+                self.assigned[unit].remove(&segment.start);
             }
         }
     }

@@ -183,12 +183,22 @@ impl Rewriter<'_> {
     fn crossings(&self, runs: &[Run]) -> Vec<Crossing> {
         let (code, numbering) = (self.function.code(), self.numbering);
         let mut crossings = Vec::new();
+        // No move lies on an edge unless a register is held across one.
+        let meets_edge = |&Run { segment: Segment { start, end }, register }: &Run| {
+            let block = numbering.block(index_at(start));
+            register.is_some() && (start == numbering.start(block) || end >= numbering.end(block))
+        };
+        let has_edges = runs.iter().any(meets_edge);
         for (to, &Run { segment, .. }) in runs.iter().enumerate() {
             if to > 0 && runs[to - 1].segment.end == segment.start && !numbering.is_block_boundary(segment.start) {
                 let frequency = self.costs.block(numbering.block(index_at(segment.start)));
                 crossings.push(Crossing { from: to - 1, to, site: InsertionPoint::Point(segment.start), frequency });
             }
-            for block in numbering.blocks(segment).filter(|&block| numbering.start(block) >= segment.start) {
+            for block in numbering
+                .blocks(segment)
+                .take_while(|_| has_edges)
+                .filter(|&block| numbering.start(block) >= segment.start)
+            {
                 for &edge in code.incoming(block) {
                     let from = run_at(runs, numbering.end(code.source(edge)) - 1);
                     if from != to {

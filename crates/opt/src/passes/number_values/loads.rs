@@ -9,6 +9,7 @@ use cranelift_entity::SecondaryMap;
 use ir::{Block, Edge, Editor, Op, Type, Value};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
+use std::ops::Range;
 
 /// How many accesses and blocks one search may look at.
 const BUDGET: usize = 150;
@@ -35,8 +36,9 @@ enum Outcome {
 pub struct Memory<'a> {
     aliases: Aliases<'a>,
     level: Level,
-    /// What each block reads and writes, in order.
-    accesses: SecondaryMap<Block, Vec<Access>>,
+    /// What the code reads and writes, in order, and each block's part of that.
+    accesses: Vec<Access>,
+    spans: SecondaryMap<Block, Range<usize>>,
     /// The places that the walk has passed an access to.
     touched: FxHashSet<(Base, i64)>,
     /// For each block, the number of the last search that reached it.
@@ -49,13 +51,16 @@ impl<'a> Memory<'a> {
         let mut memory = Memory {
             aliases: Aliases::new(editor, context),
             level: context.level,
-            accesses: SecondaryMap::new(),
+            accesses: Vec::with_capacity(editor.inst_limit() / 2),
+            spans: SecondaryMap::with_capacity(editor.block_limit()),
             touched: FxHashSet::default(),
             reached: SecondaryMap::new(),
             searches: 0,
         };
         for block in editor.blocks() {
-            memory.accesses[block] = editor.insts(block).filter_map(|inst| memory.access(editor, inst)).collect();
+            let start = memory.accesses.len();
+            editor.insts(block).for_each(|inst| memory.accesses.extend(memory.access(editor, inst)));
+            memory.spans[block] = start..memory.accesses.len();
         }
         memory
     }
@@ -79,19 +84,20 @@ impl<'a> Memory<'a> {
         inst: Value,
         passed: &mut usize,
     ) -> Option<Value> {
-        let (block, position) = (editor.home(inst), *passed);
-        self.accesses[block].get(position).filter(|access| access.inst == inst)?;
+        let block = editor.home(inst);
+        let start = self.spans[block].start;
+        let position = self.spans[block].clone().nth(*passed).filter(|&at| self.accesses[at].inst == inst)?;
         *passed += 1;
         // Its address may have been numbered since.
-        self.accesses[block][position] = self.access(editor, inst)?;
-        let place = self.accesses[block][position].shows?;
+        self.accesses[position] = self.access(editor, inst)?;
+        let place = self.accesses[position].shows?;
         let is_new = self.touched.insert((place.base, place.offset));
         if !matches!(editor[inst].op, Op::Load(_)) {
             return None;
         }
         let mut budget = BUDGET;
         let is_header = editor.predecessors(block).any(|from| dominators.dominates(block, from));
-        match self.scan(&self.accesses[block][..position], &place, &mut budget) {
+        match self.scan(&self.accesses[start..position], &place, &mut budget) {
             Outcome::Found(source) => adapt(editor, source, inst),
             Outcome::Unchanged if (is_header || !is_new) && !defines(editor, block, &place) => {
                 self.join(editor, inst, &place)
@@ -128,7 +134,7 @@ impl<'a> Memory<'a> {
             if std::mem::replace(&mut self.reached[block], self.searches) == self.searches {
                 continue;
             }
-            match self.scan(&self.accesses[block], place, &mut budget) {
+            match self.scan(&self.accesses[self.spans[block].clone()], place, &mut budget) {
                 Outcome::Found(source) => sources.push((block, source)),
                 Outcome::Unchanged if !defines(editor, block, place) => {
                     pending.extend(editor.predecessors(block).take(BUDGET))

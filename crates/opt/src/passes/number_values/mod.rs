@@ -24,6 +24,7 @@ pub fn number_values(editor: &mut Editor, context: &Context) {
     let dominators = editor.dominators();
     let mut memory = Memory::new(editor, context);
     let mut known: FxHashMap<Key, Value> = FxHashMap::default();
+    known.reserve(editor.inst_limit() / 4);
     let mut insts = Vec::new();
     for &block in dominators.preorder() {
         insts.extend(editor.insts(block));
