@@ -127,6 +127,65 @@ APART void copy(uint16_t *to, uint16_t *from, int n) {
     to[i] = from[i];
 }
 
+APART void slide(uint16_t *to, uint16_t *from, int n) {
+  unsigned left = n + 1, window = *from;
+  to += left;
+  do {
+    unsigned entry = *--to;
+    *to = entry >= window ? entry - window : 0;
+  } while (--left);
+}
+
+APART void number_down(uint32_t *to, uint32_t *from, int n) {
+  for (int i = n; i >= 0; i--)
+    to[i] = from[i] - i * 3;
+}
+
+APART void widen_down(int32_t *to, int16_t *from, int n) {
+  for (unsigned i = n; i > 0; i--)
+    to[i - 1] = from[i - 1] >> 3;
+}
+
+APART void scale_down(uint32_t *to, uint32_t *from, int n) {
+  while (n--)
+    to[n] ^= from[1];
+}
+
+APART void reverse(uint32_t *to, uint32_t *from, int n) {
+  for (int i = 0; i < n; i++)
+    to[i] = from[n - i];
+}
+
+APART void fill_down(int32_t *to, int32_t *from, int n) {
+  for (int i = n; i > 2; i--)
+    to[i] = 0;
+}
+
+// Where `to` lies below `from`, this repeats a pattern.
+APART void copy_down(uint16_t *to, uint16_t *from, int n) {
+  for (long i = n; i >= 0; i--)
+    to[i] = from[i];
+}
+
+APART void differences(uint32_t *to, uint8_t *from, int n) {
+  int sum = 0, breaks = 0;
+  for (unsigned i = 0; i != (unsigned)n; i++) {
+    sum += __builtin_abs(from[i] - (int8_t)from[i + 1]);
+    breaks += from[i] < 70;
+  }
+  to[0] = sum, to[1] = breaks;
+}
+
+APART void spread_down(float *to, int8_t *from, int n) {
+  while (n--)
+    to[n] = from[n] * 0.25f;
+}
+
+APART void shift(int32_t *to, uint32_t *from, int n) {
+  for (int i = 0; i < n; i++)
+    to[i] = (to[i] >> n % 32) + (from[i] << n % 7) + (from[i] >> n % 19);
+}
+
 APART void either(uint32_t *to, uint32_t *from, int n) {
   for (int i = 0; i < n; i++)
     if (n & 1)
@@ -185,6 +244,16 @@ int main(void) {
   TRY(fill_bytes, uint8_t, uint8_t)
   TRY(fill_words, int32_t, int32_t)
   TRY(copy, uint16_t, uint16_t)
+  TRY(slide, uint16_t, uint16_t)
+  TRY(number_down, uint32_t, uint32_t)
+  TRY(widen_down, int32_t, int16_t)
+  TRY(scale_down, uint32_t, uint32_t)
+  TRY(reverse, uint32_t, uint32_t)
+  TRY(fill_down, int32_t, int32_t)
+  TRY(copy_down, uint16_t, uint16_t)
+  TRY(differences, uint32_t, uint8_t)
+  TRY(spread_down, float, int8_t)
+  TRY(shift, int32_t, uint32_t)
   TRY(either, uint32_t, uint32_t)
   TRY(stir_global, uint32_t, uint32_t)
 }

@@ -62,15 +62,15 @@ pub struct Context<'a> {
     pub costs: Costs,
     /// That of the function.
     pub level: Level,
-    /// The module's level lets a debugger set any global, though the function's may not.
-    has_editable_globals: bool,
+    /// The module is at `-Og`, though the function may be library code.
+    pub(crate) is_debug_build: bool,
 }
 
 impl<'a> Context<'a> {
     /// The context for the function with this signature, whose attributes may ask for another level.
     pub fn new(unit: &'a Unit, program: &'a Program, level: Level, signature: &Signature) -> Self {
-        let has_editable_globals = level == Level::Debug;
-        let is_library = level == Level::Debug && signature.attributes.contains(Attributes::LIBRARY);
+        let is_debug_build = level == Level::Debug;
+        let is_library = is_debug_build && signature.attributes.contains(Attributes::LIBRARY);
         let level = match if is_library { Level::Speed } else { level } {
             _ if signature.attributes.contains(Attributes::NO_OPTIMISE) => Level::None,
             Level::Speed if signature.attributes.contains(Attributes::OPTIMISE_SIZE) => Level::Size,
@@ -81,7 +81,7 @@ impl<'a> Context<'a> {
         if signature.attributes.intersects(Attributes::STRICT_ALIGN | Attributes::NO_IMPLICIT_FLOAT) {
             costs.vector_bits = 0;
         }
-        Context { unit, program, costs, level, has_editable_globals }
+        Context { unit, program, costs, level, is_debug_build }
     }
 
     pub fn pointer(&self) -> Type {
@@ -111,7 +111,7 @@ impl<'a> Context<'a> {
         let Op::Address(symbol, offset) = code[address].op else { return None };
         let (data, offset) = (&self.unit.symbols[symbol], u64::try_from(offset).ok()?);
         // A variable that the program never sets may be there to be set in a debugger.
-        let is_fixed = !self.has_editable_globals && self.program.is_never_written(symbol);
+        let is_fixed = !self.is_debug_build && self.program.is_never_written(symbol);
         match &data.kind {
             SymbolKind::Data { size, is_constant, contents: Some(contents) }
                 if data.is_final() && (*is_constant || is_fixed) =>

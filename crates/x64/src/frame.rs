@@ -164,14 +164,15 @@ impl Framing for X64 {
             !abi::callee_saved(function.signature).intersects(unit(register))
                 && exit.uses().all(|reg| reg.place != Place::Register(register))
         };
-        let top = pushed_bytes(function);
+        let (top, has_slots) = (pushed_bytes(function), function.frame.addresses.values().any(Option::is_some));
         let mut insts = Vec::new();
         match function.frame.size - top {
             _ if function.frame.is_dynamic || realignment(function, STACK_ALIGNMENT).is_some() => {
                 insts.push(Mnemonic::Lea.with_memory(Quad, &[write(RSP)], Memory::Based(read(RBP), 16 - top as i32)));
             }
             0 => {}
-            8 if exit.traits.contains(Traits::RETURN) && is_free(RCX) => insts.push(pop(RCX)),
+            // Reading a slot that a narrower store has just written would stall.
+            8 if exit.traits.contains(Traits::RETURN) && is_free(RCX) && !has_slots => insts.push(pop(RCX)),
             bytes => insts.push(adjust(Mnemonic::Add, bytes as i64)),
         }
         insts.extend(pushed(function).rev().chain(function.frame.has_frame_pointer.then_some(RBP)).map(pop));

@@ -13,12 +13,14 @@ const KERNELS: usize = 60;
 const TYPES: [&str; 7] = ["uint8_t", "int8_t", "uint16_t", "int16_t", "uint32_t", "int32_t", "uint64_t"];
 const COUNTERS: [&str; 5] = ["int", "int", "unsigned", "long", "uint8_t"];
 const TERMS: [&str; 9] = ["a[i]", "a[i]", "b[i]", "b[i + 1]", "out[i]", "b[2]", "k", "(Total)i", "77"];
-const HEADS: [&str; 5] = [
+const HEADS: [&str; 7] = [
     "i = n % 4; i < n; i++",
     "i = 0; i <= n; i++",
     "i = 0; i != n; i++",
     "i = 0, left = n; left > 0; left--, i++",
     "i = 0, even = 0; even < n; even += 2, i++",
+    "i = n; i > 0; i--",
+    "i = n; i-- != 0;",
 ];
 /// `#` stands for an expression, and `@` for an operator.
 const BODIES: [&str; 9] = [
@@ -62,11 +64,14 @@ pub fn trials() -> Vec<Trial> {
 
 fn kept_scalar() -> Result<()> {
     let project = Project::new()?;
-    project
-        .write("sum.c", "int sum(int *terms, int n) { int total = 0; while (n--) total += *terms++; return total; }")?;
-    for (flags, is_vectorised) in [("-O2", true), ("-O2 -fno-tree-vectorize", false), ("-Os", false), ("-Og", false)] {
-        let code = project.cc(&format!("{flags} -S -o - sum.c"))?;
-        ensure!(code.contains("paddd") == is_vectorised, "with `{flags}`:\n{code}");
+    for term in ["*terms++", "*terms--", "terms[n]"] {
+        let body = format!("int total = 0; while (n--) total += {term}; return total;");
+        project.write("sum.c", &format!("int sum(int *terms, unsigned n) {{ {body} }}"))?;
+        for (flags, has_vectors) in [("-O2", true), ("-O2 -fno-tree-vectorize", false), ("-Os", false), ("-Og", false)]
+        {
+            let code = project.cc(&format!("{flags} -S -o - sum.c"))?;
+            ensure!(code.contains("paddd") == has_vectors, "with `{term}` and `{flags}`:\n{code}");
+        }
     }
     Ok(())
 }
@@ -82,6 +87,7 @@ fn expression(rng: &mut Rng, depth: u32) -> String {
     let [first, second] = [depth - 1, 0].map(|depth| expression(rng, depth));
     let test = format!("{} {} {}", pick(rng, &TERMS), pick(rng, &["<", ">=", "==", "!="]), pick(rng, &TERMS));
     match rng.u8(..8) {
+        0 if rng.bool() => format!("({first} >> (k & 15))"),
         0 => format!("({first} >> {})", rng.u8(1..17)),
         1 => format!("({}){first}", pick(rng, &TYPES)),
         2 => format!("({first} + ({test}))"),
@@ -92,7 +98,8 @@ fn expression(rng: &mut Rng, depth: u32) -> String {
 
 fn kernel(rng: &mut Rng, id: usize) -> String {
     let narrowest = rng.usize(..TYPES.len() - 2);
-    let [out, a, b, total] = [(); 4].map(|()| pick(rng, &TYPES[narrowest..narrowest + 3]));
+    let [out, a, total] = [(); 3].map(|()| pick(rng, &TYPES[narrowest..narrowest + 3]));
+    let b = pick(rng, &TYPES[..narrowest + 3]);
     let (counter, head, depth) = (pick(rng, &COUNTERS), pick(rng, &HEADS), rng.u32(1..4));
     let body =
         pick(rng, &BODIES).replace('#', &expression(rng, depth)).replace('@', pick(rng, &["+", "-", "&", "|", "^"]));

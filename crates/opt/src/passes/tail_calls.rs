@@ -7,8 +7,10 @@ use crate::Context;
 use crate::inspect::Inspect;
 use ir::{Attributes, BackEdges, Block, Editor, Flags, Op, Passing, Value};
 
-pub fn tail_calls(editor: &mut Editor, _: &Context) {
-    if editor.signature().attributes.contains(Attributes::NO_TAIL_CALLS) || may_share_frame(editor) {
+pub fn tail_calls(editor: &mut Editor, context: &Context) {
+    // gdb's `next` follows the jump, and stops in a callee that has no lines.
+    let is_forbidden = context.is_debug_build || editor.signature().attributes.contains(Attributes::NO_TAIL_CALLS);
+    if is_forbidden || may_share_frame(editor) {
         return;
     }
     let exits: Vec<Block> =

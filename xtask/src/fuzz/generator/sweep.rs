@@ -18,6 +18,7 @@ struct Sweep {
     to: String,
     from: Vec<String>,
     types: [Type; 2],
+    index: String,
     /// What the loop does not change.
     fixed: String,
     total: String,
@@ -36,10 +37,19 @@ pub fn sweep(b: &mut Builder) {
     let total = if b.one_in(3) { "gathered".to_owned() } else { b.declare(Kind::Scalar(U32), "77") };
 
     let (index, ty) = (b.fresh_name("i"), b.pick(&[I32, I32, U32, I64, U64, U8]));
-    let at = match b.random.u32(..5) {
+    let at = match b.random.u32(..8) {
         0 => {
             emit!(b, "for ({ty} {index} = {count}; {index} > 0; {index}--, {to}++, {from}++) {{");
             "0"
+        }
+        2 => {
+            emit!(b, "{to} += {count}, {from} += {count};");
+            emit!(b, "for ({ty} {index} = {count}; {index} != 0; {index}--, {to}--, {from}--) {{");
+            "0"
+        }
+        3 | 4 => {
+            emit!(b, "for ({ty} {index} = {count}; {index} {}; {index}--) {{", b.pick(&["> 0", ">= 2", "!= 0"]));
+            &if b.one_in(2) { index.clone() } else { format!("{index} - 1") }
         }
         form => {
             let (start, test) = if form == 1 { (0, "!=") } else { (b.random.u32(..3), b.pick(&["<", "<", "<="])) };
@@ -48,7 +58,7 @@ pub fn sweep(b: &mut Builder) {
         }
     };
     let reads = [format!("{from}[{at}]"), format!("{from}[{at}]"), format!("{from}[{at} + 1]"), format!("{from}[1]")];
-    let sweep = Sweep { to: format!("{to}[{at}]"), from: reads.into(), types, fixed, total };
+    let sweep = Sweep { to: format!("{to}[{at}]"), from: reads.into(), types, index: index.clone(), fixed, total };
     b.block(|b| sweep.body(b));
     observe(b, &sweep.total);
     emit!(b, "refill_{}();", written as u8);
@@ -111,14 +121,16 @@ impl Sweep {
     /// An `unsigned` that an iteration computes.
     fn lane(&self, b: &mut Builder, depth: u32) -> String {
         let Some(depth) = depth.checked_sub(1) else {
-            return match b.random.u32(..6) {
+            return match b.random.u32(..7) {
                 0 => self.fixed.clone(),
+                2 => format!("(unsigned){}", self.index),
                 1 => format!("(unsigned)(int){}", self.to),
                 _ => format!("(unsigned)(int){}", b.pick(&self.from)),
             };
         };
         let (first, second, number) = (self.lane(b, depth), self.lane(b, 0), b.random.u32(1..20));
-        match b.random.u32(..7) {
+        match b.random.u32(..8) {
+            4 => format!("({first} {} ({} & 15))", b.pick(&["<<", ">>"]), self.fixed),
             0 => format!("({first} {} {number})", b.pick(&["<<", ">>", "*", "+"])),
             1 => format!("(unsigned)((int){first} >> {number})"),
             2 => format!("({first} {} {second} ? {second} : {number})", b.pick(&["<", "==", ">"])),

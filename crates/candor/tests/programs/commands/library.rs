@@ -9,6 +9,7 @@ use std::fs::File;
 pub fn trials() -> Vec<Trial> {
     project_trials! { "commands":
         only_a_system_header_is_library_code
+        library_code_makes_no_tail_call
         library_code_is_the_same_however_the_source_arrives
         clang_runs_once_where_its_report_settles_the_system_headers
     }
@@ -31,6 +32,18 @@ fn only_a_system_header_is_library_code(project: &Project) -> Result<()> {
         let entries = project.run("llvm-dwarfdump-22", "use.o")?;
         ensure!(entries.contains("DW_TAG_inlined_subroutine") == has_frame, "with `{flags}`:\n{entries}");
         ensure!(project.run("nm", "use.o")?.contains("t cube"), "with `{flags}`, a debugger cannot call `cube`");
+    }
+    Ok(())
+}
+
+/// gdb's `next` would follow one out of the frame that a function of the user's has returned into.
+fn library_code_makes_no_tail_call(project: &Project) -> Result<()> {
+    project.write("relay.h", "int next(int);\nint relay(int n) {\n  return next(n + 1);\n}\n")?;
+    project.write("use.c", "#include <relay.h>\n")?;
+    for (level, calls) in [("-Og", true), ("-O2", false)] {
+        project.cc(&format!("{level} -c use.c -isystem ."))?;
+        let code = project.run("objdump", "-d use.o")?;
+        ensure!(code.contains("call") == calls, "at {level}:\n{code}");
     }
     Ok(())
 }

@@ -1,12 +1,13 @@
 //! Writes the vector loop.
 
+use super::access::{like, load, widen};
 use super::ending::Ending;
 use super::guard::{are_apart, at_end, at_start, iterations, known_iterations, resume_counters};
 use super::recipe::{Recipe, Step};
 use super::shape::{Gathering, Shape, Stream};
 use crate::build::Builder;
 use crate::inspect::Inspect;
-use ir::{Access, Binary, Block, Condition, Conversion, Editor, Flags, Inst, Op, Type, Value};
+use ir::{Binary, Block, Condition, Conversion, Editor, Flags, Inst, Op, Type, Value};
 
 /// How many vectors an iteration of the new loop takes, one after the other.
 const COPIES: u32 = 2;
@@ -38,14 +39,14 @@ pub fn emit(editor: &mut Editor, shape: &Shape, recipe: &Recipe, hazards: &[Stre
     for (load, &start) in shape.loads.iter().zip(&starts).filter(|it| hazards.iter().any(|load| load.inst == it.0.inst))
     {
         let store = (shape.store.expect("a hazard needs a store"), starts[shape.loads.len()]);
-        let are_apart = are_apart(&mut build, store, (*load, start), count, recipe.lanes);
+        let are_apart = are_apart(&mut build, shape, store, (*load, start), count, recipe.lanes);
         is_safe = build.binary(Binary::And, is_safe, are_apart);
     }
     editor.replace_use(editor.terminator(blocks.guard), 0, is_safe);
 
     let mut writer = Writer::new(editor, shape, recipe, (blocks.setup, blocks.body), &starts);
     (0..copies).for_each(|copy| writer.copy(editor, copy));
-    let totals = writer.close(editor, count, copies);
+    let totals = writer.close(editor, blocks.setup, count, copies);
 
     let mut build = at_end(editor, blocks.finish);
     let (counters, mut sums) = (resume_counters(&mut build, shape, blocks, count), Vec::new());
@@ -79,18 +80,6 @@ fn gather(build: &mut Builder, gathering: Gathering, first: Value, second: Value
     }
 }
 
-/// A load or a store with the position of an old one, and the alignment that each of its lanes has.
-fn like(build: &mut Builder, old: Value, ty: Type, args: &[Value]) -> Value {
-    let Inst { op, loc, .. } = build[old];
-    let within_lane = |access: Access, lane: Type| access.at_offset(lane.bytes().into());
-    let op = match op {
-        Op::Load(access) => Op::Load(within_lane(access, ty.lane())),
-        Op::Store(access) => Op::Store(within_lane(access, build.ty(args[1]).lane())),
-        _ => unreachable!("a stream is a load or a store"),
-    };
-    build.insert(Inst { loc, ..Inst::new(op, ty, args) })
-}
-
 /// Fills the body of the vector loop.
 struct Writer<'a> {
     shape: &'a Shape<'a>,
@@ -98,13 +87,13 @@ struct Writer<'a> {
     body: Block,
     /// The first address of each load, and then that of the store.
     starts: &'a [Value],
-    /// How many iterations are done.
+    /// How many iterations are done, or minus that if the loop descends.
     index: Value,
     /// The lanes of each step, in the copy that is being written.
     vectors: Vec<Value>,
-    /// For each counter: its step, its phi, and what it gains in each copy.
+    /// For each counter: its position in the recipe, its phi, and what it gains in each copy.
     counters: Vec<(usize, Value, Value)>,
-    /// For each total: its step, and the lanes that it starts from.
+    /// For each total: its position in the recipe, and the lanes that it starts from.
     neutrals: Vec<(usize, Value)>,
     /// What each reduction has in each copy. They are kept apart, so that no copy waits for another.
     totals: Vec<Vec<Value>>,
@@ -128,9 +117,9 @@ impl<'a> Writer<'a> {
             let cut = |build: &mut Builder, value| build.convert(Conversion::Truncate, value, ty);
             let join = |build: &mut Builder, parts: &[Value]| {
                 let end = build.position();
-                build.editor.insert_before(end, Inst::new(Op::Concat, ty.repeated(lanes), parts))
+                build.editor.insert_before(end, Inst::new(Op::Concat, recipe.vector(ty), parts))
             };
-            let splat = |build: &mut Builder, lane| join(build, &vec![lane; lanes as usize]);
+            let splat = |build: &mut Builder, lane| join(build, &vec![lane; recipe.vector(ty).lanes() as usize]);
             let vector = match *step {
                 Step::Invariant(value) => {
                     let lane = cut(build, value);
@@ -149,6 +138,9 @@ impl<'a> Writer<'a> {
                         [shape.inductions[at].start, shape.inductions[at].step].map(|it| cut(build, it));
                     let mut values = vec![start];
                     (1..lanes as usize).for_each(|lane| values.push(build.binary(Binary::Add, values[lane - 1], step)));
+                    if shape.descends {
+                        values.reverse();
+                    }
                     let gain = build.immediate(Binary::Mul, step, lanes);
                     let (first, gain) = (join(build, &values), splat(build, gain));
                     let phi = build.editor.insert_phi(body, ty.repeated(lanes), &[first; 2]);
@@ -172,9 +164,11 @@ impl<'a> Writer<'a> {
     }
 
     fn address(&self, build: &mut Builder, at: usize, stream: Stream, copy: u32) -> Value {
+        let (lanes, copy) = (i64::from(self.recipe.lanes), i64::from(copy));
+        let element = if self.shape.descends { 1 - (copy + 1) * lanes } else { copy * lanes };
         let done = build.immediate(Binary::Shl, self.index, stream.bytes.ilog2());
         let address = build.offset(self.starts[at], done);
-        build.offset_by(address, (copy * self.recipe.lanes * stream.bytes).into())
+        build.offset_by(address, element * i64::from(stream.bytes))
     }
 
     /// Writes one vector's worth of iterations.
@@ -185,15 +179,18 @@ impl<'a> Writer<'a> {
             self.vectors[id] = build.editor.insert_phi(self.body, build.editor.ty(neutral), &[neutral; 2]);
         }
         for (id, &(ref step, lane)) in recipe.steps.iter().enumerate() {
-            let ty = lane.repeated(recipe.lanes);
             self.vectors[id] = match *step {
                 Step::Load(at) if shape.loads[at].advances => {
                     let address = self.address(build, at, shape.loads[at], copy);
-                    like(build, shape.loads[at].inst, ty, &[address])
+                    load(build, recipe, shape.loads[at].inst, address)
                 }
                 Step::Apply(op, ref args) => {
                     let args: ir::Args = args.iter().map(|&arg| self.vectors[arg]).collect();
-                    build.insert(Inst::new(op, ty, &args))
+                    let (count, ty) = (build.ty(args[0]).lanes(), recipe.vector(lane));
+                    match lane == Type::I1 || count == ty.lanes() {
+                        true => build.insert(Inst::new(op, lane.repeated(count), &args)),
+                        false => widen(build, recipe, op, args[0], ty),
+                    }
                 }
                 _ => continue,
             };
@@ -213,11 +210,15 @@ impl<'a> Writer<'a> {
     }
 
     /// Ends the loop after `count` iterations, and gives the lanes of each reduction.
-    fn close(self, editor: &mut Editor, count: Value, copies: u32) -> Vec<Vec<Value>> {
+    fn close(self, editor: &mut Editor, setup: Block, count: Value, copies: u32) -> Vec<Vec<Value>> {
+        let [zero, chunk] = [0, copies * self.recipe.lanes].map(|it| editor.constant(self.shape.word, it.into()));
+        let (op, flags, end) = match self.shape.descends {
+            true => (Binary::Sub, Flags::empty(), at_end(editor, setup).binary(Binary::Sub, zero, count)),
+            false => (Binary::Add, Flags::NO_UNSIGNED_WRAP, count),
+        };
         let mut build = at_end(editor, self.body);
-        let chunk = build.constant(self.shape.word, (copies * self.recipe.lanes).into());
-        let next = build.flagged(Binary::Add, Flags::NO_UNSIGNED_WRAP, self.index, chunk);
-        let is_done = build.compare(Condition::Eq, next, count);
+        let next = build.flagged(op, flags, self.index, chunk);
+        let is_done = build.compare(Condition::Eq, next, end);
         editor.replace_use(editor.terminator(self.body), 0, is_done);
         editor.replace_use(self.index, 1, next);
         self.counters.iter().for_each(|&(id, phi, _)| editor.replace_use(phi, 1, self.vectors[id]));

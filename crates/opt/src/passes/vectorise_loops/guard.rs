@@ -60,9 +60,27 @@ pub fn at_start(build: &mut Builder, shape: &Shape, value: Value) -> Value {
     build.insert(Inst::new(op, ty, &args))
 }
 
+/// The lowest address that a stream touches in `count` iterations from this one.
+pub fn lowest(build: &mut Builder, shape: &Shape, (stream, start): (Stream, Value), count: Value) -> Value {
+    if !(stream.advances && shape.descends) {
+        return start;
+    }
+    let one = build.constant(shape.word, 1);
+    let steps = build.binary(Binary::Sub, one, count);
+    let distance = build.immediate(Binary::Shl, steps, stream.bytes.ilog2());
+    build.offset(start, distance)
+}
+
+/// How many bytes one address is ahead of another, in the direction of the loop.
+pub fn lead(build: &mut Builder, shape: &Shape, first: Value, second: Value) -> Value {
+    let (high, low) = if shape.descends { (second, first) } else { (first, second) };
+    build.binary(Binary::Sub, high, low)
+}
+
 /// Whether the load reads what it would if the store were not held back. Each comes with its first address.
 pub fn are_apart(
     build: &mut Builder,
+    shape: &Shape,
     store: (Stream, Value),
     load: (Stream, Value),
     count: Value,
@@ -70,10 +88,11 @@ pub fn are_apart(
 ) -> Value {
     if store.0.advances && load.0.advances && store.0.bytes == load.0.bytes {
         // Only a store that runs less than a vector ahead of the load can feed it.
-        let lead = build.binary(Binary::Sub, store.1, load.1);
+        let lead = lead(build, shape, store.1, load.1);
         let beyond = build.immediate(Binary::Sub, lead, 1u8);
         return build.compare_with(Condition::UGe, beyond, (lanes * store.0.bytes - 1).into());
     }
+    let [store, load] = [store, load].map(|stream| (stream.0, lowest(build, shape, stream, count)));
     let [first, second] = [(store, load), (load, store)].map(|((stream, start), (_, other))| {
         let length = match stream.advances {
             true => build.immediate(Binary::Shl, count, stream.bytes.ilog2()),

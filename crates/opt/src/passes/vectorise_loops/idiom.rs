@@ -1,9 +1,10 @@
 //! Loop idiom recognition: a loop that only fills or copies an array becomes `memset` or `memmove`.
 
 use super::ending::Ending;
-use super::guard::{at_end, at_start, iterations, known_iterations, resume_counters};
+use super::guard::{at_end, at_start, iterations, known_iterations, lead, lowest, resume_counters};
 use super::shape::{Shape, Stream};
 use crate::Context;
+use crate::build::Builder;
 use crate::inspect::Inspect;
 use ir::{Access, Attributes, Binary, Condition, Editor, Inst, Op, Type, Value};
 
@@ -54,17 +55,21 @@ impl Idiom {
         let length = build.immediate(Binary::Shl, count, self.store.bytes.ilog2());
         let is_long = build.compare_with(Condition::UGe, length, MIN_BYTES.into());
         let mut is_safe = build.binary(Binary::And, is_counted, is_long);
-        let destination = at_start(&mut build, shape, self.store.address);
+        let span_of = |build: &mut Builder, stream: Stream| {
+            let start = at_start(build, shape, stream.address);
+            lowest(build, shape, (stream, start), count)
+        };
+        let destination = span_of(&mut build, self.store);
         let (op, source) = match self.source {
             Source::Fill(value) => {
                 let byte = build.unsigned(value).map_or(value, |bits| build.constant(Type::I8, bits & 0xff));
                 (Op::MemSet(Access::default()), byte)
             }
-            Source::Copy(load) => (Op::MemMove(Access::default()), at_start(&mut build, shape, load.address)),
+            Source::Copy(load) => (Op::MemMove(Access::default()), span_of(&mut build, load)),
         };
         if may_overlap {
             // A store that runs ahead of the load repeats a pattern, which `memmove` does not.
-            let lead = build.binary(Binary::Sub, destination, source);
+            let lead = lead(&mut build, shape, destination, source);
             let is_clear = build.compare(Condition::UGe, lead, length);
             is_safe = build.binary(Binary::And, is_safe, is_clear);
         }

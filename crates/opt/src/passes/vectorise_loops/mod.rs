@@ -4,12 +4,13 @@
 //!
 //! - `shape` finds what the loop counts, adds up and touches.
 //! - `recipe` gives one iteration as operations on lanes, each as narrow as it can be.
-//! - `guard` writes the tests at run time, and `emit` the new loop.
+//! - `guard` writes the tests at run time, `emit` the new loop, and `access` its loads and stores.
 //! - `idiom` writes a call instead, for a loop that only fills or copies.
 //! - `ending` passes the old loop by when no iteration is left.
 //!
 //! Needs a loop that is rotated and has no branch left inside, and counters as wide as an address.
 
+mod access;
 mod emit;
 mod ending;
 mod guard;

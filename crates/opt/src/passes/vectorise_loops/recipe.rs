@@ -52,9 +52,20 @@ impl Recipe {
             Some(store) => Some(planner.whole(editor[store.inst].args[1])?),
             None => None,
         };
-        let widths = planner.steps.iter().map(|step| step.1.bits()).filter(|&bits| bits > 1);
-        let lanes = context.costs.vector_bits / widths.clone().max()?;
-        (lanes * widths.min()? >= SHORTEST_VECTOR).then_some(Recipe { steps: planner.steps, stored, totals, lanes })
+        let lanes = context.costs.vector_bits / planner.steps.iter().map(|step| step.1.bits()).max()?;
+        let recipe = Recipe { steps: planner.steps, stored, totals, lanes };
+        // Spare lanes hold junk, so such a vector can only be on its way from a load to a wider one.
+        let suits = |(id, (step, lane)): (Id, &(Step, Type))| match step {
+            _ if *lane == Type::I1 || recipe.vector(*lane).lanes() == lanes => true,
+            Step::Counter(_) | Step::Total(_) | Step::Apply(Op::Convert(Conversion::Truncate), _) => false,
+            _ => lanes > 2 && stored != Some(id),
+        };
+        recipe.steps.iter().enumerate().all(suits).then_some(recipe)
+    }
+
+    /// The type that holds these lanes, with spare ones after them if they would not fill a register.
+    pub fn vector(&self, lane: Type) -> Type {
+        lane.repeated(self.lanes.max(SHORTEST_VECTOR / lane.bits()))
     }
 }
 
@@ -118,6 +129,12 @@ impl Planner<'_> {
             | Op::Unary(Unary::FNeg | Unary::FAbs | Unary::Sqrt) => {
                 let args = args.iter().map(|&arg| self.low(arg, ty)).collect::<Option<_>>()?;
                 self.add(Step::Apply(op, args), ty)
+            }
+            Op::Binary(shift @ (Shl | LShr | AShr)) if editor.unsigned(args[1]).is_none() => {
+                let has_instruction = own == Type::I32 || (own == Type::I64 && shift != AShr);
+                (has_instruction && shape.simple.is_invariant(editor, args[1])).then_some(())?;
+                let args = [self.whole(args[0])?, self.whole(args[1])?];
+                self.apply(op, own, &args)
             }
             Op::Binary(shift @ (Shl | LShr | AShr)) => {
                 let amount = editor.unsigned(args[1]).filter(|&amount| amount < own.bits().into())? as u32;

@@ -21,6 +21,8 @@ pub struct Shape<'a> {
     pub loads: Vec<Stream>,
     /// With a second one, a fault there would leave the first ahead of the source.
     pub store: Option<Stream>,
+    /// The streams that advance go to lower addresses, so a vector's first lane has its last iteration.
+    pub descends: bool,
 }
 
 /// A phi that gathers one term from each iteration, in any order, and has no other use in the loop.
@@ -48,7 +50,7 @@ pub struct Test {
     pub bound: Value,
 }
 
-/// A load or a store, whose address gains its own size in each iteration, or stays the same.
+/// A load or a store, whose address moves by its own size in each iteration, or stays the same.
 #[derive(Clone, Copy)]
 pub struct Stream {
     pub inst: Value,
@@ -69,7 +71,11 @@ impl<'a> Shape<'a> {
         }
         let test = test(editor, simple, &inductions).filter(|test| editor.ty(test.bound).bits() <= word.bits())?;
         let reductions = others.into_iter().map(|phi| reduction(editor, simple, &insts, phi)).collect::<Option<_>>()?;
-        let mut shape = Shape { simple, word, inductions, reductions, test, loads: Vec::new(), store: None };
+        let (loads, store) = (Vec::new(), None);
+        let mut shape = Shape { simple, word, inductions, reductions, test, loads, store, descends: false };
+        let accesses = insts.iter().filter(|&&inst| matches!(editor[inst].op, Op::Load(_) | Op::Store(_)));
+        let mut strides = accesses.filter_map(|&inst| shape.stride(editor, editor[inst].args[0], DEPTH));
+        shape.descends = strides.any(|stride| stride < 0);
         for inst in insts {
             match editor[inst].op {
                 Op::Load(access) | Op::Store(access) if !access.is_plain() || shape.store.is_some() => return None,
@@ -90,7 +96,8 @@ impl<'a> Shape<'a> {
     fn stream(&self, editor: &Editor, inst: Value, ty: Type) -> Option<Stream> {
         let (address, bytes) = (editor[inst].args[0], ty.bytes());
         let stride = self.stride(editor, address, DEPTH)?;
-        (stride == 0 || stride == i64::from(bytes)).then_some(Stream { inst, address, bytes, advances: stride != 0 })
+        let step = if self.descends { -i64::from(bytes) } else { i64::from(bytes) };
+        (stride == 0 || stride == step).then_some(Stream { inst, address, bytes, advances: stride != 0 })
     }
 
     /// What a value as wide as an address gains in each iteration.
@@ -116,13 +123,19 @@ impl<'a> Shape<'a> {
     /// The loop's test keeps its own counter from wrapping round, as far as this extension can tell.
     fn extends_exactly(&self, editor: &Editor, extension: Conversion, value: Value) -> bool {
         let (counter, condition) = (&self.inductions[self.test.counter], self.test.condition);
+        if condition == Condition::Ne {
+            let is_zero = |end| editor.unsigned(end) == Some(0);
+            let from_zero = self.test.step == 1 && is_zero(counter.start) && value == counter.phi;
+            let to_zero = self.test.step == -1 && is_zero(self.test.bound) && value == self.test.tested;
+            return extension == Conversion::ZeroExtend && (from_zero || to_zero);
+        }
         let is_never_negative = self.test.step > 0 && editor.signed(counter.start).is_some_and(|start| start >= 0);
         let suits = match extension {
             Conversion::SignExtend => condition.is_signed(),
             Conversion::ZeroExtend => !condition.is_signed() || is_never_negative,
             _ => false,
         };
-        suits && condition != Condition::Ne && [counter.phi, counter.next].contains(&value)
+        suits && [counter.phi, counter.next].contains(&value)
     }
 
     /// The loads that may read what the store of an earlier iteration wrote.
