@@ -302,7 +302,8 @@ impl State {
     /// Keeps what `other` agrees with, and tells whether that changed anything.
     pub fn meet(&mut self, other: &State) -> bool {
         let (mut changes, mut has_changed) = (SmallVec::<[Change; 16]>::new(), false);
-        self.compare(other, |change| changes.push(change));
+        // A piece that has no value here loses nothing where the other path has not assigned it.
+        self.compare(other, |ours| ours != ours.without_value(), |change| changes.push(change));
         if self.scopes != other.scopes {
             other.scopes.iter().for_each(|&scope| self.admit(scope));
         }
@@ -329,17 +330,21 @@ impl State {
     /// Becomes another state. That, and all that happens to it afterwards, is logged.
     pub fn turn_into(&mut self, other: State) {
         let mut log = self.log.take().unwrap_or_default();
-        self.compare(&other, |change| log.push(change));
+        self.compare(&other, |_| true, |change| log.push(change));
         *self = State { log: Some(log), ..other };
     }
 
-    /// Shows what would turn this state into the other.
-    fn compare(&self, other: &State, mut show: impl FnMut(Change)) {
+    /// Shows what would turn this state into the other, less the loss of those pieces' bindings that do not matter.
+    fn compare(&self, other: &State, matters: impl Fn(Binding) -> bool, mut show: impl FnMut(Change)) {
         let mut fact = |(tag, cell), is_ours| show(if is_ours { Change::Lost(tag, cell) } else { Change::Gained(tag) });
         table::compare(&self.registers.0, &other.registers.0, &mut fact);
         self.slots.compare(&other.slots, &mut fact);
         self.names.compare(&other.names, |(tag, _), _| show(Change::Bound(tag)));
-        self.pieces.compare(&other.pieces, |(tag, _), _| show(Change::Bound(tag)));
+        self.pieces.compare(&other.pieces, |(tag, binding), is_ours| {
+            if !is_ours || matters(binding) {
+                show(Change::Bound(tag));
+            }
+        });
     }
 
     pub fn remove(&mut self, tag: Tag, cell: Cell) {
