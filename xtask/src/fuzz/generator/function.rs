@@ -19,6 +19,7 @@ pub struct Signature {
     pub cost: u32,
     /// The body in `program.c` is not the one that runs.
     pub is_replaced: bool,
+    pub is_always_inlined: bool,
 }
 
 impl Signature {
@@ -33,7 +34,7 @@ impl Signature {
             3..7 => Some(Kind::Scalar(Type::U32)),
             _ => Some(Kind::Scalar(b.pick(Type::MIX))),
         };
-        Signature { name: b.fresh_name("f"), parameters, result, cost: 0, is_replaced: false }
+        Signature { name: b.fresh_name("f"), parameters, result, cost: 0, is_replaced: false, is_always_inlined: false }
     }
 }
 
@@ -90,7 +91,8 @@ pub fn ordinary(b: &mut Builder) {
         "__attribute__((always_inline)) static inline ",
     ]);
     let mut signature = Signature::random(b);
-    if !specifiers.contains("always_inline") && b.one_in(6) {
+    signature.is_always_inlined = specifiers.contains("always_inline");
+    if !signature.is_always_inlined && b.one_in(6) {
         signature.parameters.insert(0, Kind::Counter);
     }
     define(b, specifiers, signature);
@@ -117,7 +119,7 @@ pub fn define(b: &mut Builder, specifiers: &str, mut signature: Signature) {
 /// Writes a function around a body, and gives its cost.
 pub fn open(b: &mut Builder, specifiers: &str, signature: &Signature, write: impl FnOnce(&mut Builder)) -> u32 {
     b.body = Body::new(statement::weights(b), signature.result);
-    b.body.is_always_inlined = specifiers.contains("always_inline");
+    b.body.is_always_inlined = signature.is_always_inlined;
     let named: Vec<_> = signature.parameters.iter().map(|&kind| (b.fresh_name(kind.prefix()), kind)).collect();
     let parameters: Vec<_> = named.iter().map(|(name, kind)| kind.declaration(name)).collect();
     let list = if parameters.is_empty() { "void".to_owned() } else { parameters.join(", ") };
@@ -169,7 +171,8 @@ fn contained(b: &mut Builder, write: impl FnOnce(&mut Builder)) {
 /// Calls every function, and prints the globals. A program with planted crashes prints their number last.
 pub fn main(b: &mut Builder) {
     let (name, result) = ("main".to_owned(), Some(Kind::Scalar(Type::I32)));
-    let signature = Signature { name, parameters: Vec::new(), result, cost: 0, is_replaced: false };
+    let signature =
+        Signature { name, parameters: Vec::new(), result, cost: 0, is_replaced: false, is_always_inlined: false };
     open(b, "", &signature, |b| {
         let on_heap = b.globals.iter().find(|global| global.kind == Kind::RecordPointer).expect("it is declared");
         let on_heap = on_heap.name.clone();

@@ -132,7 +132,8 @@ pub fn use_call(b: &mut Builder, callee: &function::Signature) {
     let call = function::call(b, callee);
     let Some(kind) = callee.result else { return emit!(b, "{call};") };
     match b.pick_variable(|it| it.kind == kind) {
-        _ if b.one_in(8) => emit!(b, "{call};"),
+        // The reference would have no code for the inlined `return`, and so miss a true stop.
+        _ if b.one_in(8) && !callee.is_always_inlined => emit!(b, "{call};"),
         Some(Variable { name, .. }) if b.one_in(2) => emit!(b, "{name} = {call};"),
         _ => _ = b.declare(kind, &call),
     }
