@@ -15,8 +15,10 @@ use std::ops::Range;
 pub struct Lines {
     pub rows: Vec<Row>,
     pub labels: FxHashMap<(Label, Option<Loc>), u32>,
-    /// Where the function's first stop is.
+    /// From the first stop that shows in the entry block, or the whole function if there is none.
     pub body: Range<u32>,
+    /// By this offset the parameters that live in memory have been stored.
+    pub stored: u32,
     /// Where the line depends on the path that was taken. gdb shows that of the row before.
     pub unknown: Vec<Range<u32>>,
     /// The file and line of the last row, and whether it is veiled. `None` where a new row must start.
@@ -77,6 +79,7 @@ impl Lines {
             rows: Vec::new(),
             labels: FxHashMap::default(),
             body: 0..encoded.code.len() as u32,
+            stored: 0,
             unknown: Vec::new(),
             last_said: None,
             nodes: vec![(0, Scopes::root())],
@@ -137,18 +140,23 @@ impl Lines {
             }
             ends[block] = Some(cursor.node);
         }
-        let starts_veiled = this.rows.get(1).is_some_and(|row| row.offset == 0);
-        for row in &mut this.rows {
-            row.ends_prologue = row.offset == this.body.start;
+        this.stored = if has_body { this.body.start } else { end_of_opening(&timeline.blocks[code.entry()], encoded) };
+        this.mark_prologue(opening.line, function.is_anchored);
+        this
+    }
+
+    fn mark_prologue(&mut self, opening_line: u32, is_anchored: bool) {
+        let starts_veiled = self.rows.get(1).is_some_and(|row| row.offset == 0);
+        for row in &mut self.rows {
+            row.ends_prologue = row.offset == self.body.start;
             // A breakpoint on the function's opening line moves on to the end of the prologue. Where every stop shows,
             // it finds the first by itself, and so those of inlined calls too.
-            row.is_stop |= row.offset == 0 && row.line == opening.line && !starts_veiled && !function.is_anchored;
+            row.is_stop |= row.offset == 0 && row.line == opening_line && !starts_veiled && !is_anchored;
         }
         // gdb's `step` goes on to a function's second row, so an empty prologue needs a row too.
-        if let Some(&first) = this.rows.first().filter(|first| first.ends_prologue) {
-            this.rows.insert(0, Row { is_stop: false, ends_prologue: false, ..first });
+        if let Some(&first) = self.rows.first().filter(|first| first.ends_prologue) {
+            self.rows.insert(0, Row { is_stop: false, ends_prologue: false, ..first });
         }
-        this
     }
 
     /// The regions that have code, without their variables, and each node's index among them.
@@ -205,4 +213,12 @@ impl Lines {
             self.nodes.push((offset, node));
         }
     }
+}
+
+/// The end of what the entry block runs before the source reaches a stop, whether or not that shows.
+fn end_of_opening(entry: &[Step], encoded: &Encoded) -> u32 {
+    let opening = entry.iter().take_while(|step| !matches!(step, Step::Stop(_) | Step::Record(Record::Stop(_))));
+    let ends =
+        opening.filter_map(|&step| if let Step::Inst(inst) = step { Some(encoded.extents[inst].end) } else { None });
+    ends.max().unwrap_or(0)
 }

@@ -51,9 +51,10 @@ pub fn fill(
             let is_parameter = source.variables[variable].parameter.is_some() && data.inlined_at.is_none();
             let mut whereabouts = match whereabouts(subject, parts, size as u32, lines.body.end) {
                 // Until the prologue has stored a parameter, its home holds something else.
-                Whereabouts::Always(home) if is_parameter => Whereabouts::Ranges(
-                    Some((lines.body.clone(), home)).filter(|(body, _)| !body.is_empty()).into_iter().collect(),
-                ),
+                Whereabouts::Always(home) if is_parameter => {
+                    let stored = lines.stored..lines.body.end;
+                    Whereabouts::Ranges((!stored.is_empty()).then_some((stored, home)).into_iter().collect())
+                }
                 Whereabouts::Ranges(ranges) => match own {
                     &[piece] => Whereabouts::Ranges(with_unassigned(
                         subject,

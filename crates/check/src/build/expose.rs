@@ -42,10 +42,8 @@ pub fn expose(ir: &str, language: Language, layout: Layout) -> String {
     let locals = ir.lines().filter(|_| language != Language::Rust).filter_map(|line| local_variable(line, language));
     let locals = FxHashMap::from_iter(locals);
     let declared = |line| declaration(line).and_then(|(address, variable)| Some((*locals.get(variable)?, address)));
-    let mut groups: FxHashMap<Group, Vec<&str>> = FxHashMap::default();
-    for (group, address) in ir.lines().filter_map(declared) {
-        groups.entry(group).or_default().push(address);
-    }
+    // An `always_inline` function has its variables in several others, under names that each of those gives.
+    let (mut groups, mut bodies) = (FxHashMap::<Group, Vec<&str>>::default(), ir.split("\ndefine ").skip(1));
     let mut slots = FxHashMap::default();
     let mut globals = Vec::new();
     // Whether the block so far has no instruction of its own, and whether it has a declaration.
@@ -76,6 +74,10 @@ pub fn expose(ir: &str, language: Language, layout: Layout) -> String {
         }
         if line.starts_with("define ") {
             slots.clear();
+            groups.clear();
+            for (group, address) in bodies.next().into_iter().flat_map(str::lines).filter_map(declared) {
+                groups.entry(group).or_default().push(address);
+            }
         } else if let Some(slot) = Slot::parse(line) {
             slots.insert(slot.name, slot);
             slot.fill(&mut out);

@@ -22,6 +22,12 @@ fn a_declaration_that_a_macro_has_yet_to_reach_is_left_out() {
 }
 
 #[test]
+fn the_variables_of_a_forced_inline_function_are_filled_in_each_caller_apart() {
+    let report = check("inlined.c", &["--cc=clang-22 -O0"]);
+    assert!(report.passes(true) && report.reference_failure.is_none(), "{}", text(&report));
+}
+
+#[test]
 fn every_kind_of_value_is_compared() {
     let report = check("kinds.c", &["--cc=clang-22 -DOFF=1", "--cc=gcc -DOFF=1", "--cc=gcc -gdwarf-4"]);
     for compiler in &report.compilers[..2] {
