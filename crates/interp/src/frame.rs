@@ -141,7 +141,9 @@ impl<'a> Frame<'a> {
                 let typed: SmallVec<[_; 3]> =
                     args.iter().map(|&arg| function.definition(arg).ty).zip(&inputs).collect();
                 let has_values = inputs.iter().all(|input| !input.is_empty());
-                Ok(if has_values {
+                // The bits that both arms share may be those of a stack address, which differs between two runs.
+                let is_undecided = op == Op::Select && inputs[0].iter().any(|condition| condition.unknown != 0);
+                Ok(if has_values && !is_undecided {
                     compute(op, ty, Flags::empty(), detail.as_deref(), &typed)
                 } else {
                     datum::undefined(ty)

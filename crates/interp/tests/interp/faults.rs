@@ -125,3 +125,11 @@ fn a_pointer_may_move_with_its_object_but_not_within_it() {
     assert!(judge(LOOP, &[("store s0, i32 0", "store s1, i32 0\nstore s0, i32 0")]).is_ok());
     assert!(fault(&[("bind p3, s0", "bind p3, g0\nghost g0:i64 = offset s0, 1")]).contains("`p` is the stack address"));
 }
+
+#[test]
+fn a_choice_between_addresses_that_cannot_be_made_is_unavailable() {
+    let before =
+        LOOP.replace("store s0, i32 0", "store s0, i32 0\nstore s1, i32 0").replace("bind p3, s0", "bind p3, s1");
+    let ghost = "ghost v9:i64 = select v8, s0, 0\nghost v8:i1 = unknown\np0 variable";
+    judge(&before, &[("bind p3, s1", "bind p3, v9"), ("p0 variable", ghost)]).unwrap();
+}
