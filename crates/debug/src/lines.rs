@@ -140,7 +140,8 @@ impl Lines {
             }
             ends[block] = Some(cursor.node);
         }
-        this.stored = if has_body { this.body.start } else { end_of_opening(&timeline.blocks[code.entry()], encoded) };
+        let entry_end = || code.insts(code.entry()).map(|inst| encoded.extents[inst].end).max().unwrap_or(0);
+        this.stored = if has_body { this.body.start } else { entry_end() };
         this.mark_prologue(opening.line, function.is_anchored);
         this
     }
@@ -213,12 +214,4 @@ impl Lines {
             self.nodes.push((offset, node));
         }
     }
-}
-
-/// The end of what the entry block runs before the source reaches a stop, whether or not that shows.
-fn end_of_opening(entry: &[Step], encoded: &Encoded) -> u32 {
-    let opening = entry.iter().take_while(|step| !matches!(step, Step::Stop(_) | Step::Record(Record::Stop(_))));
-    let ends =
-        opening.filter_map(|&step| if let Step::Inst(inst) = step { Some(encoded.extents[inst].end) } else { None });
-    ends.max().unwrap_or(0)
 }

@@ -4,8 +4,9 @@
 //! vector loop, the variables that the source assigns are unavailable.
 
 use super::Editor;
-use crate::{Block, Edge, Inst, Op, Type, Value};
-use body::{Record, Site};
+use crate::{Block, Edge, Inst, Loc, Op, Type, Value};
+use body::{Body, Record, Records, Site};
+use std::iter::successors;
 
 /// The blocks of a new loop that runs the first iterations of another, in the order in which they run. Each branch
 /// tests `Undef`, for the pass to replace.
@@ -72,11 +73,29 @@ impl Editor<'_> {
     /// Deletes a write of which `overwriter`, later in its block, leaves nothing. Between the two, nothing reads the
     /// place or can fault.
     pub fn drop_overwritten(&mut self, write: Value, overwriter: Value) {
-        let passed = std::iter::successors(self.next(write), |&inst| self.next(inst).filter(|_| inst != overwriter));
-        let sites: Vec<_> = passed.map(Site::Before).collect();
+        let passed = successors(self.next(write), |&inst| self.next(inst).filter(|_| inst != overwriter));
+        let passed: Vec<Value> = passed.collect();
         // The bindings stay true, since they still run.
-        _ = self.forget(sites.into_iter());
+        _ = self.forget(passed.iter().copied().map(Site::Before));
+        self.open_no_call(&passed, self[write].loc);
         self.erase_replaced(write);
+    }
+
+    /// `break FUNCTION` stops where an inlined call starts, even if its stops are hidden. So these instructions, whose
+    /// stops are, count as part of the calling statement, unless `before` is in their call already.
+    fn open_no_call(&mut self, insts: &[Value], before: Option<Loc>) {
+        let Body { code, records } = &mut self.function.body;
+        let open: Vec<Loc> = successors(before, |&loc| records.positions[loc].inlined_at).skip(1).collect();
+        let new_call =
+            |records: &Records<Value>, loc: Loc| records.positions[loc].inlined_at.filter(|call| !open.contains(call));
+        for &inst in insts {
+            code[inst].loc = successors(code[inst].loc, |&loc| new_call(records, loc)).last();
+            for record in records.drain(Site::Before(inst)) {
+                if !matches!(record, Record::Stop(stop) if new_call(records, stop.loc).is_some()) {
+                    records.push(Site::Before(inst), record);
+                }
+            }
+        }
     }
 
     /// Has `finish` go straight to the old loop if `condition` holds, with these inputs for its phis. Gives that edge.
